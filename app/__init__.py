@@ -1,0 +1,1 @@
+"""Supervised prediction as a web service."""

@@ -1,0 +1,1 @@
+"""Routes and schemas: the only package that knows HTTP."""

@@ -1,0 +1,1 @@
+"""Known distributions, and the Bayes and expected losses under them."""

@@ -1,0 +1,1 @@
+"""What every layer builds on: array types, kernels, the file format, limits and progress."""

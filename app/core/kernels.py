@@ -1,0 +1,46 @@
+"""Compiled functions.
+
+A kernel is compiled at import, for its annotated types alone, so that no request waits for a
+compiler: an argument of another type or layout is a TypeError. Numba checks no bounds, and its
+cache sees edits to the kernel's own file only, so a kernel calls helpers of that file only.
+"""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast, get_type_hints
+
+import numba
+import numpy as np
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+_SCALARS = {bool: numba.boolean, int: numba.int64, float: numba.float64}
+_OPTIONS = {"cache": True, "nogil": True, "error_model": "numpy"}
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function for calls from Python."""
+    return _compile(function, fastmath=False)
+
+
+def reordering_kernel(function: Function) -> Function:
+    """Compile a function whose sums may be taken in any order, which lets them be vectorised."""
+    return _compile(function, fastmath={"reassoc", "contract"})
+
+
+def inlined(function: Function) -> Function:
+    """Compile a helper into the kernels that call it."""
+    return cast(Function, numba.njit(inline="always", error_model="numpy")(function))
+
+
+def _compile(function: Function, fastmath: bool | set[str]) -> Function:
+    hints = get_type_hints(function, include_extras=True)
+    signature = tuple(_numba_type(hint) for name, hint in hints.items() if name != "return")
+    return cast(Function, numba.njit(signature, fastmath=fastmath, **_OPTIONS)(function))
+
+
+def _numba_type(hint: Any) -> object:
+    if hint in _SCALARS:
+        return _SCALARS[hint]
+    (layout,) = hint.__metadata__
+    element = numba.from_dtype(np.dtype(layout.dtype))
+    return numba.types.Array(element, layout.ndim, "C", readonly=not layout.writable)

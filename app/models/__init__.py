@@ -1,0 +1,1 @@
+"""Model families, losses, the decision rule and validation."""

@@ -1,0 +1,1 @@
+"""Use cases and the jobs that run them."""

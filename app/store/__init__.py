@@ -1,0 +1,1 @@
+"""The database, and the in-memory registry in front of it."""

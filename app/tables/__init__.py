@@ -1,0 +1,1 @@
+"""JSON and CSV rows in, a float64 matrix out."""

@@ -1,0 +1,42 @@
+"""Class labels: strings, integers or booleans, which keep the type that was sent."""
+
+from collections.abc import Iterable, Sequence
+from typing import Annotated
+
+import numpy as np
+from pydantic import PlainValidator
+
+from app.core.arrays import Indices
+from app.tables.table import Label
+
+
+def clean_label(value: object) -> Label:
+    if isinstance(value, float) and value.is_integer():
+        value = int(value)
+    if isinstance(value, str) and value.strip():
+        return value.strip()
+    if isinstance(value, int) and abs(value) < 2**63:
+        return value
+    raise ValueError(f"a class label is a string, an integer or a boolean, not {value!r}")
+
+
+ClassLabel = Annotated[Label, PlainValidator(clean_label, json_schema_input_type=Label)]
+
+
+def positions_of(labels: Iterable[Label], classes: Sequence[Label]) -> Indices:
+    """Each label's place among `classes`, or -1. Unlike in Python, `True` is not `1`."""
+    places = {(type(label), label): place for place, label in enumerate(classes)}
+    return np.array([places.get((type(label), label), -1) for label in labels], dtype=np.int64)
+
+
+def require_distinct(classes: Sequence[Label]) -> None:
+    if len({type(label) for label in classes}) > 1:
+        raise ValueError(f"classes must have one type, unlike {listed(classes)}")
+    if len(set(classes)) < len(classes):
+        raise ValueError(f"classes must differ from each other, unlike {listed(classes)}")
+
+
+def listed(values: Sequence[object], most: int = 8) -> str:
+    """The first few values, for a message."""
+    shown = ", ".join(repr(value) for value in values[:most])
+    return shown if len(values) <= most else f"{shown} and {len(values) - most:,} more"
