@@ -1,0 +1,30 @@
+"""Rows as they were sent, before any check."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+DecimalMark = Literal[".", ","]
+
+
+@dataclass(frozen=True)
+class CsvFile:
+    """A CSV file, and the names of its columns that are not features."""
+
+    content: bytes
+    target: str | None = None
+    weight: str | None = None
+    id: str | None = None
+    group: str | None = None
+    """Neighbouring rows that agree in this column are one chain."""
+    charset: str = "utf-8"
+    decimal: DecimalMark | None = None
+    """Needed only where the file's numbers do not show it."""
+
+
+@dataclass(frozen=True)
+class Batch:
+    x: object
+    """Decoded JSON, a float64 matrix, or a `CsvFile`, which holds the other three as well."""
+    y: object = None
+    weights: object = None
+    ids: object = None

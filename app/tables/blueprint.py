@@ -1,0 +1,157 @@
+"""How a model turns a table into a matrix. It is learned at the fit and stored with the model."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import accumulate
+from typing import Literal
+
+import numpy as np
+
+from app.core.arrays import Mask, Matrix, Vector
+from app.core.limits import Limits
+from app.core.packing import require
+from app.errors import Invalid
+from app.tables.columns import Columns
+from app.tables.feature import Feature
+from app.tables.labels import listed
+from app.tables.learning import choose_features, relearn_features
+from app.tables.schema import Schema, Slot
+from app.tables.table import Samples, Table, recode
+from app.tables.text import category_key, name_key, quoted
+
+Unknown = Literal["impute", "refuse"] | None
+
+_NEW = -1
+_IMPUTE_HINT = ' Send "unknown": "impute" to have it filled in.'
+
+
+@dataclass(frozen=True)
+class Blueprint:
+    inputs: tuple[str, ...]
+    """All of the session's features."""
+    features: tuple[Feature, ...]
+    """Those that the model uses, in the same order."""
+    positional: bool = True
+    """Whether rows may be arrays."""
+
+    def __post_init__(self) -> None:
+        require(self.features, "at least one feature")
+        require(len(set(map(name_key, self.inputs))) == len(self.inputs), "distinct inputs")
+        used = set(self.names)
+        in_order = tuple(name for name in self.inputs if name in used)
+        require(self.names == in_order, "features that are inputs, in the inputs' order")
+
+    @classmethod
+    def numeric(cls, names: Sequence[str]) -> "Blueprint":
+        return cls(tuple(names), tuple(map(Feature, names)))
+
+    @cached_property
+    def names(self) -> tuple[str, ...]:
+        return tuple(feature.name for feature in self.features)
+
+    @cached_property
+    def all_numeric(self) -> bool:
+        return all(feature.categories is None for feature in self.features)
+
+    @cached_property
+    def slots(self) -> tuple[Slot, ...]:
+        return tuple(
+            Slot(feature.name, "categorical" if feature.categories else "numeric", feature.declared)
+            for feature in self.features
+        )
+
+    @cached_property
+    def columns(self) -> Columns:
+        return Columns(
+            names=tuple(name for feature in self.features for name in feature.column_names),
+            features=tuple(feature.name for feature in self.features for _ in feature.column_names),
+            blocks=tuple((start, stop) for f, start, stop in self._spans if f.categories),
+        )
+
+    @cached_property
+    def _spans(self) -> list[tuple[Feature, int, int]]:
+        edges = [0, *accumulate(len(feature.column_names) for feature in self.features)]
+        return list(zip(self.features, edges, edges[1:], strict=False))
+
+    def encode(self, table: Table, unknown: Unknown) -> tuple[Matrix, list[tuple[int, str]]]:
+        """The model's matrix, and each (row, feature) that was filled in, by row.
+
+        By default a missing value is filled where training had some too, and a new category goes
+        to the pool. "impute" fills in all the others, and "refuse" lets none of them pass.
+        """
+        plain = self.all_numeric and table.names == self.names and not table.levels
+        if plain and not np.isnan(table.values.sum()):
+            return np.ascontiguousarray(table.values), []
+        matrix = np.zeros((len(table.values), len(self.columns.names)))
+        filled: list[tuple[int, str]] = []
+        for (feature, start, stop), position in zip(self._spans, self._find(table), strict=True):
+            values, gaps = _complete(feature, table, position, unknown)
+            if stop - start == 1:
+                matrix[:, start] = values
+            else:
+                matrix[np.arange(len(matrix)), start + values.astype(np.int64)] = 1
+            filled += [(row, feature.name) for row in np.flatnonzero(gaps).tolist()]
+        return matrix, sorted(filled, key=lambda cell: cell[0])
+
+    def _find(self, table: Table) -> list[int]:
+        positions = {name_key(name): position for position, name in enumerate(table.names)}
+        if absent := [name for name in self.names if name_key(name) not in positions]:
+            raise Invalid(f"The rows lack the model's feature {listed(absent)}.")
+        return [positions[name_key(name)] for name in self.names]
+
+
+def learn_blueprint(
+    samples: Samples, schema: Schema, limits: Limits, *, like: Blueprint | None = None
+) -> tuple[Blueprint, tuple[str, ...]]:
+    """Learn from these samples alone, and note the features that are left out.
+
+    A fold passes the whole fit's blueprint as `like`, and so keeps its choice of features.
+    Categories and fills are still the fold's own.
+    """
+    if like is None:
+        features, notes = choose_features(samples, schema)
+    else:
+        features, notes = relearn_features(samples, like.features), ()
+    widest = max(features, key=lambda feature: len(feature.column_names))
+    limits.check_columns(
+        sum(len(feature.column_names) for feature in features),
+        f"Encoding the features, of which {quoted(widest.name)} is the widest,",
+    )
+    return Blueprint(samples.x.names, features, schema.positional), notes
+
+
+def _complete(
+    feature: Feature, table: Table, position: int, unknown: Unknown
+) -> tuple[Vector, Mask]:
+    """A feature's numbers or category codes with no gaps, and where the gaps were."""
+    values, levels = table.values[:, position], table.levels.get(position)
+    gaps = np.isnan(values)
+    if bool(levels) != bool(feature.categories) and not gaps.all():
+        expected = "categories" if feature.categories else "numbers"
+        raise Invalid(f"The model takes {expected} for feature {quoted(feature.name)}.")
+    if (unknown == "refuse" or not (unknown or feature.had_missing)) and gaps.any():
+        hint = "" if unknown else " None was missing in training." + _IMPUTE_HINT
+        raise Invalid(
+            f"{table.place(int(np.argmax(gaps)))} has no value for feature "
+            f"{quoted(feature.name)}.{hint}"
+        )
+    if feature.categories is None:
+        return np.where(gaps, feature.fill, values), gaps
+    levels = levels or ()
+    known = [feature.codes.get(category_key(text), _NEW) for text in levels]
+    codes = recode(values, np.array(known, dtype=np.int64))
+    new = codes == _NEW
+    if feature.pool and unknown != "refuse":
+        codes[new] = len(feature.categories)
+    elif unknown == "impute":
+        gaps |= new
+    elif new.any():
+        row = int(np.argmax(new))
+        raise Invalid(
+            f"{table.place(row)} has the new category {quoted(levels[int(values[row])])} for "
+            f"feature {quoted(feature.name)}; the model knows {listed(feature.categories)}."
+            + ("" if unknown else _IMPUTE_HINT)
+        )
+    codes[gaps] = feature.codes[category_key(str(feature.fill))]
+    return codes, gaps

@@ -1,0 +1,70 @@
+"""Text that is no category: dates, and names, ids or comments."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+
+from app.core.arrays import Matrix, Vector
+from app.tables.table import Samples
+
+FEW, MANY = 5, 10
+
+_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.?"
+_DAY = r"(?:3[01]|[0-2]?\d)"
+_YEAR = r"[12]\d{3}"
+_TIME = r"\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)? ?(?:[ap]m)? ?(?:[a-z]{1,4}|[+-]\d\d:?(?:\d\d)?)?"
+_DATE = "|".join(
+    [
+        rf"{_YEAR}[-/.]{_DAY}[-/.]{_DAY}",
+        rf"{_YEAR}[-/](?:0[1-9]|1[0-2])",
+        rf"{_DAY}[-/.]{_DAY}[-/.](?:{_YEAR}|\d\d)",
+        rf"(?:{_DAY}\.?[- /])?{_MONTH},?[- /](?:{_YEAR}|\d\d)",
+        rf"{_MONTH} {_DAY}(?:st|nd|rd|th)?,? {_YEAR}",
+    ]
+)
+_WEEKDAY = r"(?:mon|tue|wed|thu|fri|sat|sun)[a-z]{0,6},? "
+_MOMENT = re.compile(rf"(?:{_WEEKDAY})?(?:{_DATE})(?:(?:t|,? ){_TIME})?", re.IGNORECASE)
+
+
+def are_dates(texts: Sequence[str]) -> bool:
+    """Whether most of a column's sorted, distinct texts are dates, with or without a time."""
+    spread = texts[:: len(texts) // 200 + 1]
+    return 2 * sum(_MOMENT.fullmatch(text) is not None for text in spread) > len(spread)
+
+
+def is_nearly_distinct(
+    samples: Samples, weights: Vector, codes: Vector, features: Sequence[int], position: int
+) -> bool:
+    """Whether the column at `position`, whose rows have these category codes, seldom repeats.
+
+    Copies of a row count once, or a file posted twice would make names look like categories.
+    """
+    rows = np.flatnonzero(~np.isnan(codes))
+    categories = int(codes[rows].max(initial=-1)) + 1
+    total = float(weights[rows].sum())
+    if samples.lengths is not None:
+        # Words repeat whole, with their labels, and are categories all the same.
+        return categories >= MANY and categories >= 0.9 * total
+    if categories < FEW:
+        return False
+    most_rows = categories * (1.5 if categories >= MANY else 1.1)
+    if total <= most_rows:
+        return True
+    others = [feature for feature in features if feature != position]
+    # The first rows usually show enough variety to settle it.
+    for some in (rows[: 4 * categories], rows):
+        x = np.column_stack([codes[some], samples.x.values[np.ix_(some, others)]])
+        if (distinct := _count_distinct(x)) > most_rows:
+            return False
+    y = samples.targets if samples.codes is None else samples.codes
+    labels_repeat = y is None or _count_distinct(np.column_stack([x, y[rows]])) <= 1.1 * distinct
+    # Among a few discrete features, rows repeat many times over without being copies.
+    varied = bool(others) and 2 * _count_distinct(x[:, 1:]) >= categories
+    return labels_repeat and (varied or 5 * distinct >= total)
+
+
+def _count_distinct(rows: Matrix) -> int:
+    # Rows are compared as bytes, so zeros and NaNs get one form each.
+    plain = np.ascontiguousarray(np.where(np.isnan(rows), np.inf, rows + 0.0))
+    return len(np.unique(plain.view(f"V{plain.itemsize * plain.shape[1]}")))

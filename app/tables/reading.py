@@ -1,0 +1,186 @@
+"""Check a batch, and turn it into samples for a session or into a query for a model."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from app.core.limits import Limits
+from app.errors import Invalid, TooLarge
+from app.tables.answers import (
+    read_ids,
+    read_labels,
+    read_targets,
+    read_weights,
+    require_distinct_ids,
+)
+from app.tables.batch import Batch, CsvFile
+from app.tables.blueprint import Blueprint
+from app.tables.columns import Columns
+from app.tables.json_rows import JsonRows
+from app.tables.labels import listed, positions_of
+from app.tables.rows import Rows
+from app.tables.schema import LABEL_TYPES, Kind, Schema, Slot
+from app.tables.table import Label, Samples, Table, TaskName
+from app.tables.text import name_key, quoted
+
+DEFAULT_LIMITS = Limits()
+
+
+def read_samples(batch: Batch, schema: Schema, limits: Limits) -> tuple[Samples, Schema]:
+    """Labelled samples with the session's features, and the schema with what they showed."""
+    rows = _open(batch, schema.task, len(schema.features or ()), limits)
+    limits.check_columns(rows.width, "The table")
+    if schema.features is None:
+        schema = replace(
+            schema,
+            features=Columns.numbered(rows.width).names if rows.names is None else rows.names,
+            positional=rows.names is None or rows.lines is not None,
+        )
+    slots = schema.slots()
+    limits.check_memory(8 * rows.count * len(slots), "The table")
+    table, kinds = _read_table(rows, slots, _sample_positions(rows, schema))
+    samples = _with_answers(table, rows, schema)
+    if samples.targets is None and samples.codes is None:
+        fix = "`y`" if rows.lines is None else "`?target=`, the column to predict"
+        raise Invalid(f"Samples need {fix}.")
+    require_distinct_ids(samples.ids or (), rows.sample_place)
+    _check_labels(samples, rows, schema, limits)
+    return samples, replace(
+        schema,
+        kinds=kinds,
+        label_type=LABEL_TYPES[type(samples.labels[0])] if samples.labels else None,
+        objects=samples.labels if schema.task == "ranking" else (),
+    )
+
+
+def read_query(
+    batch: Batch,
+    blueprint: Blueprint,
+    task: TaskName,
+    classes: Sequence[Label],
+    limits: Limits = DEFAULT_LIMITS,
+) -> Samples:
+    """Rows with the features that a model uses. Labels are optional, and may be new to it."""
+    rows = _open(batch, task, len(blueprint.inputs), limits)
+    limits.check_memory(8 * rows.count * len(blueprint.columns.names), "Encoding these rows")
+    table, _ = _read_table(rows, blueprint.slots, _query_positions(rows, blueprint))
+    # A model may have been fitted on one class, which a session cannot declare.
+    known = Schema(task, classes=tuple(classes) if len(classes) > 1 else None)
+    if classes:
+        known = replace(known, label_type=LABEL_TYPES[type(classes[0])])
+    samples = _with_answers(replace(table, lines=rows.lines), rows, known)
+    if not samples.weights.any():
+        raise Invalid("Every weight is 0, which leaves no rows.")
+    return samples
+
+
+def _open(batch: Batch, task: TaskName, width: int, limits: Limits) -> Rows:
+    return JsonRows(batch, task, width)
+
+
+def _sample_positions(rows: Rows, schema: Schema) -> Sequence[int | None]:
+    features = schema.features or ()
+    if rows.names is None:
+        _check_arrays(rows, schema.positional, features, "session")
+        return range(rows.width)
+    positions = _positions_by_name(rows.names, features)
+    if extra := sorted(set(range(rows.width)).difference(positions)):
+        raise Invalid(
+            f"The samples have {listed([rows.names[position] for position in extra])}, but the "
+            f"session's features are {listed(features)}."
+        )
+    if rows.lines is not None:
+        absent = {name for name, at in zip(features, positions, strict=True) if at is None}
+        if needed := sorted(absent - schema.ignored()):
+            raise Invalid(f"The file has no column for the session's feature {listed(needed)}.")
+    return positions
+
+
+def _query_positions(rows: Rows, blueprint: Blueprint) -> Sequence[int | None]:
+    if rows.names is None:
+        if blueprint.positional and rows.width == len(blueprint.names):
+            return range(rows.width)
+        _check_arrays(rows, blueprint.positional, blueprint.inputs, "model")
+        return _positions_by_name(blueprint.inputs, blueprint.names)
+    positions = _positions_by_name(rows.names, blueprint.names)
+    if rows.lines is not None and positions.count(None) == len(positions):
+        raise Invalid(
+            f"The file's header has {listed(rows.names)}; the model takes "
+            f"{listed(blueprint.names)}."
+        )
+    return positions
+
+
+def _check_arrays(rows: Rows, positional: bool, features: Sequence[str], owner: str) -> None:
+    if not positional:
+        raise Invalid(
+            f"Rows must be objects with the keys {listed(features)}: the first samples were "
+            "objects and the session named no `features`, so an array's order would be a guess."
+        )
+    if rows.width != len(features):
+        raise Invalid(
+            f"{rows.place(0)} has {rows.width} values; the {owner} takes {len(features)}."
+        )
+
+
+def _positions_by_name(sent: Sequence[str], wanted: Sequence[str]) -> list[int | None]:
+    positions = {name_key(name): position for position, name in enumerate(sent)}
+    return [positions.get(name_key(name)) for name in wanted]
+
+
+def _read_table(
+    rows: Rows, slots: Sequence[Slot], positions: Sequence[int | None]
+) -> tuple[Table, tuple[Kind | None, ...]]:
+    """The table, and each feature's kind now that it has been read."""
+    names = tuple(slot.name for slot in slots)
+    numeric = not any(slot.verbatim or slot.kind == "categorical" for slot in slots)
+    if rows.matrix is not None and numeric and len(slots) == rows.width:
+        return Table(names, rows.matrix, {}), ("numeric",) * len(slots)
+    by_feature = np.full((len(slots), rows.count), np.nan)
+    kinds = [slot.kind for slot in slots]
+    levels = {}
+    for index, (slot, position) in enumerate(zip(slots, positions, strict=True)):
+        if position is None:
+            continue
+        column = rows.column(position, slot)
+        by_feature[index] = column.values
+        if column.levels:
+            levels[index] = column.levels
+        if slot.kind != "categorical":
+            kinds[index] = column.kind or slot.kind
+    return Table(names, np.ascontiguousarray(by_feature.T), levels), tuple(kinds)
+
+
+def _with_answers(table: Table, rows: Rows, schema: Schema) -> Samples:
+    y = rows.y(schema.label_type, schema.classes or schema.objects)
+    samples = Samples(table, read_weights(rows), ids=read_ids(rows), lengths=rows.lengths)
+    if y is None:
+        return samples
+    if schema.task == "regression":
+        return replace(samples, targets=read_targets(y, rows))
+    codes, labels = read_labels(y, rows, schema.task, schema.label_type, schema.objects)
+    return replace(samples, codes=codes, labels=labels)
+
+
+def _check_labels(samples: Samples, rows: Rows, schema: Schema, limits: Limits) -> None:
+    count = len(samples.labels)
+    if schema.task == "ranking":
+        if count > limits.max_ranked_objects:
+            raise TooLarge(
+                f"The rankings have {count:,} objects; the limit is {limits.max_ranked_objects:,}."
+            )
+    elif count > limits.max_classes:
+        raise TooLarge(
+            f"The labels make {count:,} classes; the limit is {limits.max_classes:,}. "
+            "To predict a quantity, use the task 'regression'."
+        )
+    elif schema.classes is not None and samples.codes is not None:
+        codes = samples.codes[:, 0]
+        undeclared = positions_of(samples.labels, schema.classes)[codes] < 0
+        if undeclared.any():
+            row = int(np.argmax(undeclared))
+            raise Invalid(
+                f"{rows.place(row)} has the label {quoted(samples.labels[codes[row]])}, but the "
+                f"session's classes are {listed(schema.classes)}."
+            )
