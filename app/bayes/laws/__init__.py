@@ -1,0 +1,1 @@
+"""Distributions as arrays. Each is also its own best predictor."""
