@@ -1,0 +1,90 @@
+"""Choosing k and the scaling by leave-one-out, with one search for every k."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from app.core.arrays import Indices, Matrix, Vector
+from app.models.family import Design
+from app.models.knn.search import Search
+from app.models.knn.voting import Ballots, gather, relative
+from app.models.options import KnnOptions
+from app.models.votes import prior_votes
+
+K_GRID = (1, 3, 5, 7, 11, 15, 21, 31, 45, 63, 91, 127, 181, 255)
+QUERIES = 2000
+"""About how many rows are left out in turn; rare classes add up to half as many again."""
+CLEAR_GAIN = 2.0
+"""The paired standard errors by which scaling must win."""
+
+
+class LeaveOneOut:
+    """Predicts some of the rows, each from the rows outside its group."""
+
+    def __init__(
+        self,
+        design: Design,
+        point: Indices,
+        groups: Indices,
+        losses: Callable[[Matrix, Indices], Vector],
+    ) -> None:
+        self._design, self._losses = design, losses
+        self._rows, self._weights = _queries(design, point, groups)
+        queried, self._groups = np.unique(groups[self._rows], return_inverse=True)
+        is_queried = np.isin(groups, queried)
+        self._owners = np.where(is_queried, np.searchsorted(queried, groups), -1)
+        # Identical rows stay merged, except that each queried group needs points of its own.
+        split = point * (len(queried) + 1) + self._owners + 1
+        self._point = np.unique(split, return_inverse=True)[1]
+        self.most_neighbours = len(point) - int(np.bincount(self._owners[is_queried]).max())
+
+    def best(self, options: KnnOptions, scale: Vector) -> tuple[int, Vector]:
+        """The k with the least loss (the middle one, of several) and its loss on each query."""
+        if options.k == "auto":
+            ks = [k for k in K_GRID if k == 1 or 2 * k <= self.most_neighbours]
+        else:
+            ks = [min(options.k, self.most_neighbours)]
+        losses = self.losses(ks, options, scale)
+        means = losses @ self._weights
+        tied = np.flatnonzero(means <= means.min() + 1e-12 * abs(means.min()))
+        best = tied[(len(tied) - 1) // 2]
+        return ks[best], losses[best]
+
+    def losses(self, ks: Sequence[int], options: KnnOptions, scale: Vector) -> Matrix:
+        """Each query's loss for each of some ascending values of k."""
+        design, by_distance = self._design, options.weighting == "distance"
+        order, starts = gather(design.x, self._point, design.y, design.weights, scale)
+        first = order[starts[:-1]]
+        search = Search(design.x[first], np.diff(starts), scale, self._owners[first])
+        y, priors = design.y[order].astype(np.float64), prior_votes(design, options.smoothing)
+        ballots = Ballots.of(starts, y, design.weights[order], priors)
+        x = design.x[self._rows]
+        losses = np.empty((len(ks), len(x)))
+        for near in search.neighbours(x, ks[-1], by_distance, self._groups):
+            rows, size = near.rows, len(near.rows)
+            queries, near = x[rows], near._replace(rows=np.arange(size))
+            for position in reversed(range(len(ks))):
+                near = search.narrow(queries, near, ks[position], by_distance)
+                outputs = ballots.outputs([near], size, ks[position])
+                losses[position, rows] = self._losses(outputs, self._rows[rows])
+        return losses
+
+    def is_clear_gain(self, gains: Vector) -> bool:
+        """Whether the queries' mean gain passes its standard error, with groups as the units."""
+        gains = gains / (np.abs(gains).max() or 1.0)
+        mean = gains @ self._weights
+        deviations = np.bincount(self._groups, (gains - mean) * self._weights)
+        return bool(mean > CLEAR_GAIN * np.linalg.norm(deviations))
+
+
+def _queries(design: Design, point: Indices, groups: Indices) -> tuple[Indices, Vector]:
+    """Each class's rows with the lowest group numbers, and weights that restore its share."""
+    strata = design.y.astype(np.int64) if design.classes else np.zeros_like(groups)
+    sizes = np.bincount(strata)
+    quotas = np.maximum(QUERIES * sizes / len(strata), QUERIES / (2 * len(sizes)))
+    order = np.lexsort((design.weights, design.y, point, groups, strata))
+    place = np.arange(len(order)) - (np.cumsum(sizes) - sizes)[strata[order]]
+    rows = order[place < quotas[strata[order]]]
+    weights, stratum = relative(design.weights), strata[rows]
+    shares = np.bincount(strata, weights) / weights.sum()
+    return rows, weights[rows] / np.bincount(stratum, weights[rows])[stratum] * shares[stratum]
