@@ -114,10 +114,10 @@ def learn_blueprint(
     else:
         features, notes = relearn_features(samples, like.features), ()
     widest = max(features, key=lambda feature: len(feature.column_names))
-    limits.check_columns(
-        sum(len(feature.column_names) for feature in features),
-        f"Encoding the features, of which {quoted(widest.name)} is the widest,",
-    )
+    width = sum(len(feature.column_names) for feature in features)
+    work = f"Encoding the features, of which {quoted(widest.name)} is the widest,"
+    limits.check_columns(width, work)
+    limits.check_memory(8 * width * len(samples.x.values), work)
     return Blueprint(samples.x.names, features, schema.positional), notes
 
 

@@ -1,6 +1,7 @@
 """One column of decoded JSON values, as numbers or as text."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from types import NoneType
 from typing import Any
@@ -35,8 +36,7 @@ def read_column(cells: Sequence[Any], slot: Slot, place: Place) -> Column:
     if not types <= NUMBER_TYPES | {str}:
         refuse_other_types(cells, NUMBER_TYPES | {str}, what, "a number or a string", place)
     if slot.verbatim:
-        if float in types:
-            read_numbers([cell if type(cell) is float else None for cell in cells], what, place)
+        read_numbers([None if type(cell) is str else cell for cell in cells], what, place)
         kind: Kind = "numeric" if types <= {int, float} else "categorical"
         return text_column(*factorize(list(map(as_text, cells))), slot, kind)
     if not types:
@@ -97,3 +97,12 @@ def as_text(cell: bool | float | str | None) -> str:
     if isinstance(cell, float) and cell.is_integer() and abs(cell) < 2**63:
         return str(int(cell))
     return "" if cell is None else str(cell)
+
+
+def from_text(text: str) -> int | float | str:
+    """The number that `as_text` would write so, or else the text: `7` is one, `007` is not."""
+    for number_type in (int, float):
+        with suppress(ValueError):
+            if abs(number := number_type(text)) <= LARGEST and as_text(number) == text:
+                return number
+    return text

@@ -54,7 +54,7 @@ def is_nearly_distinct(
     others = [feature for feature in features if feature != position]
     # The first rows usually show enough variety to settle it.
     for some in (rows[: 4 * categories], rows):
-        x = np.column_stack([codes[some], samples.x.values[np.ix_(some, others)]])
+        x = np.column_stack([codes[some], samples.x.values[some][:, others]])
         if (distinct := _count_distinct(x)) > most_rows:
             return False
     y = samples.targets if samples.codes is None else samples.codes

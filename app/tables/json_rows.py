@@ -131,4 +131,4 @@ class JsonRows(Rows):
 
 
 def _in_range(values: Matrix) -> bool:
-    return -LARGEST <= float(values.min()) and float(values.max()) <= LARGEST
+    return float(values.min()) >= -LARGEST and float(values.max()) <= LARGEST

@@ -8,6 +8,7 @@ from pydantic import PlainValidator
 
 from app.core.arrays import Indices
 from app.tables.table import Label
+from app.tables.text import quoted
 
 
 def clean_label(value: object) -> Label:
@@ -17,7 +18,7 @@ def clean_label(value: object) -> Label:
         return value.strip()
     if isinstance(value, int) and abs(value) < 2**63:
         return value
-    raise ValueError(f"a class label is a string, an integer or a boolean, not {value!r}")
+    raise ValueError(f"a class label is a string, an integer or a boolean, not {quoted(value)}")
 
 
 ClassLabel = Annotated[Label, PlainValidator(clean_label, json_schema_input_type=Label)]
@@ -38,5 +39,5 @@ def require_distinct(classes: Sequence[Label]) -> None:
 
 def listed(values: Sequence[object], most: int = 8) -> str:
     """The first few values, for a message."""
-    shown = ", ".join(repr(value) for value in values[:most])
+    shown = ", ".join(map(quoted, values[:most]))
     return shown if len(values) <= most else f"{shown} and {len(values) - most:,} more"

@@ -20,7 +20,7 @@ from app.tables.columns import Columns
 from app.tables.json_rows import JsonRows
 from app.tables.labels import listed, positions_of
 from app.tables.rows import Rows
-from app.tables.schema import LABEL_TYPES, Kind, Schema, Slot
+from app.tables.schema import LABEL_TYPES, Kind, LabelType, Schema, Slot
 from app.tables.table import Label, Samples, Table, TaskName
 from app.tables.text import name_key, quoted
 
@@ -29,7 +29,7 @@ DEFAULT_LIMITS = Limits()
 
 def read_samples(batch: Batch, schema: Schema, limits: Limits) -> tuple[Samples, Schema]:
     """Labelled samples with the session's features, and the schema with what they showed."""
-    rows = _open(batch, schema.task, len(schema.features or ()), limits)
+    rows = _open(batch, schema.task, schema.features or (), limits)
     limits.check_columns(rows.width, "The table")
     if schema.features is None:
         schema = replace(
@@ -40,7 +40,8 @@ def read_samples(batch: Batch, schema: Schema, limits: Limits) -> tuple[Samples,
     slots = schema.slots()
     limits.check_memory(8 * rows.count * len(slots), "The table")
     table, kinds = _read_table(rows, slots, _sample_positions(rows, schema))
-    samples = _with_answers(table, rows, schema)
+    known = schema.classes or schema.objects
+    samples = _with_answers(table, rows, schema.task, schema.label_type, known)
     if samples.targets is None and samples.codes is None:
         fix = "`y`" if rows.lines is None else "`?target=`, the column to predict"
         raise Invalid(f"Samples need {fix}.")
@@ -49,6 +50,7 @@ def read_samples(batch: Batch, schema: Schema, limits: Limits) -> tuple[Samples,
     return samples, replace(
         schema,
         kinds=kinds,
+        keyed=schema.keyed if schema.kinds else rows.names is not None,
         label_type=LABEL_TYPES[type(samples.labels[0])] if samples.labels else None,
         objects=samples.labels if schema.task == "ranking" else (),
     )
@@ -62,21 +64,22 @@ def read_query(
     limits: Limits = DEFAULT_LIMITS,
 ) -> Samples:
     """Rows with the features that a model uses. Labels are optional, and may be new to it."""
-    rows = _open(batch, task, len(blueprint.inputs), limits)
+    rows = _open(batch, task, blueprint.inputs, limits)
     limits.check_memory(8 * rows.count * len(blueprint.columns.names), "Encoding these rows")
     table, _ = _read_table(rows, blueprint.slots, _query_positions(rows, blueprint))
-    # A model may have been fitted on one class, which a session cannot declare.
-    known = Schema(task, classes=tuple(classes) if len(classes) > 1 else None)
-    if classes:
-        known = replace(known, label_type=LABEL_TYPES[type(classes[0])])
-    samples = _with_answers(replace(table, lines=rows.lines), rows, known)
+    label_type = LABEL_TYPES[type(classes[0])] if classes else None
+    samples = _with_answers(replace(table, lines=rows.lines), rows, task, label_type, classes)
     if not samples.weights.any():
         raise Invalid("Every weight is 0, which leaves no rows.")
     return samples
 
 
-def _open(batch: Batch, task: TaskName, width: int, limits: Limits) -> Rows:
-    return JsonRows(batch, task, width)
+def _open(batch: Batch, task: TaskName, features: Sequence[str], limits: Limits) -> Rows:
+    if not isinstance(batch.x, CsvFile):
+        return JsonRows(batch, task, len(features))
+    from app.tables.csv_rows import CsvRows  # pyarrow is slow to import
+
+    return CsvRows(batch.x, task, features, limits)
 
 
 def _sample_positions(rows: Rows, schema: Schema) -> Sequence[int | None]:
@@ -134,9 +137,10 @@ def _read_table(
 ) -> tuple[Table, tuple[Kind | None, ...]]:
     """The table, and each feature's kind now that it has been read."""
     names = tuple(slot.name for slot in slots)
-    numeric = not any(slot.verbatim or slot.kind == "categorical" for slot in slots)
-    if rows.matrix is not None and numeric and len(slots) == rows.width:
-        return Table(names, rows.matrix, {}), ("numeric",) * len(slots)
+    if rows.matrix is not None and not any(slot.holds_text for slot in slots):
+        whole = len(slots) == rows.width
+        values = rows.matrix if whole else rows.matrix.take(np.array(positions), axis=1)
+        return Table(names, values, {}), tuple("numeric" for _ in slots)
     by_feature = np.full((len(slots), rows.count), np.nan)
     kinds = [slot.kind for slot in slots]
     levels = {}
@@ -152,14 +156,16 @@ def _read_table(
     return Table(names, np.ascontiguousarray(by_feature.T), levels), tuple(kinds)
 
 
-def _with_answers(table: Table, rows: Rows, schema: Schema) -> Samples:
-    y = rows.y(schema.label_type, schema.classes or schema.objects)
+def _with_answers(
+    table: Table, rows: Rows, task: TaskName, label_type: LabelType | None, classes: Sequence[Label]
+) -> Samples:
+    y = rows.y(label_type, classes)
     samples = Samples(table, read_weights(rows), ids=read_ids(rows), lengths=rows.lengths)
     if y is None:
         return samples
-    if schema.task == "regression":
+    if task == "regression":
         return replace(samples, targets=read_targets(y, rows))
-    codes, labels = read_labels(y, rows, schema.task, schema.label_type, schema.objects)
+    codes, labels = read_labels(y, rows, task, label_type, classes)
     return replace(samples, codes=codes, labels=labels)
 
 

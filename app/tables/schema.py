@@ -29,6 +29,10 @@ class Slot:
     verbatim: bool = False
     """Every cell is kept as text, numbers and `NA` too: the feature is declared or ignored."""
 
+    @property
+    def holds_text(self) -> bool:
+        return self.verbatim or self.kind == "categorical"
+
 
 @dataclass(frozen=True)
 class Schema:
@@ -45,6 +49,8 @@ class Schema:
     """What a ranking orders."""
     positional: bool = True
     """Whether rows may be arrays: not where objects named the features."""
+    keyed: bool = False
+    """Whether the first samples came with names, as objects or CSV, and so go out as objects."""
 
     def __post_init__(self) -> None:
         require_unicode((*self.categorical, *self.ignore), "the feature names")

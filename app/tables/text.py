@@ -1,5 +1,6 @@
-"""When two spellings are one name or one category, and how a user's value is quoted."""
+"""Users' text: when two spellings are one, and how it is shown in a message or a spreadsheet."""
 
+import re
 import reprlib
 import unicodedata
 from collections.abc import Iterable
@@ -8,6 +9,8 @@ from app.errors import Invalid
 
 _BRIEF = reprlib.Repr()
 _BRIEF.maxstring, _BRIEF.maxlevel = 60, 2
+# What a spreadsheet would run, behind any apostrophes. A lone sign or a number is harmless.
+_FORMULA = re.compile(r"'*\s*(?![-+](?:\d+(?:\.\d+)?(?:e[-+]?\d+)?)?\Z)[-+=@＝＋－＠]")
 
 
 def name_key(name: str) -> str:
@@ -16,9 +19,18 @@ def name_key(name: str) -> str:
 
 
 def category_key(text: str) -> str:
-    """As `name_key`. The code `3.0`, as a column with gaps is often saved, is also `3`."""
-    key = name_key(text)
+    """As `name_key`. Full-width letters are plain ones, and the code `3.0` is also `3`."""
+    key = name_key(unicodedata.normalize("NFKC", text))
     return key[:-2] if key.endswith(".0") and key[:-2].lstrip("-").isdecimal() else key
+
+
+def guard(text: str) -> str:
+    """A cell that a spreadsheet shows and does not run."""
+    return f"'{text}" if _FORMULA.match(text) else text
+
+
+def unguard(cell: str) -> str:
+    return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
 
 
 def quoted(value: object) -> str:

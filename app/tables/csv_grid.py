@@ -1,0 +1,158 @@
+"""A CSV file's header and cells, as text."""
+
+import codecs
+import csv
+import io
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import islice
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyarrow import csv as arrow_csv
+
+from app.core.arrays import Indices
+from app.core.limits import Limits
+from app.errors import Invalid
+from app.tables.batch import CsvFile
+from app.tables.text import name_key, quoted, unguard
+
+Cells = Any
+"""A pyarrow array of strings."""
+
+_SEPARATORS = "\t;,|"
+_HEAD_ROWS, _HEAD_CHARACTERS = 50, 2**21
+# Python's text codecs that are no character set. Some of them take quadratic time.
+_NOT_CHARSETS = {"idna", "punycode", "raw-unicode-escape", "unicode-escape"}
+
+
+@dataclass(frozen=True)
+class Grid:
+    """The rows that are not empty, without the cells' outer spaces."""
+
+    names: list[str]
+    columns: list[Cells]
+    lines: Indices
+    separator: str
+
+
+@dataclass(frozen=True)
+class _Header:
+    cells: list[str]
+    separator: str
+    line: int
+    """The line on which it ends."""
+
+
+def read_grid(file: CsvFile, expected: set[str], limits: Limits) -> Grid:
+    """`expected` holds the keys of names that the header should have, by which it is found."""
+    text = _decode(file)
+    header = _find_header(text[:_HEAD_CHARACTERS], expected)
+    width, separator = len(header.cells), header.separator
+    limits.check_columns(width, "The file's header")
+    *above, body = (text + "\n").split("\n", header.line)
+    limits.check_memory(24 * width * body.count("\n"), "Reading the file")
+    if f"{separator} " in above[-1]:
+        # pyarrow sees an opening quote only if it follows the separator at once.
+        body = re.sub(rf'("[^"]*")|(?<=[{separator}]) +(?=")', r"\1", body)
+    columns, lines = _parse(body, header)
+    columns = [pc.utf8_trim_whitespace(column) for column in columns]
+    filled = np.zeros(len(lines), dtype=np.bool_)
+    for column in columns:
+        filled |= pc.binary_length(column).to_numpy() > 0
+    if filled[-1]:
+        raise Invalid(f"Line {lines[-1]} opens a quote that is never closed.")
+    if not filled.any():
+        raise Invalid(f"The file has no rows below its header on line {header.line}.")
+    names = [unguard(cell.strip()) for cell in header.cells]
+    return Grid(names, [column.filter(filled) for column in columns], lines[filled], separator)
+
+
+def _decode(file: CsvFile) -> str:
+    try:
+        if codecs.lookup(file.charset).name in _NOT_CHARSETS:
+            raise LookupError(file.charset)
+        text = file.content.decode(file.charset)
+        text.encode()
+    except UnicodeError as error:
+        raise Invalid(
+            f"The file is not {file.charset} text. Save it as UTF-8, or name its encoding, as in "
+            "`Content-Type: text/csv; charset=windows-1252`."
+        ) from error
+    except (LookupError, ValueError) as error:
+        raise Invalid(f"The charset {quoted(file.charset)} is unknown.") from error
+    return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+
+
+def _find_header(head: str, expected: set[str]) -> _Header:
+    """The first row, under any separator, that has the most of the expected names."""
+    declared = re.match(r'"?sep=([^\w\n"\\^\]])"?[\t;,|]*\n', head, re.IGNORECASE)
+    separators = declared[1] if declared and declared[1].isascii() else _SEPARATORS
+    rows = [row for separator in separators for row in _first_rows(head, separator)]
+    if not rows:
+        raise Invalid("The file is empty, or its first row cannot be read as a CSV header.")
+
+    def likeness(row: _Header) -> tuple[int, int, int]:
+        keys = {name_key(unguard(cell.strip())) for cell in row.cells}
+        # A title may be one of the names too, but it fills one cell. An index column has no name.
+        filled = 1 + sum(bool(cell.strip()) for cell in row.cells[1:])
+        return len(keys & expected), filled, -row.line
+
+    return max(rows, key=likeness)
+
+
+def _first_rows(head: str, separator: str) -> Iterator[_Header]:
+    reader = csv.reader(io.StringIO(head), delimiter=separator, skipinitialspace=separator != " ")
+    # Under a wrong separator, a cell can outgrow the module's limit.
+    with suppress(csv.Error):
+        for cells in islice(reader, _HEAD_ROWS):
+            if any(map(str.strip, cells)):
+                yield _Header(cells, separator, reader.line_num)
+
+
+def _parse(body: str, header: _Header) -> tuple[list[Cells], Indices]:
+    """The columns and each row's line. The last row is empty unless an open quote swallowed it."""
+    skipped: list[int] = []
+    ragged = []
+
+    def on_wrong_width(row: Any) -> str:
+        if row.text.replace(header.separator, "").strip():
+            ragged.append(row)
+            return "error"
+        skipped.append(row.number - 1)
+        return "skip"
+
+    names = list(map(str, range(len(header.cells))))
+    # Every row stands between two line ends, and the first, empty one stands for the header.
+    content = f"\n{body}\n".encode()
+    try:
+        table = arrow_csv.read_csv(
+            pa.BufferReader(content),
+            arrow_csv.ReadOptions(column_names=names, use_threads=False, block_size=len(content)),
+            arrow_csv.ParseOptions(
+                delimiter=header.separator,
+                newlines_in_values=True,
+                ignore_empty_lines=False,
+                invalid_row_handler=on_wrong_width,
+            ),
+            arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
+        )
+    except pa.ArrowInvalid as error:
+        if not ragged:
+            raise Invalid(f"The file cannot be read as CSV: {error}.") from error
+        start = content.find(f"\n{ragged[0].text}\n".encode())
+        line = header.line + (content.count(b"\n", 0, start + 1) if start >= 0 else 0)
+        raise Invalid(
+            f"Line {line} has {ragged[0].actual_columns} cells, but the header on line "
+            f"{header.line} has {len(names)}: {quoted(ragged[0].text)}."
+        ) from error
+    columns = [column.combine_chunks() for column in table.columns]
+    lines = header.line + np.delete(np.arange(len(table) + len(skipped)), skipped)
+    if content.count(b"\n") > len(table) + len(skipped):
+        breaks = sum(pc.count_substring(column, "\n").to_numpy() for column in columns)
+        lines += np.cumsum(breaks) - breaks
+    return columns, lines
