@@ -45,6 +45,12 @@ def are_counts(values: Vector) -> bool:
     return bool(((values > 0) & (values <= LARGEST_TOTAL / max(len(values), 1))).all())
 
 
+def relative(weights: Vector, least: float = 1e-100) -> Vector:
+    """Weights scaled to under 1 by a power of two, which is exact, and kept from vanishing."""
+    scaled: Vector = np.ldexp(weights, -np.frexp(weights.max())[1])
+    return np.maximum(scaled, least)
+
+
 def prior_votes(design: Design, smoothing: float) -> Vector:
     """The m·πₖ votes that each class starts with; empty for a regression."""
     if not design.classes:
@@ -60,14 +66,10 @@ def smooth(counts: OutMatrix, prior_votes: Vector) -> None:
             counts[row, column] = np.log(counts[row, column] + prior_votes[column])
 
 
-def distinct_rows(x: Matrix) -> tuple[Indices, Indices]:
-    """One position of each distinct row, and each row's number among those.
-
-    The numbers are a shuffle that depends on the distinct rows' values alone.
-    """
+def number_points(x: Matrix) -> Indices:
+    """A number from 0 for each distinct row, in a shuffle that depends on their values alone."""
     # Adding zero makes −0.0 and 0.0 the same bytes.
     cells = np.ascontiguousarray(x + 0.0)
     rows = cells.view(np.dtype((np.void, cells.itemsize * cells.shape[1]))).ravel()
-    _, first, number = np.unique(rows, return_index=True, return_inverse=True)
-    shuffle = np.random.default_rng(0).permutation(len(first))
-    return first[np.argsort(shuffle)], shuffle[number]
+    distinct, number = np.unique(rows, return_inverse=True)
+    return np.random.default_rng(0).permutation(len(distinct))[number]

@@ -8,7 +8,7 @@ from app.models.knn.predictor import KnnPredictor
 from app.models.knn.tuning import LeaveOneOut
 from app.models.knn.voting import gather
 from app.models.options import KnnOptions
-from app.models.votes import distinct_rows, prior_votes
+from app.models.votes import number_points, prior_votes
 
 CATEGORY_DISTANCE = 2.0
 """Between two categories, once standardised: as between the values of a fair coin."""
@@ -16,7 +16,7 @@ CATEGORY_DISTANCE = 2.0
 
 class KnnFamily(Family[KnnOptions]):
     def fit(self, design: Design, options: KnnOptions) -> Fitted[KnnOptions]:
-        _, point = distinct_rows(design.x)
+        point = number_points(design.x)
         notes = []
         if options.automatic:
             chosen = _resolve(design, point, options)
@@ -34,7 +34,7 @@ class KnnFamily(Family[KnnOptions]):
         scale = _scale(design, bool(options.standardize))
         order, starts = gather(design.x, point, design.y, design.weights, scale)
         predictor = KnnPredictor(
-            points=design.x[order[starts[:-1]]] + 0.0,
+            points=design.x[order[starts[:-1]]],
             starts=starts,
             y=design.y[order].astype(np.float64),
             weights=design.weights[order],

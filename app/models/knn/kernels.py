@@ -4,8 +4,9 @@ A query keeps a max-heap of its k least squared distances, and a list of the poi
 reach of the heap's top when they came. The list can hold ties, which the heap cannot.
 """
 
-from typing import Annotated, Any
+from typing import Annotated, Any, cast
 
+import numba
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 from numpy.typing import NDArray
@@ -20,7 +21,7 @@ from app.core.arrays import (
     OutVector,
     Vector,
 )
-from app.core.kernels import inlined, kernel, reordering_kernel
+from app.core.kernels import Function, kernel, reordering_kernel
 
 Singles = Annotated[NDArray[np.float32], Layout(np.float32, 2)]
 OutSingles = Annotated[NDArray[np.float32], Layout(np.float32, 2, writable=True)]
@@ -40,12 +41,18 @@ RUN = 64
 """The number of screened points that are dismissed by one vectorised test."""
 
 
-@inlined
+def _helper(function: Function) -> Function:
+    """Like `inlined`, without the atomic reference counts that it leaves on arrays in hot loops."""
+    options = {"forceinline": True, "fastmath": {"reassoc", "contract"}, "error_model": "numpy"}
+    return cast(Function, numba.njit(_nrt=False, **options)(function))
+
+
+@_helper
 def _reach(heap: Matrix, query: int) -> Any:
     return heap[query, 0] * (1 + WIDEST_TIE)
 
 
-@inlined
+@_helper
 def _replace_top(heap: OutMatrix, query: int, square: float) -> None:
     slot, k = 0, heap.shape[1]
     while 2 * slot + 1 < k:
@@ -58,7 +65,7 @@ def _replace_top(heap: OutMatrix, query: int, square: float) -> None:
     heap[query, slot] = square
 
 
-@inlined
+@_helper
 def _keep_within(reach: float, query: int, size: int, found: OutLists, squares: OutMatrix) -> int:
     kept = 0
     for slot in range(size):
@@ -68,7 +75,7 @@ def _keep_within(reach: float, query: int, size: int, found: OutLists, squares: 
     return kept
 
 
-@inlined
+@_helper
 def _offer(point: int, query: int, space: Any, lists: Any) -> None:
     """Measure a point exactly, and take it into a query's neighbours if it is near enough."""
     x, groups, points, scale, counts, owners = space
@@ -93,7 +100,7 @@ def _offer(point: int, query: int, space: Any, lists: Any) -> None:
         sizes[query] = size + 1
 
 
-@inlined
+@_helper
 def _clear(heap: OutMatrix, sizes: OutIndices) -> None:
     for query in range(len(heap)):
         sizes[query] = 0
@@ -101,7 +108,7 @@ def _clear(heap: OutMatrix, sizes: OutIndices) -> None:
             heap[query, slot] = np.inf
 
 
-@inlined
+@_helper
 def _box_square(x: Matrix, query: int, boxes: Cube, node: int, scale: Vector) -> float:
     square = 0.0
     for column in range(len(scale)):
@@ -171,7 +178,7 @@ def project(x: Matrix, frame: Matrix, z: OutSingles, norms: OutVector) -> None:
         norms[row] = norm * (1 - (width + 8) * 2.0**-23) - 1e-30
 
 
-@inlined
+@_helper
 def _sift(
     scores: Singles,
     row: int,
@@ -190,7 +197,7 @@ def _sift(
         start = np.uint64(run * RUN)
         near = 0
         for step in range(RUN):
-            near |= np.int64(scores[row, start + np.uint64(step)] <= limit) << step
+            near |= int(scores[row, start + np.uint64(step)] <= limit) << step
         while near:
             step = trailing_zeros(near)
             near &= near - 1
@@ -225,7 +232,7 @@ def sift_tile(
         _sift(scores, query, first, norms[query], zoom, query, space, lists)
 
 
-@inlined
+@_helper
 def _score(z: Singles, query: int, blocks: Blocks, block: int, scores: OutSingles) -> None:
     """Multiply one query by one block, four columns to each pass over the scores."""
     width, length = blocks.shape[1] - 1, blocks.shape[2]
@@ -276,7 +283,7 @@ def scan_blocks(
             _sift(scores, 0, block * length, norms[query], zoom, query, space, lists)
 
 
-@inlined
+@_helper
 def _tie_slack(x: Matrix, query: int, grain: Vector, square: float) -> Any:
     """How far rounding, of the sum and of decimal coordinates, can part two equal squares."""
     blur = 0.0

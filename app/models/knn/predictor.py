@@ -11,13 +11,14 @@ import numpy as np
 from app.core.arrays import Indices, Matrix, Vector
 from app.core.packing import require
 from app.models.knn.search import Neighbours, Search
-from app.models.knn.voting import Ballots, relative
+from app.models.knn.voting import Ballots
 from app.models.predictor import Contrast, Predictor
-from app.models.votes import are_counts, divides
+from app.models.votes import are_counts, divides, relative
 from app.tables.columns import Columns
 from app.tables.table import Label
 
-LARGEST_VALUE = 1e200
+LARGEST_VALUE = 1e151
+"""Past this, squared distances would overflow."""
 MOST_EXPLAINED = 50
 
 
@@ -55,7 +56,7 @@ class KnnPredictor(Predictor, kind="knn"):
             require(
                 -LARGEST_VALUE <= values.min() <= values.max() <= LARGEST_VALUE, "finite values"
             )
-        extent = np.maximum(np.ptp(points, axis=0), 1e-101)
+        extent = np.maximum(np.ptp(points, axis=0), 1e-150)
         require(((scale >= 0) & (scale <= 2 * LARGEST_VALUE / extent)).all(), "moderate scales")
         if n_classes := len(self.prior_votes):
             require(np.isin(y, np.arange(n_classes)).all(), "known classes")

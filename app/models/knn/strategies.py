@@ -4,12 +4,12 @@ Both are right for points in any order, and fast for the order that `arrangement
 """
 
 import math
-from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from app.core.arrays import Indices, Matrix, Vector
-from app.models.knn.kernels import RUN, project, scan_blocks, search_tree, sift_tile
+from app.core.arrays import IndexMatrix, Indices, Matrix, Vector
+from app.models.knn.kernels import RUN, Singles, project, scan_blocks, search_tree, sift_tile
 
 # The tree is used from TREE_POINTS · TREE_GROWTH^columns points.
 TREE_POINTS = 8
@@ -20,6 +20,9 @@ FEWEST_FOR_PRODUCT = 6
 """The number of queries from which a BLAS product beats scanning for each."""
 FRAME_POINTS = 1024
 """About how many points the screen's centre and scale are taken from."""
+
+State = tuple[Indices, Matrix, Vector, Indices, Indices, Matrix, IndexMatrix, Matrix, Indices]
+"""The arguments that every search kernel takes after the queries."""
 
 
 def choose_strategy(points: Matrix, scale: Vector) -> "KdTree | Screen":
@@ -63,7 +66,7 @@ class KdTree:
     def cost(self) -> float:
         return 30.0 * self._depth + 60 * 2.2 ** int(self._boxes.shape[2])
 
-    def run(self, x: Matrix, state: tuple[Any, ...]) -> None:
+    def run(self, x: Matrix, state: State) -> None:
         search_tree(x, *state, self._boxes, self._leaf_size)
 
 
@@ -87,9 +90,9 @@ class Screen:
             block[width, : len(z)] = norms
 
     def cost(self) -> float:
-        return 0.05 * self._blocks.size
+        return 0.03 * self._blocks.size
 
-    def run(self, x: Matrix, state: tuple[Any, ...]) -> None:
+    def run(self, x: Matrix, state: State) -> None:
         if len(x) < FEWEST_FOR_PRODUCT:
             scan_blocks(x, *state, self._blocks, self._frame, self._zoom)
             return
@@ -100,7 +103,7 @@ class Screen:
             np.matmul(z, block, out=scores)
             sift_tile(x, *state, scores, position * length, norms, self._zoom)
 
-    def _project(self, x: Matrix) -> tuple[Any, Vector]:
+    def _project(self, x: Matrix) -> tuple[Singles, Vector]:
         z, norms = np.empty((len(x), x.shape[1] + 1), np.float32), np.empty(len(x))
         project(x, self._frame, z, norms)
         return z, norms
@@ -116,7 +119,7 @@ def _tree_shape(n_points: int) -> tuple[int, int]:
     return depth, math.ceil(n_points / 2**depth)
 
 
-def _aligned_zeros(shape: tuple[int, ...]) -> Any:
+def _aligned_zeros(shape: tuple[int, ...]) -> NDArray[np.float32]:
     """A float32 array that starts on a cache line, so that no vector load straddles two."""
     size = math.prod(shape)
     spare = np.zeros(size + 16, np.float32)

@@ -7,9 +7,9 @@ import numpy as np
 from app.core.arrays import Indices, Matrix, Vector
 from app.models.family import Design
 from app.models.knn.search import Search
-from app.models.knn.voting import Ballots, gather, relative
+from app.models.knn.voting import Ballots, gather
 from app.models.options import KnnOptions
-from app.models.votes import prior_votes
+from app.models.votes import prior_votes, relative
 
 K_GRID = (1, 3, 5, 7, 11, 15, 21, 31, 45, 63, 91, 127, 181, 255)
 QUERIES = 2000
@@ -29,8 +29,8 @@ class LeaveOneOut:
         losses: Callable[[Matrix, Indices], Vector],
     ) -> None:
         self._design, self._losses = design, losses
-        self._rows, self._weights = _queries(design, point, groups)
-        queried, self._groups = np.unique(groups[self._rows], return_inverse=True)
+        self.rows, self.weights = _queries(design, point, groups)
+        queried, self._groups = np.unique(groups[self.rows], return_inverse=True)
         is_queried = np.isin(groups, queried)
         self._owners = np.where(is_queried, np.searchsorted(queried, groups), -1)
         # Identical rows stay merged, except that each queried group needs points of its own.
@@ -45,7 +45,7 @@ class LeaveOneOut:
         else:
             ks = [min(options.k, self.most_neighbours)]
         losses = self.losses(ks, options, scale)
-        means = losses @ self._weights
+        means = losses @ self.weights
         tied = np.flatnonzero(means <= means.min() + 1e-12 * abs(means.min()))
         best = tied[(len(tied) - 1) // 2]
         return ks[best], losses[best]
@@ -58,7 +58,7 @@ class LeaveOneOut:
         search = Search(design.x[first], np.diff(starts), scale, self._owners[first])
         y, priors = design.y[order].astype(np.float64), prior_votes(design, options.smoothing)
         ballots = Ballots.of(starts, y, design.weights[order], priors)
-        x = design.x[self._rows]
+        x = design.x[self.rows]
         losses = np.empty((len(ks), len(x)))
         for near in search.neighbours(x, ks[-1], by_distance, self._groups):
             rows, size = near.rows, len(near.rows)
@@ -66,14 +66,14 @@ class LeaveOneOut:
             for position in reversed(range(len(ks))):
                 near = search.narrow(queries, near, ks[position], by_distance)
                 outputs = ballots.outputs([near], size, ks[position])
-                losses[position, rows] = self._losses(outputs, self._rows[rows])
+                losses[position, rows] = self._losses(outputs, self.rows[rows])
         return losses
 
     def is_clear_gain(self, gains: Vector) -> bool:
         """Whether the queries' mean gain passes its standard error, with groups as the units."""
         gains = gains / (np.abs(gains).max() or 1.0)
-        mean = gains @ self._weights
-        deviations = np.bincount(self._groups, (gains - mean) * self._weights)
+        mean = gains @ self.weights
+        deviations = np.bincount(self._groups, (gains - mean) * self.weights)
         return bool(mean > CLEAR_GAIN * np.linalg.norm(deviations))
 
 

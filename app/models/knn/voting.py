@@ -9,10 +9,7 @@ from app.core.arrays import IndexMatrix, Indices, Matrix, OutMatrix, Vector
 from app.core.kernels import kernel
 from app.models.knn.search import Neighbours
 from app.models.knn.strategies import arrangement
-from app.models.votes import Totals, smooth
-
-LEAST_WEIGHT = 1e-100
-"""Relative to the largest, so that a mean of light samples is never 0/0."""
+from app.models.votes import Totals, relative, smooth
 
 
 def gather(
@@ -60,11 +57,6 @@ class Ballots:
             _tally(rows, found, sizes, votes, *ballots, outputs)
         smooth(outputs, self.prior_votes)
         return outputs
-
-
-def relative(weights: Vector) -> Vector:
-    """Weights scaled exactly, by a power of two, to under 1."""
-    return np.maximum(np.ldexp(weights, -np.frexp(weights.max())[1]), LEAST_WEIGHT)
 
 
 @kernel

@@ -16,7 +16,7 @@ from app.core.kernels import kernel
 from app.models.family import Design
 from app.models.options import TreeOptions
 from app.models.tree.nodes import LEAF, subtree_ends
-from app.models.votes import distinct_rows
+from app.models.votes import number_points, relative
 
 Ranks = Annotated[NDArray[np.float32], Layout(np.float32, 2)]
 
@@ -84,7 +84,7 @@ def _canonical_rows(design: Design, by_name: Indices) -> tuple[Rows, Indices]:
     ranks = np.empty(design.x.shape)
     for position, column in enumerate(by_name):
         ranks[:, position] = np.unique(design.x[:, column], return_inverse=True)[1]
-    _, point = distinct_rows(ranks)
+    point = number_points(ranks)
     y: NDArray[Any] = design.y
     classes = np.arange(len(design.classes))
     if design.classes:
@@ -128,12 +128,13 @@ def _regrow(
     low, high = extremes(rows.y, leaf, tree.node_count)
     unfinished = np.flatnonzero((low < high) & (tree.impurity <= EPSILON))
     order = np.argsort(leaf, kind="stable")
-    bounds = np.searchsorted(leaf[order], np.c_[unfinished, unfinished + 1])
+    starts = np.r_[0, np.cumsum(np.bincount(leaf))]
     depths = depth + tree.compute_node_depths() - 1
     pieces, done = [], 0
-    for node, (start, stop) in zip(unfinished, bounds, strict=True):
+    for node in unfinished.tolist():
         pieces.append([field[done:node] for field in nodes])
-        pieces.append(_split(rows[order[start:stop]], options, int(depths[node])))
+        members = order[starts[node] : starts[node + 1]]
+        pieces.append(_split(rows[members], options, int(depths[node])))
         done = node + 1
     pieces.append([field[done:] for field in nodes])
     return [np.concatenate(field) for field in zip(*pieces, strict=True)]
@@ -154,14 +155,12 @@ def _fit_grower(rows: Rows, criterion: str, max_depth: int | None, least_share: 
         min_weight_fraction_leaf=least_share,
         random_state=0,
     )
-    # A power of two keeps sums of whole weights exact.
-    weights = np.ldexp(rows.weights, -np.frexp(rows.weights.max())[1])
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "The number of unique classes")
         grower.fit(
             np.asfortranarray(rows.ranks),
             rows.y,
-            sample_weight=np.maximum(weights, LEAST_WEIGHT),
+            sample_weight=relative(rows.weights, LEAST_WEIGHT),
             check_input=False,
         )
     return grower.tree_
@@ -178,7 +177,7 @@ def _route(rows: Rows, column: Indices, cut: Vector) -> tuple[Indices, Matrix]:
 def _thresholds(x: Matrix, column: Indices, neighbours: Matrix) -> Vector:
     below, above = neighbours.T
     middle = below / 2 + above / 2
-    threshold = np.where((below <= middle) & (middle < above), middle, below)
+    threshold: Vector = np.where((below <= middle) & (middle < above), middle, below)
     # A value such as 0.4 between 0.1 and 0.7 goes left in any units, however the midpoint rounds.
     reach = threshold + np.minimum(
         4 * EPSILON * np.abs(neighbours).max(axis=1), (above - below) / 8

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from app.core.arrays import Indices, Matrix, OutMatrix, Vector
+from app.core.arrays import Indices, Matrix, OutMatrix, Vector, freeze
 from app.core.kernels import kernel
 from app.core.packing import require
 from app.models.predictor import Boxes, Contrast, Predictor
@@ -39,6 +39,7 @@ class TreePredictor(Predictor, kind="tree"):
     def __post_init__(self) -> None:
         super().__post_init__()
         _ = self._walk_arguments, self.row_cost  # Derived now, so that no request waits for them.
+        freeze(self)
 
     def check(self) -> None:
         size, counts, n_classes = len(self.column), self.leaf_counts, len(self.prior_votes)
