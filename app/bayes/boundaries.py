@@ -63,19 +63,22 @@ class PlaneRule:
         n_classes = int(terms.owners.max()) + 1
         shares = np.zeros((len(shapes), n_classes))
         np.add.at(shares, (merged, terms.owners), np.exp(constants - tops[merged]))
-        regrets = -shares if costs is None else shares @ (costs - costs.diagonal()[:, None])
+        regrets = -shares
+        if costs is not None:
+            avoidable = costs - costs.diagonal()[:, None]
+            regrets = shares @ (avoidable / avoidable.max())
         return cls(np.vstack([tops, shapes.T]), shares, regrets, Rule(costs, np.zeros(n_classes)))
 
-    def events(self, reach: float) -> tuple[Vector, float]:
-        """The s of each point where boundaries meet or run along a line, and the side of the
-        box that holds it. The side is tiny unless there were too many boxes to halve."""
+    def events(self, reach: float) -> tuple[Matrix, float]:
+        """The centres and the side of boxes that hold every point where boundaries meet or run
+        along a line. The side is tiny unless there were too many boxes to halve."""
         centres, half = _pieces(reach)
         s, t = np.repeat(centres, len(centres)), np.tile(centres, len(centres))
         while True:
             unproved = ~self._survey(s, t, half, half).proved
             s, t = s[unproved], t[unproved]
             if not len(s) or half < _FINEST_BOX or len(s) > _MOST_BOXES:
-                return s, 2 * half if len(s) else 0.0
+                return np.column_stack([s, t]), 2 * half if len(s) else 0.0
             half /= 2
             s = np.concatenate([s - half, s - half, s + half, s + half])
             t = np.concatenate([t - half, t + half, t - half, t + half])
@@ -184,7 +187,7 @@ class PlaneRule:
 def _pieces(reach: float) -> tuple[Vector, float]:
     """The centres and half-length of equal pieces from −reach to reach."""
     half = reach / _FIRST_PIECES
-    return half * np.arange(1 - _FIRST_PIECES, _FIRST_PIECES, 2), half
+    return np.linspace(half - reach, reach - half, _FIRST_PIECES), half
 
 
 def _joined(line: Indices, start: Vector, answer: Indices, proved: Mask) -> Stretches:

@@ -8,13 +8,13 @@ from functools import partial
 import numpy as np
 
 from app.bayes.chi_square import ChiSquare
-from app.bayes.estimate import EPSILON, Estimate, Method, Rates
+from app.bayes.estimate import EPSILON, Estimate, Method, Rates, overflow
 from app.bayes.gaussian import Gaussian, normal_mass
 from app.bayes.laws.law import ClassLaw
 from app.bayes.laws.mixture import MixtureLaw
 from app.bayes.laws.piecewise import DiscreteLaw, UniformLaw
 from app.bayes.plane import plane_rates
-from app.bayes.sobol import average
+from app.bayes.sampled_rates import sampled_rates
 from app.bayes.terms import Terms
 from app.core.arrays import Matrix, Vector
 from app.core.tasks import report_progress
@@ -22,8 +22,7 @@ from app.models.decision import Rule
 from app.models.predictor import Boxes, Predictor, Quadric
 
 # Quadrature's work grows with the rule's terms times the distribution's components.
-_MOST_PAIRS = 2**16
-_MOST_REDUCED_FEATURES = 64
+_MOST_TERMS = 256
 
 TermsIn = Callable[[Gaussian], Terms]
 
@@ -49,12 +48,12 @@ class Trial:
         rates = self._exact_rates()
         # Quadrature does this badly only where it cannot tell nearly equal classes apart.
         if rates is None or rates.error > max(tolerance, 1e-3 * self.stakes.max()):
-            sampled = self._sampled_rates(tolerance)
+            sampled = sampled_rates(self.predictor, self.rule, self.law, self.stakes, tolerance)
             rates = rates if rates and rates.error < sampled.error else sampled
         avoidable = float(np.vdot(self.stakes, rates.matrix))
         unavoidable = self.law.priors * self.costs.min(axis=1)
         # A tail's relative error is that of its exponent, times the exponent.
-        depth = 1 - math.log(min(avoidable / self.stakes.max(), 1)) if avoidable else 0.0
+        depth = 1 + abs(math.log(avoidable) - math.log(self.stakes.max())) if avoidable else 0.0
         rounding = self.law.rounding * depth * avoidable + 4 * EPSILON * np.abs(unavoidable).sum()
         value = avoidable + float(unavoidable.sum())
         totals = rates.matrix.sum(axis=1, keepdims=True)
@@ -66,7 +65,7 @@ class Trial:
         if isinstance(law, DiscreteLaw):
             return self._finite_rates(law)
         if isinstance(law, MixtureLaw) and isinstance(predictor, MixtureLaw):
-            if not predictor.has_terms:
+            if not predictor.has_terms_for(law):
                 return None
             return self._gaussian_rates(law, predictor.terms, len(predictor.means))
         geometry = predictor.geometry()
@@ -97,53 +96,25 @@ class Trial:
         return self._summed(matrix, len(answers) + law.n_columns)
 
     def _summed(self, matrix: Matrix, n_operations: int) -> Rates:
-        # A thin box's mass is a difference, so its rounding does not shrink with it.
-        loss = float(np.vdot(matrix, self.stakes))
-        size = min(self.stakes.max(axis=1).sum(), loss * 1e6)
-        return Rates(matrix, EPSILON * n_operations * size, "closed_form")
+        at_stake = float(self.stakes.max(axis=1).sum())
+        return Rates(matrix, EPSILON * n_operations * at_stake, "closed_form")
 
     def _gaussian_rates(self, law: MixtureLaw, terms_in: TermsIn, n_terms: int) -> Rates | None:
         def shifted(frame: Gaussian) -> Terms:
-            return terms_in(frame).shifted(self.rule.shift)
+            with np.errstate(over="ignore", invalid="ignore"):
+                terms = terms_in(frame)
+            if not terms.is_bounded:
+                raise overflow()
+            return terms.shifted(self.rule.shift)
 
         stakes = self.stakes[law.owners] * law.weights[:, None]
-        if n_terms * len(stakes) > _MOST_PAIRS:
-            return None
         if n_terms == 2:
             rates: Rates | None = _two_class_rates(shifted, self.rule.costs, law, stakes)
-        else:
+        elif max(n_terms, len(stakes)) <= _MOST_TERMS:
             rates = plane_rates(shifted, self.rule.costs, law, stakes)
+        else:
+            return None
         return rates and Rates(law.by_class(rates.matrix), rates.error, rates.method)
-
-    def _sampled_rates(self, tolerance: float) -> Rates:
-        """Average the risk given x, so that only x is sampled and never the label."""
-        law, predictor, stakes = self.law, self.predictor, self.stakes
-        knows_truth = predictor is law
-        if knows_truth and isinstance(law, MixtureLaw):
-            predictor = law = law.reduced(_MOST_REDUCED_FEATURES)
-        # Classes are drawn as often as they matter to the loss, but each often enough for its row.
-        worst = stakes.max(axis=1) + 1e-300
-        shares = 0.9 * worst / worst.sum() + 0.1 / len(worst)
-        tilt = (np.log(shares) - np.log(law.priors))[:, None]
-        totals, counts = np.zeros_like(stakes), []
-
-        def risk(unit: Matrix) -> Vector:
-            x = np.ascontiguousarray(law.draw(unit, shares)[0])
-            truth = law.outputs(x)
-            answers = self.rule.choose(truth if knows_truth else predictor.outputs(x))
-            logs = np.ascontiguousarray(truth.T) + tilt
-            ratios = np.exp(logs - logs.max(axis=0))
-            # Each class's density over the density that the points are drawn from.
-            ratios /= ratios.sum(axis=0) * shares[:, None]
-            totals[:] += [np.bincount(answers, row, predictor.n_outputs) for row in ratios]
-            counts.append(len(x))
-            risks: Vector = (ratios * stakes[:, answers]).sum(axis=0)
-            return risks
-
-        row_cost = law.row_cost + 40 * law.n_outputs + (0 if knows_truth else predictor.row_cost)
-        ceiling = float(np.max(worst / shares))
-        _, error = average(risk, law.n_columns + 1, row_cost, tolerance, ceiling)
-        return Rates(totals / sum(counts), error, "sampling")
 
 
 def _two_class_rates(

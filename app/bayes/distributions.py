@@ -1,5 +1,6 @@
 """Known distributions of (x, y), as users write them."""
 
+import math
 from abc import abstractmethod
 from collections.abc import Sequence
 from typing import Annotated, Generic, Literal, Self, TypeVar
@@ -308,7 +309,7 @@ Distribution = Annotated[
 
 
 def _normalised(shares: Sequence[float]) -> Vector:
-    return np.array(shares) / sum(shares)
+    return np.array(shares, dtype=np.float64) / math.fsum(shares)
 
 
 def _require_length(values: Sequence[float], n_features: int, name: str) -> None:
@@ -319,7 +320,8 @@ def _require_length(values: Sequence[float], n_features: int, name: str) -> None
 def _require_range(low: float, high: float, name: str) -> None:
     if high - low < SMALLEST:
         raise ValueError(
-            f"high must exceed low by {SMALLEST:g} or more, but {name} runs from {low:g} to {high:g}"
+            f"{name} runs from {low:g} to {high:g}, but high must be at least "
+            f"{SMALLEST:g} above low"
         )
 
 

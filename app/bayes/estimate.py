@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from app.core.arrays import Matrix
+from app.errors import Invalid
 
 Method = Literal["closed_form", "quadrature", "sampling"]
 
@@ -28,3 +29,7 @@ class Rates:
     error: float
     """Bounds the effect of the matrix's errors on the loss."""
     method: Method
+
+
+def overflow() -> Invalid:
+    return Invalid("The model's answers overflow on this distribution; check the features' units.")

@@ -7,7 +7,7 @@ import numpy as np
 
 from app.bayes.classification import Trial
 from app.bayes.distributions import Distribution
-from app.bayes.estimate import EPSILON, Estimate
+from app.bayes.estimate import EPSILON, Estimate, overflow
 from app.bayes.features import predictor_for
 from app.bayes.laws.law import Law, RegressionLaw
 from app.bayes.regression import squared_distance
@@ -70,11 +70,13 @@ def expected_loss(
         with np.errstate(over="ignore", invalid="ignore"):
             excess = squared_distance(predictor, _degree(model), law, tolerance)
         value = law.noise_variance + excess.value
-        return _finite(Estimate(value, excess.error + EPSILON * value, excess.method))
+        if not math.isfinite(value + excess.error):
+            raise overflow()
+        return Estimate(value, excess.error + EPSILON * value, excess.method)
     answers = _answers(model, ordered.labels, allow_unseen_classes)
     loss = loss_for(distribution, loss or model.loss)
     costs = loss.matrix(ordered.labels)[:, answers]
-    return _finite(Trial(predictor, model.rule(loss, priors), law, costs).run(tolerance)[0])
+    return Trial(predictor, model.rule(loss, priors), law, costs).run(tolerance)[0]
 
 
 def _answers(model: Model, labels: tuple[Label, ...], allow_unseen_classes: bool) -> Indices:
@@ -100,9 +102,3 @@ def _degree(model: Model) -> int | None:
     if isinstance(model.predictor, RegressionLaw):
         return model.predictor.degree
     return model.options.degree if isinstance(model.options, LinearOptions) else None
-
-
-def _finite(estimate: Estimate) -> Estimate:
-    if not math.isfinite(estimate.value + estimate.error):
-        raise Invalid("The model's answers overflow on this distribution; check its units.")
-    return estimate

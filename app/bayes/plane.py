@@ -12,7 +12,7 @@ from functools import cache
 import numpy as np
 
 from app.bayes.boundaries import PlaneRule
-from app.bayes.estimate import Rates
+from app.bayes.estimate import EPSILON, Rates
 from app.bayes.gaussian import Gaussian, normal_density, normal_mass
 from app.bayes.laws.mixture import MixtureLaw
 from app.bayes.terms import Terms
@@ -27,6 +27,7 @@ _NEAR, _ALIKE = 12.0, 3.0
 _REACHES = (8.5, 38.0)
 _ACCURACY = 1e-10
 _ORDERS = (12, 20)
+_MOST_ANSWERS = 50
 _MOST_LINES = 2**15
 _BATCH_VALUES = 2**15
 
@@ -34,11 +35,12 @@ _BATCH_VALUES = 2**15
 def plane_rates(
     terms_in: Callable[[Gaussian], Terms], costs: Matrix | None, law: MixtureLaw, stakes: Matrix
 ) -> Rates | None:
-    """Each component's rates; None if the rule looks in more than two directions.
+    """Each component's rates; None if the rule looks in more than two directions, or too many
+    regions meet in its plane.
 
     `stakes` is what each component's chance of each answer adds to the loss.
     """
-    matrix, error, rounding = np.empty_like(stakes), 0.0, law.rounding
+    matrix, error = np.empty_like(stakes), 0.0
     left = np.arange(len(stakes))
     while len(left):
         frame = law.components[left[0]]
@@ -50,8 +52,10 @@ def plane_rates(
         flat = len(directions) < 2
         if flat:
             directions = np.vstack([np.zeros((2 - len(directions), law.n_columns)), directions])
-        else:
+        elif stakes.shape[1] <= _MOST_ANSWERS:
             directions = _TURN @ directions
+        else:
+            return None
         means, factors = law.projected(frame, directions)
         covariances = factors @ factors.mT + np.diag(~directions.any(axis=1))
         means, covariances = means[left], covariances[law.shapes[left]]
@@ -62,7 +66,7 @@ def plane_rates(
         rule = PlaneRule.of(terms.along(directions), costs)
         group = _Group(rule, means[near], covariances[near], stakes[members], _REACHES[0])
         matrix[members], doubt = group.on_line() if flat else group.in_plane()
-        error += doubt + (outside + _blur(terms, rounding)) * _ALIKE * group.at_stake
+        error += doubt + (outside + law.rounding + _blur(terms)) * _ALIKE * group.at_stake
         report_progress(1 - len(left) / len(stakes))
     return Rates(matrix, error, "quadrature")
 
@@ -95,7 +99,7 @@ class _Group:
     def in_plane(self) -> tuple[Matrix, float]:
         rates, error = self._across_lines()
         beyond = 2 * math.erfc(self.reach / math.sqrt(2)) * self.at_stake
-        if self.reach < _REACHES[-1] and beyond > 1e-6 * np.vdot(rates, self.stakes):
+        if self.reach < _REACHES[-1] and beyond > 1e-6 * np.vdot(rates, self.stakes) + error:
             return replace(self, reach=_REACHES[-1]).in_plane()
         return rates, error + beyond
 
@@ -106,11 +110,11 @@ class _Group:
         if side:
             # Events that were not pinned down get panels on both sides, with lines a box apart.
             spacing, spread = (8 * side, 0.5) if side > 1e-6 else (1e-7, 0.0)
-            near = np.round(np.concatenate([events / spacing - spread, events / spacing + spread]))
+            near = np.round(events[:, :1] / spacing + [-spread, spread])
             knots = np.union1d(knots, spacing * near)
         low, high = knots[:-1], knots[1:]
         total, lines = np.zeros_like(self.stakes), 0
-        error = self.at_stake * side**2 / (2 * math.pi * narrowest**2)
+        error = self._heaviest(events, side)  # An island within one box could pass between lines.
         while len(low):
             rates, gaps, doubts = self._panels(low, high)
             lines += len(low) * sum(_ORDERS)
@@ -123,8 +127,16 @@ class _Group:
             low, high = np.concatenate([low[rough], middle]), np.concatenate([middle, high[rough]])
         return total, float(error + _ACCURACY * loss)
 
+    def _heaviest(self, centres: Matrix, side: float) -> float:
+        """The most loss that any one of some square boxes can hold."""
+        whitening = np.linalg.inv(np.linalg.cholesky(self.covariances))
+        distances = np.linalg.norm((centres - self.means[:, None]) @ whitening.mT, axis=2)
+        nearest = np.maximum(distances.min(axis=1, initial=np.inf) - side * _ALIKE, 0)
+        densities = np.exp(-(nearest**2) / 2) * np.linalg.det(whitening) / (2 * math.pi)
+        return float(side**2 * densities @ self.stakes.max(axis=1))
+
     def _panels(self, low: Vector, high: Vector) -> tuple[Cube, Vector, Vector]:
-        """Each panel's rates, the loss between its two rules, and the loss on unproved stretches."""
+        """Each panel's rates, the gap in loss between its two rules, and the loss left unproved."""
         places, weights = _gauss_rules()
         deviations = np.sqrt(self.covariances[:, 0, 0])
         batch = max(_BATCH_VALUES // (len(places) * (len(self.rule.shares) + len(self.means))), 1)
@@ -152,11 +164,11 @@ class _Group:
             tt - st**2 / ss
         )
         chances = normal_mass(*ends)
-        masses = np.zeros((len(s), *self.stakes.shape))
-        np.add.at(masses, (found.line, slice(None), found.answer), chances)
+        masses = np.zeros((len(s), *self.stakes.T.shape))
+        np.add.at(masses, (found.line, found.answer), chances)
         unproved = np.zeros((len(s), len(self.means)))
         np.add.at(unproved, found.line[~found.proved], chances[~found.proved])
-        return masses, unproved
+        return masses.mT, unproved
 
 
 @cache
@@ -172,11 +184,11 @@ def _gauss_rules() -> tuple[Vector, Matrix]:
     return (1 + np.sin(angles)) / 2, belongs * weights * np.cos(angles) * math.pi / 4
 
 
-def _blur(terms: Terms, rounding: float) -> float:
+def _blur(terms: Terms) -> float:
     """How far rounding can move a boundary, in deviations."""
     deviations, constants = terms.deviations, terms.constant + terms.offset
     in_reach = (deviations > 0) & (constants + _REACHES[-1] ** 2 * deviations > -700)
-    slack = terms.slack + rounding * (1 + np.abs(constants) + deviations)
-    # Near its peak, a narrow term's slope is only the root of its curvature.
-    steepness = np.minimum(deviations, np.sqrt(deviations))
+    slack = terms.slack + 8 * EPSILON * (1 + np.abs(constants) + deviations)
+    # A nearly flat term that stands apart from the leading one makes no boundary with it.
+    steepness = terms.steepness + np.minimum(np.abs(constants), 1) / _REACHES[-1] ** 2
     return min(float(np.max(slack[in_reach] / steepness[in_reach], initial=0)), 1.0)

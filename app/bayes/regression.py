@@ -79,7 +79,7 @@ def _box_distance(boxes: Boxes, law: LinearGaussianLaw) -> Estimate:
 def _weighted_distance(outputs: Matrix, x: Matrix, weights: Vector, law: RegressionLaw) -> Estimate:
     value = float(weights @ np.square(outputs - law.outputs(x))[:, 0])
     slacks = law.slack(x) + 16 * EPSILON * np.abs(outputs[:, 0])
-    return _closed_form(value, np.sqrt(weights @ slacks**2), EPSILON * len(x) * value)
+    return _closed_form(value, float(np.sqrt(weights @ slacks**2)), EPSILON * len(x) * value)
 
 
 def _closed_form(value: float, slack: float, rounding: float = 0.0) -> Estimate:

@@ -17,7 +17,7 @@ _STANDARD_ERRORS = 4.5
 # A region that N points all miss has, with 99.9% confidence, a mass under this over N.
 _UNSEEN = math.log(1000)
 _BUDGET_NANOSECONDS = 3e9
-_BATCH_VALUES = 2**17
+_BATCH_VALUES = 2**18
 # Further coordinates gain nothing from Sobol's sequence, and are slow to scramble.
 _SOBOL_COORDINATES = 128
 
@@ -53,8 +53,7 @@ def average(
     """
     affordable = _BUDGET_NANOSECONDS / (_SCRAMBLINGS * (row_cost + 200 + 50 * width))
     most = _power_of_two_within(max(affordable, 32))
-    batch = _power_of_two_within(_BATCH_VALUES / (width + row_cost / 100))
-    batch = max(batch, 32)
+    batch = _power_of_two_within(max(_BATCH_VALUES / (width + row_cost / 30), 32))
     streams = [SobolPoints(width, seed) for seed in range(_SCRAMBLINGS)]
     sums, largest, done, goal = np.zeros(_SCRAMBLINGS), 0.0, 0, min(most, 256)
     while ceiling and goal < most and _UNSEEN * ceiling > tolerance * goal * _SCRAMBLINGS:

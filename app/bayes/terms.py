@@ -6,12 +6,13 @@ from typing import Self
 import numpy as np
 
 from app.bayes.estimate import EPSILON
-from app.bayes.gaussian import Array, Gaussian, times
+from app.bayes.gaussian import Array, Gaussian, all_within, times
 from app.core.arrays import Indices, Matrix, Vector
 from app.models.predictor import Quadric
 
-# A direction that carries less than this share of every term is taken for rounding noise.
+# A direction that moves boundaries by fewer deviations than this is taken for rounding noise.
 _NEGLIGIBLE = 1e-9
+_LARGEST = 1e140
 
 
 @dataclass(frozen=True)
@@ -68,6 +69,18 @@ class Terms:
         deviations: Vector = np.sqrt(2 * squares.sum(axis=1) + (self.slope**2).sum(axis=1))
         return deviations
 
+    @property
+    def steepness(self) -> Vector:
+        """Roughly each term's slope at a boundary: near a sharp peak, the root of its curvature."""
+        deviations = self.deviations
+        return np.minimum(deviations, np.sqrt(deviations))
+
+    @property
+    def is_bounded(self) -> bool:
+        """Whether the coefficients can be squared without overflow."""
+        parts = self.curvature, self.slope, self.constant, self.slack
+        return all(all_within(part, _LARGEST) for part in parts)
+
     def shifted(self, shift: Vector) -> Self:
         """With `shift[k]` added to output k."""
         return replace(self, offset=self.offset + shift[self.owners])
@@ -86,10 +99,10 @@ class Terms:
     def directions(self, most: int) -> tuple[Matrix, float] | None:
         """Orthonormal rows that span all that the terms depend on, if `most` rows will do.
 
-        With them comes the share of the terms that lies outside their span.
+        With them comes how far all that lies outside their span can move a boundary.
         """
-        deviations = self.deviations[:, None]
-        scale = np.where(deviations > 0, deviations, 1.0)
+        steepness = self.steepness[:, None]
+        scale = np.where(steepness > 0, steepness, 1.0)
         n_features = self.slope.shape[1]
         if self.is_diagonal:
             bends = np.abs(self.curvature / scale).max(axis=0)

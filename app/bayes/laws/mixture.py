@@ -28,7 +28,9 @@ from app.tables.columns import Columns
 _NEAR = 1e3
 # Points are drawn in to this distance, whose square is still a float.
 _FAR = 1e140
+_MOST_CONDITION = 1e6
 _MOST_DENSE_VALUES = 2**24
+_BATCH_VALUES = 2**20
 
 
 @dataclass(frozen=True)
@@ -94,12 +96,10 @@ class MixtureLaw(ClassLaw, kind="gaussian_classes"):
     def is_diagonal(self) -> bool:
         return not len(self.full_roots)
 
-    @property
-    def has_terms(self) -> bool:
-        """Whether `terms` fits in memory."""
-        if self.is_diagonal or len(self._roots) == 1:
-            return True
-        return len(self.means) * self.n_columns**2 <= _MOST_DENSE_VALUES
+    def has_terms_for(self, other: "MixtureLaw") -> bool:
+        """Whether `terms` fits in memory, in the frame of any of another law's components."""
+        diagonal_terms = len(self._roots) == 1 or (self.is_diagonal and other.is_diagonal)
+        return diagonal_terms or len(self.means) * self.n_columns**2 <= _MOST_DENSE_VALUES
 
     @cached_property
     def components(self) -> list[Gaussian]:
@@ -115,7 +115,16 @@ class MixtureLaw(ClassLaw, kind="gaussian_classes"):
         return np.add.reduceat(self.weights[:, None] * rows, self._starts)
 
     def outputs(self, x: Matrix) -> Matrix:
-        x = np.clip(x, -_FAR, _FAR)
+        outputs, batch = np.empty((len(x), self.n_outputs)), _BATCH_VALUES // len(self.means) + 1
+        for start in range(0, len(x), batch):
+            rows = slice(start, start + batch)
+            outputs[rows] = self._log_joints(np.clip(x[rows], -_FAR, _FAR)).T
+        return outputs
+
+    # Only a file that no distribution gave can overflow, and the decision rule refuses that.
+    @np.errstate(over="ignore", invalid="ignore")
+    def _log_joints(self, x: Matrix) -> Matrix:
+        """ln p(class, x) up to a constant for each point, (classes, points)."""
         logs = np.empty((len(self.means), len(x)))
         squares = np.empty((len(self._neighbours), len(x)))
         for square, (frame, members) in zip(squares, self._neighbours, strict=True):
@@ -130,7 +139,7 @@ class MixtureLaw(ClassLaw, kind="gaussian_classes"):
         if len(logs) > self.n_outputs:
             tops = np.maximum.reduceat(logs, self._starts)
             logs = tops + np.log(np.add.reduceat(np.exp(logs - tops[self.owners]), self._starts))
-        return np.ascontiguousarray(logs.T)
+        return logs
 
     def draw(self, unit: Matrix, shares: Vector) -> tuple[Matrix, Indices]:
         chosen = pick(shares[self.owners] * self.weights, unit[:, 0])
@@ -164,13 +173,16 @@ class MixtureLaw(ClassLaw, kind="gaussian_classes"):
         The other directions are noise, so the Bayes loss is the same.
         """
         frame = self.components[0]
-        found = self.has_terms and self.terms(frame).directions(min(most, self.n_columns - 1))
+        most = min(most, self.n_columns - 1)
+        found = self.has_terms_for(self) and self.terms(frame).directions(most)
         if not found or not len(found[0]):
             return self
         means, factors = self.projected(frame, found[0])
         # Unlike the Cholesky factor of factor·factorᵀ, this does not square the condition.
-        triangles = np.linalg.qr(factors.mT, mode="r").mT
+        triangles = np.linalg.qr(factors.mT).R.mT
         roots = triangles * np.sign(triangles.diagonal(axis1=1, axis2=2))[:, None, :]
+        if np.any(np.linalg.cond(roots) > _MOST_CONDITION):
+            return self
         if len(roots) == 1:
             roots = np.ones((1, len(found[0])))
         components = [Gaussian(*pair) for pair in zip(means, roots[self.shapes], strict=True)]
@@ -229,6 +241,7 @@ class MixtureLaw(ClassLaw, kind="gaussian_classes"):
         return offsets
 
     @cached_property
+    @np.errstate(over="ignore", invalid="ignore")
     def _neighbours(self) -> list[tuple[Gaussian, Indices]]:
         """Groups of components that one whitening serves."""
         groups = []

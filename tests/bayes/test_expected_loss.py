@@ -1,0 +1,191 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from scipy import stats
+
+from app.bayes.loss import bayes_loss, expected_loss
+from app.bayes.rules import bayes_model
+from app.bayes.sampling import probe, sample
+from app.errors import Invalid
+from app.models.losses import Priors
+from app.models.options import TreeOptions
+from app.models.problem import Problem, Setting
+from app.models.training import fit
+from app.tables.labels import positions_of
+from app.tables.schema import Schema
+from app.tables.table import Table
+from tests.bayes.builders import EXAMPLES, assert_covers, cost_matrix, fitted, gaussians, parse
+
+MODELS = {
+    "linear": {"kind": "linear"},
+    "quadratic": {"kind": "linear", "degree": 2},
+    "cubic": {"kind": "linear", "degree": 3},
+    "qda": {"kind": "generative", "covariance": "full"},
+    "tree": {"kind": "tree", "prune": 0},
+    "knn": {"kind": "knn", "k": 5, "standardize": False},
+}
+C, Q, S = "closed_form", "quadrature", "sampling"
+METHODS = {
+    "gaussian": [C, Q, S, Q, C, S],
+    "three_gaussians": [Q, Q, S, Q, S, S],
+    "four_gaussians": [S, S, S, S, C, S],
+    "mixture": [C, Q, S, Q, C, S],
+    "discrete": [C, C, C, C, C, C],
+    "uniform": [S, S, S, S, C, S],
+    "linear_gaussian": [C, C, C, None, C, S],
+    "correlated_regression": [C, C, C, None, S, S],
+    "polynomial": [C, C, C, None, C, S],
+}
+
+
+def counted_loss(model, distribution, n=60_000):
+    """The mean loss on fresh samples, and its standard error."""
+    samples = sample(distribution, n, 1)
+    outputs = model.predictor.outputs(model.blueprint.encode(samples.x, None)[0])
+    if samples.codes is None:
+        losses = (outputs[:, 0] - samples.targets) ** 2
+    else:
+        truth = positions_of(samples.labels, model.classes)[samples.codes[:, 0]]
+        losses = model.rule().choose(outputs) != truth
+    return losses.mean(), losses.std() / np.sqrt(n)
+
+
+@pytest.mark.parametrize(
+    ("name", "family", "method"),
+    [
+        (name, family, method)
+        for name, methods in METHODS.items()
+        for family, method in zip(MODELS, methods, strict=True)
+        if method
+    ],
+)
+def test_every_family_matches_a_count_and_never_beats_bayes(name, family, method):
+    distribution = EXAMPLES[name]
+    model = fitted(distribution, MODELS[family])
+    estimate = expected_loss(model, distribution, tolerance=2e-2)
+    best, _ = bayes_loss(distribution, tolerance=2e-2)
+    counted, standard_error = counted_loss(model, distribution)
+    assert estimate.method == method
+    assert estimate.error <= (2e-2 if method == S else 1e-8)
+    assert abs(estimate.value - counted) <= estimate.error + 4 * standard_error
+    assert estimate.value >= best.value - best.error - estimate.error
+
+
+@pytest.mark.parametrize("name", ["linear_gaussian", "polynomial"])
+@pytest.mark.parametrize("family", ["linear", "quadratic", "cubic", "tree"])
+def test_closed_forms_for_regression_match_a_dense_probe(name, family):
+    distribution = EXAMPLES[name]
+    model = fitted(distribution, MODELS[family], n=30)
+    x, weights, means = probe(distribution, 2**17, 0)
+    excess = weights @ (model.predictor.outputs(x) - means)[:, 0] ** 2
+    found = expected_loss(model, distribution).value - distribution.noise_variance
+    assert found == pytest.approx(excess, rel=5e-3)
+
+
+@pytest.mark.parametrize("name", EXAMPLES)
+def test_the_bayes_rule_has_no_excess_loss(name):
+    distribution = EXAMPLES[name]
+    found = expected_loss(bayes_model(distribution), distribution, tolerance=1e-3)
+    assert found.value == bayes_loss(distribution, tolerance=1e-3)[0].value
+
+
+def test_the_bayes_rule_stays_the_best_under_another_loss():
+    distribution, loss = EXAMPLES["three_gaussians"], cost_matrix([[0, 1, 2], [5, 0, 1], [9, 3, 1]])
+    assert (
+        expected_loss(bayes_model(distribution), distribution, loss)
+        == bayes_loss(distribution, loss)[0]
+    )
+
+
+def test_new_priors_move_the_rule_and_not_the_distribution():
+    distribution = gaussians([[-1], [1]], [1, 1])
+    priors = Priors(classes=[1, 0], values=[0.1, 0.9])
+    truth = stats.norm.cdf([np.log(9) / 2 - 1, -np.log(9) / 2 - 1]).mean()
+    assert_covers(
+        expected_loss(bayes_model(distribution), distribution, priors=priors), truth, C, 1e-14
+    )
+
+
+def test_three_linear_regions_match_bivariate_normal_orthants():
+    distribution = EXAMPLES["three_gaussians"]
+    means = np.array([[0.2, 0], [1.5, 0.5], [1, 1.5]])
+    model, right = bayes_model(gaussians(means, [1] * 3)), 0.0
+    for k, each in enumerate(distribution.classes):
+        others = np.delete(means, k, axis=0)
+        slopes, cuts = others - means[k], ((others**2).sum(axis=1) - means[k] @ means[k]) / 2
+        covariance = stats.multivariate_normal(each.mean, each.covariance).cov
+        scores = stats.multivariate_normal(slopes @ each.mean, slopes @ covariance @ slopes.T)
+        right += each.prior * scores.cdf(cuts)
+    assert_covers(expected_loss(model, distribution), 1 - right, Q, 1e-9)
+
+
+def test_a_tiny_island_of_the_rule_is_not_missed():
+    """The third class wins only in a disc of radius 0.001, far from any other boundary."""
+    centre, radius = np.array([-2.3, 0.6]), 1e-3
+    means, variances = [[-2.3, 0.6], [5, 0], centre], [1, 1, 0.5]
+    odds = np.exp(radius**2 / 2) / 2
+    rule = gaussians(means, variances, np.array([1, 1, odds]) / (2 + odds))
+    without = gaussians(means, variances, [0.45, 0.45, 0.1])
+    losses = [expected_loss(bayes_model(each), without) for each in (rule, without)]
+    disc = [-np.expm1(-(radius**2) / (2 * variance)) for variance in (1, 0.5)]
+    gained = 0.45 * disc[0] - 0.1 * disc[1]
+    assert losses[0].value - losses[1].value == pytest.approx(gained, rel=1e-3)
+
+
+def test_sampling_that_sees_no_mistake_still_admits_an_error():
+    distribution = gaussians([[-5], [5]], [1, 1])
+    estimate = expected_loss(fitted(distribution, MODELS["knn"]), distribution, tolerance=1e-2)
+    assert estimate.method == S
+    assert estimate.value + estimate.error >= stats.norm.cdf(-5)
+
+
+def test_a_class_that_the_model_lacks_is_always_missed():
+    model = bayes_model(gaussians([[-1], [1]], [1, 1], labels=[0, 2]))
+    distribution = gaussians([[-1], [0], [1]], [1, 1, 1], [0.4, 0.2, 0.4])
+    estimate = expected_loss(model, distribution, allow_unseen_classes=True)
+    assert_covers(estimate, 0.2 + 0.8 * stats.norm.cdf(-1), C, 1e-14)
+    with pytest.raises(Invalid, match="classes are 0, 1, 2; the model's are 0, 2"):
+        expected_loss(model, distribution)
+
+
+@pytest.mark.parametrize("family", ["linear", "qda", "tree", "knn"])
+def test_an_ignored_feature_may_be_described_or_left_out(family):
+    whole = EXAMPLES["gaussian"]
+    second = gaussians([[0], [1]], [2, 1], [0.6, 0.4], ["b", "a"])
+    model = fitted(whole, MODELS[family], features=("x0", "x1"), ignore=("x0",))
+    one, other = (expected_loss(model, each, tolerance=1e-2) for each in (whole, second))
+    assert one.method == other.method
+    assert abs(one.value - other.value) <= one.error + other.error
+
+
+def test_categories_are_matched_by_their_codes():
+    distribution = EXAMPLES["discrete"]
+    samples = sample(distribution, 2000, 0)
+    coded = replace(samples, x=Table(samples.x.names, samples.x.values, {0: ("0", "1", "2")}))
+    setting = Setting(Schema("classification"), bayes_model(distribution).loss)
+    model, _ = fit(Problem(coded, setting), TreeOptions(prune=0))
+    assert expected_loss(model, distribution).value == pytest.approx(0.26)
+    with pytest.raises(Invalid, match="takes categories for 'x0'"):
+        expected_loss(model, gaussians([[0, 0], [1, 1]], [1, 1], labels="+-"))
+
+
+@pytest.mark.parametrize(
+    ("distribution", "cause"),
+    [
+        (EXAMPLES["linear_gaussian"], "is for regression; the model is for classification"),
+        (gaussians([[0], [1]], [1, 1], labels="ab"), "has 1 features; the model takes 2"),
+        (gaussians([[0, 0], [1, 1]], [1, 1]), "classes are 0, 1; the model's are 'a', 'b'"),
+    ],
+)
+def test_a_distribution_that_does_not_match_is_refused(distribution, cause):
+    with pytest.raises(Invalid, match=cause):
+        expected_loss(bayes_model(EXAMPLES["gaussian"]), distribution)
+
+
+def test_a_line_against_a_parabola():
+    def curve(*coefficients):
+        return parse(EXAMPLES["polynomial"].model_dump() | {"coefficients": list(coefficients)})
+
+    # The gap is x², and x⁴ averages 33/15 from −1 to 2.
+    assert_covers(expected_loss(bayes_model(curve(1, 2)), curve(1, 2, 1)), 0.25 + 2.2, C, 1e-12)
