@@ -6,9 +6,10 @@ import numpy as np
 
 from app.core.arrays import Matrix, Vector
 from app.models.family import Design, Family, Fitted, Size
+from app.models.generative.bells import CENTER, ROOT, SLOPES, Bells, precision_times
 from app.models.generative.gaussians import Gaussians, Repairs
 from app.models.generative.moments import Moments, is_diagonal, is_pooled, scatter_shape
-from app.models.generative.predictor import MEAN, ORIGIN, ROOT, SLOPES, Bells, GenerativePredictor
+from app.models.generative.predictor import GenerativePredictor
 from app.models.linear import LinearPredictor
 from app.models.options import GenerativeOptions
 from app.tables.columns import Columns
@@ -36,7 +37,7 @@ class GenerativeFamily(Family[GenerativeOptions]):
 
     def memory(self, size: Size, options: GenerativeOptions) -> float:
         scatters, depth, width = scatter_shape(options.covariance, size.outputs, size.columns)
-        return 8.0 * width * (2 * size.rows + (5 * scatters + 5) * depth + 10 * size.outputs)
+        return 8.0 * width * (3 * size.rows + (5 * scatters + 5) * depth + 10 * size.outputs)
 
     def candidates(self, design: Design, options: GenerativeOptions) -> list[GenerativeOptions]:
         if not options.automatic:
@@ -92,7 +93,7 @@ def _linear_rule(
     mean = moments.shares @ moments.means
     center = moments.origin + mean
     gaps = (moments.means - mean)[:, used]
-    slopes[:, used] = gaps * root**2 if is_diagonal(moments.form) else gaps @ root.T @ root
+    slopes[:, used] = precision_times(root, is_diagonal(moments.form), gaps)
     # Far from 0, the nearest float to the mean is measurably off it.
     offset = np.where(moments.numeric, center - moments.origin - mean, center)
     constants = constants + slopes @ offset - np.sum(slopes[:, used] * gaps, axis=1) / 2
@@ -103,13 +104,18 @@ def _linear_rule(
 def _quadratic_rule(
     moments: Moments, gaussians: Gaussians, slopes: Matrix, constants: Vector
 ) -> Bells:
+    used, diagonal = gaussians.columns, is_diagonal(moments.form)
     n_classes, depth, _ = gaussians.roots.shape
     bells = np.zeros((n_classes, ROOT + max(depth, 1), len(moments.origin)))
-    bells[:, ORIGIN] = moments.origin
-    bells[:, MEAN] = moments.means * moments.numeric
+    bells[:, CENTER] = (moments.origin + moments.means) * moments.numeric
     bells[:, SLOPES] = slopes
-    bells[:, ROOT : ROOT + depth, gaussians.columns] = gaussians.roots
-    return Bells(bells, constants + gaussians.log_scales, is_diagonal(moments.form))
+    bells[:, ROOT : ROOT + depth, used] = gaussians.roots
+    # A slope makes up for what each mean lost in being rounded to its centre.
+    lost = (moments.means - (bells[:, CENTER] - moments.origin))[:, used]
+    for k, root in enumerate(gaussians.roots):
+        bells[k, SLOPES, used] = precision_times(root, diagonal, lost[k])
+    constants = constants - np.sum(bells[:, SLOPES, used] * lost, axis=1) / 2
+    return Bells(bells, constants + gaussians.log_scales, diagonal)
 
 
 def _notes(repairs: Repairs, moments: Moments, design: Design) -> Iterator[str]:

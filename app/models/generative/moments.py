@@ -1,5 +1,6 @@
 """Each class's count, mean and scatter: all that a generative model needs of its samples."""
 
+from collections import defaultdict
 from dataclasses import dataclass, replace
 from typing import Literal, Self
 
@@ -74,6 +75,7 @@ class Moments:
     def adding(self, design: Design) -> Self:
         """The moments with more rows, merged by the formula of Chan, Golub and LeVeque."""
         counts, means, scatter = self.counts.copy(), self.means.copy(), self.scatter.copy()
+        deviations: dict[int, list[Matrix]] = defaultdict(list)
         for k in np.unique(design.y).astype(int):
             members = np.flatnonzero(design.y == k)
             rows, weights = design.x.take(members, axis=0), design.weights[members]
@@ -86,12 +88,12 @@ class Moments:
             rows *= np.sqrt(weights)[:, None]
             gap = first - self.origin + mean - means[k]
             share = added / (counts[k] + added)
-            own = scatter[0 if is_pooled(self.form) else k]
-            own += self._products(rows)
-            if counts[k]:
-                own += self._products(gap[None] * np.sqrt(counts[k] * share))
+            merging = gap[None] * np.sqrt(counts[k] * share)
+            deviations[0 if is_pooled(self.form) else k] += [rows, merging]
             means[k] += share * gap
             counts[k] += added
+        for k, parts in deviations.items():
+            scatter[k] += self._products(np.vstack(parts))
         if not (np.isfinite(scatter).all() and np.isfinite(means**2).all()):
             raise Invalid("A feature's values are too large to be squared; use larger units.")
         return replace(self, counts=counts, means=means, scatter=scatter)

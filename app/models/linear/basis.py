@@ -18,7 +18,7 @@ _LOG_RANGE = np.log(1e100)
 
 @dataclass(frozen=True)
 class Basis:
-    """The terms of the training rows, each with a mean square of 1, or all zeros if it is of no use.
+    """The terms of the training rows, each with a mean square of 1, or all zeros if of no use.
 
     With an intercept, column 0 is all ones, the others have mean 0, and products are of centred
     features, so that a feature's offset changes neither the conditioning nor the penalty.

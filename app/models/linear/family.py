@@ -45,7 +45,7 @@ class LinearFamily(Family[LinearOptions]):
         if size.outputs > 1:
             weights = terms * size.outputs
             squares = 10 * min(terms, MAX_WHITENED_COLUMNS) ** 2 + 10 * MAX_NEWTON_WEIGHTS**2
-            solver = 5 * size.rows * size.outputs + 80 * weights + squares
+            solver = 4 * size.rows * size.outputs + 80 * weights + squares
         else:
             square = options.l1 or not (options.standardize and options.intercept)
             solver = 8 * terms * (terms if square else min(terms, size.rows))
@@ -70,7 +70,11 @@ class LinearFamily(Family[LinearOptions]):
             l1s = [*_below(top, [1, 3, 5] if both else range(7)), *none]
         if options.l2 == "auto":
             top = 10 / np.median(scales) ** 2
-            l2s = [*_below(top, [2, 6, 10] if both else [0, 2, 3, 4, 5, 6, 8, 10, 12]), *none]
+            l2s = (
+                _below(top, [2, 6, 12])
+                if both
+                else _below(top, [0, 2, 3, 4, 5, 6, 8, 10, 12]) + none
+            )
         return [options.having(l1=l1, l2=l2) for l1 in l1s for l2 in l2s]
 
 
@@ -95,15 +99,17 @@ def _fit_each(design: Design, path: Sequence[LinearOptions]) -> Iterator[Fitted[
     for options, (l1, l2) in zip(path, penalties, strict=True):
         solution = solver.solve(l1, l2)
         resolved = options.having(l1=l1, l2=l2)
-        yield Fitted(basis.predictor(solution.weights), resolved, _notes(solution))
+        yield Fitted(basis.predictor(solution.weights), resolved, _notes(solution, design))
 
 
-def _notes(solution: Solution) -> tuple[str, ...]:
+def _notes(solution: Solution, design: Design) -> tuple[str, ...]:
     if solution.separable:
         return (_SEPARABLE,)
     if not solution.converged:
         return (_UNCONVERGED,)
-    return (_DEPENDENT,) if solution.dependent else ()
+    # That a category's indicators sum to 1 is the encoding's doing, and no news of the data.
+    expected = sum(stop - start > 1 for start, stop in design.columns.blocks)
+    return (_DEPENDENT,) if solution.redundant > expected else ()
 
 
 def _slopes(design: Design, basis: Basis) -> Matrix:

@@ -7,7 +7,7 @@ import numpy as np
 from app.core.arrays import Matrix, Vector
 from app.models.linear.basis import Basis
 from app.models.linear.quadratic import minimise_quadratic
-from app.models.linear.solver import Solution, compress, truncated_svd
+from app.models.linear.solver import Solution, compress, triangle, truncated_svd
 
 
 class LeastSquares:
@@ -20,15 +20,15 @@ class LeastSquares:
         self._last = np.zeros(basis.values.shape[1])
 
     def solve(self, l1: float, l2: float) -> Solution:
-        converged, dependent = True, False
+        converged, redundant = True, 0
         if l1:
             weights, converged = self._lasso(l1, l2)
         else:
             weights = self._ridge(l2)
-            dependent = not l2 and len(self._diagonalised[0]) < self._basis.used.sum()
+            redundant = 0 if l2 else int(self._basis.used.sum()) - len(self._diagonalised[0])
         self._last = weights.copy()
         weights[0] += self._mean
-        return Solution(weights[None], converged, dependent=bool(dependent))
+        return Solution(weights[None], converged, redundant=redundant)
 
     @cached_property
     def _diagonalised(self) -> tuple[Vector, Matrix, Vector]:
@@ -48,9 +48,8 @@ class LeastSquares:
         rows = np.block(
             [[values[:, None] * right, target[:, None]], [penalties, np.zeros((len(scales), 1))]]
         )
-        triangle = np.linalg.qr(rows[np.argsort(-np.abs(rows[:, :-1]).max(axis=1))], mode="r")
-        width = len(scales)
-        return np.asarray(np.linalg.solve(triangle[:width, :width], triangle[:width, -1]), float)
+        upper = triangle(rows[np.argsort(-np.abs(rows[:, :-1]).max(axis=1))])[: len(scales)]
+        return np.asarray(np.linalg.solve(upper[:, :-1], upper[:, -1]), np.float64)
 
     @cached_property
     def _derivatives(self) -> tuple[Matrix, Vector]:

@@ -15,6 +15,7 @@ MAX_NEWTON_WEIGHTS = 600
 MAX_WHITENED_COLUMNS = 1000
 _NEWTON_STEPS = 200
 _LBFGS_STEPS = 1500
+_LBFGS_TOLERANCE = 1e-8
 _THINNING = 8
 _TYPICAL_CURVATURE = 0.1
 
@@ -119,23 +120,24 @@ def _lbfgs(objective: Objective, start: Matrix) -> Solution:
     def weights_of(flat: Vector) -> Matrix:
         return np.asarray((signs * flat.reshape(-1, *start.shape)).sum(axis=0) * units)
 
+    nearly_flat: list[Matrix] = []
+
     def value_and_gradient(flat: Vector) -> tuple[float, Vector]:
         point = smooth.at(weights_of(flat))
         penalty = np.sum(flat.reshape(-1, len(units)) @ (objective.l1 * units))
-        return point.value + penalty, ((signs * point.gradient + objective.l1) * units).ravel()
+        gradient = ((signs * point.gradient + objective.l1) * units).ravel()
+        if not nearly_flat and np.abs(gradient).max() < 100 * _LBFGS_TOLERANCE:
+            nearly_flat.append(point.weights)
+        return point.value + penalty, gradient
 
-    floor = 0.0 if sparse else -np.inf
-    stops = [np.maximum(signs * start / units, floor).ravel()]
-    # Without a penalty, a pause on the way shows whether the last of the way is a runaway.
-    for tolerance in (1e-8,) if sparse or objective.l2.any() else (1e-6, 1e-8):
-        result = minimize(
-            value_and_gradient,
-            stops[-1],
-            jac=True,
-            method="L-BFGS-B",
-            bounds=Bounds(floor, np.inf) if sparse else None,
-            options={"gtol": tolerance, "ftol": 1e-15, "maxiter": _LBFGS_STEPS},
-        )
-        stops.append(result.x)
-    runs_away = objective.runs_away(weights_of(stops[-1] - stops[-2]))
-    return Solution(weights_of(result.x), result.nit < _LBFGS_STEPS, runs_away)
+    result = minimize(
+        value_and_gradient,
+        np.maximum(signs * start / units, 0 if sparse else -np.inf).ravel(),
+        jac=True,
+        method="L-BFGS-B",
+        bounds=Bounds(0, np.inf) if sparse else None,
+        options={"gtol": _LBFGS_TOLERANCE, "ftol": 1e-15, "maxiter": _LBFGS_STEPS},
+    )
+    weights = weights_of(result.x)
+    runs_away = any(objective.runs_away(weights - earlier) for earlier in nearly_flat)
+    return Solution(weights, result.nit < _LBFGS_STEPS, runs_away)

@@ -26,7 +26,7 @@ def minimise_quadratic(
         _solve_nonzero(hessian, l1, weights, gradient)
         gain = (before - weights) @ (gradient_before + gradient) / 2
         gain += l1 @ (np.abs(before) - np.abs(weights))
-        total += gain
+        total += float(gain)
         if gain <= 1e-14 * total:
             return weights, True
     return weights, False
