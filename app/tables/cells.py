@@ -1,6 +1,8 @@
 """One column of decoded JSON values, as numbers or as text."""
 
-from collections.abc import Callable, Sequence
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from types import NoneType
@@ -20,6 +22,7 @@ Place = Callable[[int], str]
 # The square of a larger number, summed over rows, would overflow.
 LARGEST = 1e150
 NUMBER_TYPES = frozenset({bool, int, float})
+_NUMBER = re.compile(r"-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][-+]?\d+)?")
 
 
 @dataclass(frozen=True)
@@ -41,14 +44,37 @@ def read_column(cells: Sequence[Any], slot: Slot, place: Place) -> Column:
         return text_column(*factorize(list(map(as_text, cells))), slot, kind)
     if not types:
         return Column(np.full(len(cells), np.nan), None)
-    first = next(cell for cell in cells if cell is not None)
-    if slot.kind == "numeric" or (slot.kind is None and type(first) is not str):
+    if (slot.kind or _usual_kind(cells, types)) == "numeric":
         return Column(read_numbers(cells, what, place), "numeric")
     if types != {str}:
         expected = "a string, like its other values (to mix them, list it in `categorical`)"
         refuse_other_types(cells, frozenset({str}), what, expected, place)
     codes, texts = factorize(cells)
-    return text_column(codes, [text or "" for text in texts], slot)
+    column = text_column(codes, [text or "" for text in texts], slot)
+    if slot.kind is None and _are_quantities(column.levels or ()):
+        row = int(np.argmax(~np.isnan(column.values)))
+        raise Invalid(
+            f"{place(row)} has {quoted(cells[row])} for {what}, whose values are all numbers in "
+            "quotes. Send them without, or list the feature in the session's `categorical`."
+        )
+    return column
+
+
+def _usual_kind(cells: Sequence[Any], types: set[type]) -> Kind:
+    """The kind of most cells, or of the first in a tie, so that a message blames the odd one."""
+    if str in types and len(types) > 1:
+        counts = Counter(type(cell) is str for cell in cells if cell is not None)
+        return "categorical" if counts.most_common(1)[0][0] else "numeric"
+    return "categorical" if str in types else "numeric"
+
+
+def _are_quantities(texts: Sequence[str]) -> bool:
+    """Whole numbers in quotes may well be codes; several with fractions hardly are."""
+    return len(texts) >= 5 and are_numbers(texts) and any("." in text for text in texts)
+
+
+def are_numbers(texts: Iterable[str]) -> bool:
+    return all(map(_NUMBER.fullmatch, texts))
 
 
 def text_column(

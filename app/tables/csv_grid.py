@@ -144,8 +144,8 @@ def _parse(body: str, header: _Header) -> tuple[list[Cells], Indices]:
     except pa.ArrowInvalid as error:
         if not ragged:
             raise Invalid(f"The file cannot be read as CSV: {error}.") from error
-        start = content.find(f"\n{ragged[0].text}\n".encode())
-        line = header.line + (content.count(b"\n", 0, start + 1) if start >= 0 else 0)
+        start = content.find(b"\n%b\n" % ragged[0].text.rstrip("\n").encode())
+        line = header.line + content.count(b"\n", 0, start + 1)
         raise Invalid(
             f"Line {line} has {ragged[0].actual_columns} cells, but the header on line "
             f"{header.line} has {len(names)}: {quoted(ragged[0].text)}."

@@ -23,6 +23,7 @@ from app.tables.text import name_key, quoted, unguard
 _TOTAL = re.compile(r"(?:grand |sub)?totals?:?|sum:?", re.IGNORECASE)
 _INTEGER = re.compile(r"[-+]?\d{1,18}", re.ASCII)
 _DECIMAL = re.compile(r"[-+]?\d{0,18}(?:\.\d+|,\d\d?)(?:[eE][-+]?\d\d?)?", re.ASCII)
+_INTEGER_ID = re.compile(r"(?:0|-?[1-9]\d{0,17})(?:\.0)?", re.ASCII)
 _ZERO_PADDED = re.compile(r"0\d")
 
 
@@ -91,10 +92,11 @@ class CsvRows(Rows):
     def ids(self) -> object:
         if "id" not in self._roles:
             return None
-        texts = [unguard(text) or None for text in self._roles["id"].to_pylist()]
-        ids = [None if text is None else from_text(text) for text in texts]
-        integers = all(cell is None or (type(cell) is int and abs(cell) < 2**63) for cell in ids)
-        return self._one_a_sample(ids if integers else texts, "id")
+        texts = self._roles["id"].to_pylist()
+        if all(map(_INTEGER_ID.fullmatch, filter(None, texts))):
+            ids = [int(text.removesuffix(".0")) if text else None for text in texts]
+            return self._one_a_sample(ids, "id")
+        return self._one_a_sample([unguard(text) or None for text in texts], "id")
 
     def place(self, row: int) -> str:
         return f"Line {self._grid.lines[row]}"

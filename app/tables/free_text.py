@@ -8,6 +8,7 @@ import numpy as np
 from app.core.arrays import Matrix, Vector
 from app.tables.table import Samples
 
+# Numbers of categories: fewer than FEW are never names, and under MANY the case must be plain.
 FEW, MANY = 5, 10
 
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.?"
@@ -60,8 +61,8 @@ def is_nearly_distinct(
     y = samples.targets if samples.codes is None else samples.codes
     labels_repeat = y is None or _count_distinct(np.column_stack([x, y[rows]])) <= 1.1 * distinct
     # Among a few discrete features, rows repeat many times over without being copies.
-    varied = bool(others) and 2 * _count_distinct(x[:, 1:]) >= categories
-    return labels_repeat and (varied or 5 * distinct >= total)
+    varied = bool(others) and _count_distinct(x[:, 1:]) >= min(categories, MANY)
+    return labels_repeat and (varied or (categories >= MANY and 5 * distinct >= total))
 
 
 def _count_distinct(rows: Matrix) -> int:

@@ -11,7 +11,7 @@ import numpy as np
 
 from app.core.arrays import Vector
 from app.errors import Invalid
-from app.tables.cells import LARGEST
+from app.tables.cells import LARGEST, are_numbers
 from app.tables.feature import MISSING, Feature
 from app.tables.free_text import MANY, are_dates, is_nearly_distinct
 from app.tables.schema import Schema
@@ -92,7 +92,7 @@ class _Training:
 def choose_features(
     samples: Samples, schema: Schema
 ) -> tuple[tuple[Feature, ...], tuple[str, ...]]:
-    """The features worth using, and a note on each one that is not."""
+    """The features worth using, and notes on those that are left out or may be misread."""
     training = _Training(samples)
     slots, ignored = schema.slots(), schema.ignored()
     candidates = [at for at, name in enumerate(samples.x.names) if name not in ignored]
@@ -130,6 +130,11 @@ def choose_features(
     )
     if not features:
         raise Invalid(" ".join(("No feature is left to learn from.", *notes[:5])))
+    notes += tuple(
+        f"Feature {quoted(name)} was sent as text, so its numbers are taken as categories."
+        for name, feature in features.items()
+        if feature.categories and not feature.declared and are_numbers(feature.categories)
+    )
     return tuple(features.values()), notes
 
 

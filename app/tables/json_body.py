@@ -1,0 +1,76 @@
+"""JSON bodies, whose `x` goes straight into a matrix where it is a large table of numbers."""
+
+import codecs
+import threading
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+import orjson
+import simdjson
+
+from app.errors import Malformed
+
+# Below this, making Python objects is quicker than avoiding them.
+_LARGE_BYTES = 2048
+# A parser keeps buffers as large as its largest document.
+_REUSED_BYTES = 2**23
+_EXACT_INTEGERS = 2.0**53
+
+_per_thread = threading.local()
+
+
+def decode_json(body: bytes) -> Any:
+    body = body.removeprefix(codecs.BOM_UTF8)
+    if len(body) >= _LARGE_BYTES:
+        # Whatever the quick reader cannot take, the other reads or explains.
+        with suppress(ValueError, TypeError, KeyError, RuntimeError):
+            if document := _with_matrix(body):
+                return document
+    try:
+        return orjson.loads(body)
+    except orjson.JSONDecodeError as error:
+        near = error.doc[error.pos : error.pos + 20]
+        where = f"line {error.lineno}, column {error.colno}" + (f", at {near!r}" if near else "")
+        raise Malformed(f"The body is not valid JSON: {error.msg} ({where}).") from error
+
+
+def _with_matrix(body: bytes) -> dict[str, Any] | None:
+    document = _parser(len(body)).parse(body)
+    if not isinstance(document, simdjson.Object):
+        return None
+    keys, rows = list(document), document["x"]
+    if not isinstance(rows, simdjson.Array) or len(set(keys)) < len(keys):
+        return None
+    values = np.frombuffer(rows.as_buffer(of_type="d"))
+    widths = set(map(len, rows))  # type: ignore[arg-type]
+    if len(widths) != 1 or not 0 < values.size == len(rows) * widths.pop():
+        return None
+    # The buffer is flattened at any depth, so nesting shows only in the number of brackets.
+    others = {key: _plain(document[key]) for key in keys if key != "x"}
+    brackets = _brackets(body) - (_brackets(orjson.dumps(others)) if others else 0)
+    if brackets != len(rows) + 1 or (others and b"\\u005" in body):
+        return None
+    # An integer too long for a float may be a category's code, and must keep its digits.
+    if max(values.max(), -values.min()) >= _EXACT_INTEGERS:
+        return None
+    return {"x": values.reshape(len(rows), -1), **others}
+
+
+def _parser(n_bytes: int) -> simdjson.Parser:
+    if n_bytes > _REUSED_BYTES:
+        return simdjson.Parser()
+    if not hasattr(_per_thread, "parser"):
+        _per_thread.parser = simdjson.Parser()
+    parser: simdjson.Parser = _per_thread.parser
+    return parser
+
+
+def _plain(value: object) -> object:
+    if isinstance(value, simdjson.Array):
+        return value.as_list()
+    return value.as_dict() if isinstance(value, simdjson.Object) else value
+
+
+def _brackets(text: bytes) -> int:
+    return int(np.count_nonzero(np.frombuffer(text, np.uint8) == ord("[")))

@@ -1,0 +1,34 @@
+"""Short ways to read a batch and to learn from it."""
+
+import numpy as np
+
+from app.core.limits import Limits
+from app.tables.batch import Batch, CsvFile
+from app.tables.blueprint import learn_blueprint
+from app.tables.reading import read_samples
+from app.tables.schema import Schema
+
+LIMITS = Limits()
+
+
+def read(x, y=None, weights=None, ids=None, *, task="regression", **declared):
+    """Without `y`, every JSON row gets a target of its own."""
+    if y is None and not isinstance(x, CsvFile):
+        y = list(range(len(x)))
+    return read_samples(Batch(x, y, weights, ids), Schema(task, **declared), LIMITS)
+
+
+def learn(*batch, **declared):
+    return learn_blueprint(*read(*batch, **declared), LIMITS)
+
+
+def csv(text, target="y", **options):
+    return CsvFile(text.encode(), target=target, **options)
+
+
+def assert_same_samples(first, second):
+    assert (first.x.names, first.x.levels) == (second.x.names, second.x.levels)
+    assert repr((first.labels, first.ids)) == repr((second.labels, second.ids))
+    np.testing.assert_array_equal(first.x.values, second.x.values)
+    for field in ("weights", "targets", "codes", "lengths"):
+        np.testing.assert_array_equal(getattr(first, field), getattr(second, field))
