@@ -56,7 +56,8 @@ def test_agrees_with_scikit_learn(width, weighting, standardize):
     means = KNeighborsRegressor(7, weights=weighting).fit(z[:600], targets).predict(z[600:])
     regressor = unpack(pack(fit(design_of(x[:600], targets), **options).predictor), KnnPredictor)
     np.testing.assert_allclose(regressor.outputs(x[600:])[:, 0], means)
-    np.testing.assert_array_equal(regressor.outputs(x[600:601]), regressor.outputs(x[600:])[:1])
+    one_by_one = np.vstack([regressor.outputs(row[None]) for row in x[600:]])
+    np.testing.assert_array_equal(one_by_one, regressor.outputs(x[600:]))
     assert regressor.outputs(x[:0]).shape == (0, 1)
 
 
@@ -193,3 +194,10 @@ def test_inconsistent_arrays_are_refused(field, value):
     predictor = fit(design_of([[0], [1], [2]], [0, 1, 1]), k=1).predictor
     with pytest.raises(ValueError, match="expected"):
         replace(predictor, **{field: value if field == "k" else np.array(value)})
+
+
+def test_every_sample_votes_where_ties_outgrow_all_the_lists():
+    rng = np.random.default_rng(0)
+    x, y = rng.normal(size=(60_000, 12)), rng.normal(size=60_000)
+    outputs = fit(design_of(x, y), k=3).predictor.outputs(np.full((20, 12), 1e150))
+    np.testing.assert_allclose(outputs, y.mean())

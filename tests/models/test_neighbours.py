@@ -5,6 +5,8 @@ import pytest
 
 from app.models.knn import strategies
 from app.models.knn.search import Search
+from app.models.knn.voting import Ballots, Voting
+from app.models.votes import Totals
 
 
 def far_clusters(rng, shape):
@@ -27,10 +29,21 @@ SAMPLES = {
 }
 
 
-@pytest.fixture(params=["tree", "scan", "product"])
+@pytest.fixture(params=["tree", "screen"])
 def strategy(request, monkeypatch):
     monkeypatch.setattr(strategies, "TREE_POINTS", 1e-30 if request.param == "tree" else 1e30)
-    monkeypatch.setattr(strategies, "FEWEST_FOR_PRODUCT", 10**9 if request.param == "scan" else 1)
+
+
+def shares_of(search, x, counts, k, by_distance=False):
+    """The shares of the votes, which must be the same in a batch and a few rows at a time."""
+    shares = shares_from(search.neighbours(x, k, by_distance), len(x), counts, k)
+    # Each point votes for a class of its own.
+    own = Totals(np.arange(len(counts) + 1), np.arange(len(counts)), np.ones(len(counts)))
+    ballots = Ballots(own, counts.astype(float), np.full(len(counts), 1e-300))
+    voting = Voting(search, ballots, k, by_distance)
+    few = np.vstack([voting.outputs(x[start : start + 3]) for start in range(0, len(x), 3)])
+    np.testing.assert_allclose(np.exp(few), shares, atol=1e-299)
+    return shares
 
 
 def shares_from(batches, n_queries, counts, k):
@@ -70,17 +83,17 @@ class TestEveryStrategy:
         order = strategies.arrangement(points, np.ones(width))
         assert sorted(order) == list(range(n))
         points = points[order]
-        batches = Search(points, counts, np.ones(width)).neighbours(queries, k, by_distance)
+        shares = shares_of(Search(points, counts, np.ones(width)), queries, counts, k, by_distance)
         expected = shares_by_sorting(squares_between(queries, points), counts, k, by_distance)
-        np.testing.assert_allclose(shares_from(batches, 25, counts, k), expected, rtol=1e-9)
+        np.testing.assert_allclose(shares, expected, rtol=1e-9)
 
     def test_thousands_of_distinct_points_can_tie(self):
         corners = (np.arange(4096)[:, None] >> np.arange(12) & 1).astype(float)
         queries = np.array([corners[5], np.full(12, 0.5), corners[9] + 0.25, np.full(12, 0.5)])
         counts = np.ones(4096, np.int64)
-        batches = Search(corners, counts, np.ones(12)).neighbours(queries, 3, False)
+        shares = shares_of(Search(corners, counts, np.ones(12)), queries, counts, 3)
         expected = shares_by_sorting(squares_between(queries, corners), counts, 3)
-        np.testing.assert_allclose(shares_from(batches, 4, counts, 3), expected)
+        np.testing.assert_allclose(shares, expected)
 
     @pytest.mark.parametrize(
         ("unit", "offset"), [(0.1, 0), (0.1, 1234.5), (1e-200, 0), (3e140, 0), (1, 1.7e15)]
@@ -90,9 +103,9 @@ class TestEveryStrategy:
         points, queries = rng.integers(9, size=(200, 3)), rng.integers(9, size=(300, 3))
         counts = np.ones(200, np.int64)
         search = Search(points * float(unit) + offset, counts, np.full(3, 1 / 3))
-        batches = search.neighbours(queries * float(unit) + offset, 5, False)
+        shares = shares_of(search, queries * float(unit) + offset, counts, 5)
         expected = shares_by_sorting(squares_between(queries, points), counts, 5)
-        np.testing.assert_allclose(shares_from(batches, 300, counts, 5), expected)
+        np.testing.assert_allclose(shares, expected)
 
     def test_a_small_feature_decides_beside_a_unix_time(self):
         points = np.array([[1.7e9, 0.50], [1.7e9, 0.52]])
@@ -105,8 +118,8 @@ class TestEveryStrategy:
     def test_all_points_tie_for_a_huge_query(self, unit, by_distance):
         points, counts = np.random.default_rng(0).normal(size=(600, 4)), np.ones(600, np.int64)
         queries = np.array([[1e150, -1e150, 0, 1e150], [0, 0, 0, -1e150]])
-        batches = Search(points * unit, counts, np.ones(4)).neighbours(queries, 6, by_distance)
-        np.testing.assert_allclose(shares_from(batches, 2, counts, 6), 0.01)
+        search = Search(points * unit, counts, np.ones(4))
+        np.testing.assert_allclose(shares_of(search, queries, counts, 6, by_distance), 0.01)
 
     def test_a_query_does_not_see_its_group_at_any_k(self):
         rng = np.random.default_rng(0)

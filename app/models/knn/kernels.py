@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from app.core.arrays import (
     Cube,
+    IndexMatrix,
     Indices,
     Layout,
     Matrix,
@@ -21,7 +22,7 @@ from app.core.arrays import (
     OutVector,
     Vector,
 )
-from app.core.kernels import Function, kernel, reordering_kernel
+from app.core.kernels import Function, inlined, kernel, reordering_kernel
 
 Singles = Annotated[NDArray[np.float32], Layout(np.float32, 2)]
 OutSingles = Annotated[NDArray[np.float32], Layout(np.float32, 2, writable=True)]
@@ -37,6 +38,10 @@ CROWDED = -1.0
 """The heap's top once a query's ties have outgrown its list. Nothing is within its reach."""
 SCREEN_EDGE = 1e15
 """Screened coordinates are clipped to this, which can only shorten a distance."""
+SLOTS_AT_ONCE = 2**19
+"""A bound on the summed length of the lists of the queries that are searched together."""
+ROOM_GROWTH = 16
+"""How much longer a crowded query's list is at its next try."""
 RUN = 64
 """The number of screened points that are dismissed by one vectorised test."""
 
@@ -131,12 +136,12 @@ def search_tree(
     squares: OutMatrix,
     sizes: OutIndices,
     boxes: Cube,
-    leaf_size: int,
 ) -> None:
     """Visit the boxes within reach, nearer first. Node n, from 1, has children 2n and 2n + 1."""
     space, lists = (x, groups, points, scale, counts, owners), (heap, found, squares, sizes)
     _clear(heap, sizes)
     first_leaf = len(boxes) // 2
+    leaf_size = -(-len(points) // first_leaf)
     pending, pending_squares = np.empty(64, np.int64), np.empty(64)
     for query in range(len(x)):
         pending[0], pending_squares[0], top = 1, 0.0, 1
@@ -254,29 +259,14 @@ def _score(z: Singles, query: int, blocks: Blocks, block: int, scores: OutSingle
             scores[0, point] += a * blocks[block, column, point]
 
 
-@reordering_kernel
-def scan_blocks(
-    x: Matrix,
-    groups: Indices,
-    points: Matrix,
-    scale: Vector,
-    counts: Indices,
-    owners: Indices,
-    heap: OutMatrix,
-    found: OutLists,
-    squares: OutMatrix,
-    sizes: OutIndices,
-    blocks: Blocks,
-    frame: Matrix,
-    zoom: float,
-) -> None:
-    """Score and sift every block for a few queries, without the overhead of a BLAS call."""
-    space, lists = (x, groups, points, scale, counts, owners), (heap, found, squares, sizes)
-    _clear(heap, sizes)
-    width, length = x.shape[1], blocks.shape[2]
-    z, norms = np.empty((len(x), width + 1), np.float32), np.empty(len(x))
+@inlined
+def _scan(blocks: Blocks, frame: Matrix, zoom: float, space: Any, lists: Any) -> None:
+    """Score and sift every block, without the overhead of a BLAS call."""
+    x, length = space[0], blocks.shape[2]
+    z, norms = np.empty((len(x), blocks.shape[1]), np.float32), np.empty(len(x))
     project(x, frame, z, norms)
     scores = np.empty((1, length), np.float32)
+    _clear(lists[0], lists[3])
     for block in range(len(blocks)):
         for query in range(len(x)):
             _score(z, query, blocks, block, scores)
@@ -329,3 +319,73 @@ def share_votes(
             if by_distance and square > least:
                 votes[query, slot] *= np.sqrt(least) / np.sqrt(square)
     return crowded
+
+
+@kernel
+def tally(
+    rows: Indices,
+    found: IndexMatrix,
+    sizes: Indices,
+    votes: Matrix,
+    starts: Indices,
+    columns: Indices,
+    amounts: Vector,
+    mass: Vector,
+    n_votes: int,
+    outputs: OutMatrix,
+) -> None:
+    """Add up the ballots of each query's neighbours, scaled to `n_votes`, in its row."""
+    for query in range(len(rows)):
+        row, divisor = rows[query], 0.0
+        for slot in range(sizes[query]):
+            point, vote = found[query, slot], votes[query, slot]
+            divisor += vote * mass[point]
+            for entry in range(starts[point], starts[point + 1]):
+                outputs[row, columns[entry]] += vote * amounts[entry]
+        divisor /= n_votes
+        for column in range(outputs.shape[1]):
+            outputs[row, column] /= divisor
+
+
+@reordering_kernel
+def poll(
+    x: Matrix,
+    outputs: OutMatrix,
+    k: int,
+    by_distance: bool,
+    room: int,
+    grain: Vector,
+    points: Matrix,
+    scale: Vector,
+    counts: Indices,
+    boxes: Cube,
+    blocks: Blocks,
+    frame: Matrix,
+    zoom: float,
+    starts: Indices,
+    columns: Indices,
+    amounts: Vector,
+    mass: Vector,
+    n_votes: int,
+) -> bool:
+    """Search, share and tally in one call, since calls are much of the cost of a few rows.
+
+    Return False, with nothing written, if the rows' lists are too long to hold at once.
+    """
+    none, rows = np.empty(0, np.int64), np.empty(len(x), np.int64)
+    for row in range(len(x)):
+        rows[row] = row
+    space = x, none, points, scale, counts, none
+    while len(x) * room <= SLOTS_AT_ONCE:
+        heap, sizes = np.empty((len(x), k)), np.empty(len(x), np.int64)
+        shape = len(x), min(room, len(points))
+        found, squares, votes = np.empty(shape, np.int64), np.empty(shape), np.empty(shape)
+        if len(boxes):
+            search_tree(x, none, points, scale, counts, none, heap, found, squares, sizes, boxes)
+        else:
+            _scan(blocks, frame, zoom, space, (heap, found, squares, sizes))
+        if not share_votes(x, grain, counts, heap, found, squares, sizes, votes, k, by_distance):
+            tally(rows, found, sizes, votes, starts, columns, amounts, mass, n_votes, outputs)
+            return True
+        room *= ROOM_GROWTH
+    return False

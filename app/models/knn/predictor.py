@@ -11,7 +11,7 @@ import numpy as np
 from app.core.arrays import Indices, Matrix, Vector
 from app.core.packing import require
 from app.models.knn.search import Neighbours, Search
-from app.models.knn.voting import Ballots
+from app.models.knn.voting import Ballots, Voting
 from app.models.predictor import Contrast, Predictor
 from app.models.votes import are_counts, divides, relative
 from app.tables.columns import Columns
@@ -40,7 +40,7 @@ class KnnPredictor(Predictor, kind="knn"):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        _ = self.ballots, self.row_cost  # Derived now, so that no request waits for them.
+        _ = self._voting, self.row_cost  # Derived now, so that no request waits for them.
 
     def check(self) -> None:
         points, y, scale = self.points, self.y, self.scale
@@ -78,12 +78,12 @@ class KnnPredictor(Predictor, kind="knn"):
         return Search(self.points, np.diff(self.starts), self.scale)
 
     @cached_property
-    def ballots(self) -> Ballots:
-        return Ballots.of(self.starts, self.y, self.weights, self.prior_votes)
+    def _voting(self) -> Voting:
+        ballots = Ballots.of(self.starts, self.y, self.weights, self.prior_votes)
+        return Voting(self.search, ballots, self.k, self.by_distance)
 
     def outputs(self, x: Matrix) -> Matrix:
-        batches = self.search.neighbours(x, self.k, self.by_distance)
-        return self.ballots.outputs(batches, len(x), self.k)
+        return self._voting.outputs(x)
 
     def parameters(self, columns: Columns) -> dict[str, Any]:
         return {"k": self.k, "columns": list(columns.names), "scale": self.scale}

@@ -2,17 +2,15 @@
 
 import math
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from app.core.arrays import IndexMatrix, Indices, Matrix, Vector
-from app.models.knn.kernels import CROWDED, EPSILON, share_votes
+from app.models.knn.kernels import CROWDED, EPSILON, ROOM_GROWTH, SLOTS_AT_ONCE, share_votes
 from app.models.knn.strategies import choose_strategy
 
 QUERIES_AT_ONCE = 256
-SLOTS_AT_ONCE = 2**19
-"""A bound on the summed length of the lists of the queries that are searched together."""
 SPARE_SLOTS = 128
 NANOSECONDS_A_CANDIDATE = 40.0
 
@@ -71,7 +69,12 @@ class Search:
         Samples tied at the k-th distance share the votes that nearer ones leave. Votes by distance
         fall as 1/d, and exact matches take them all. Each query must be able to see k samples.
         """
-        return self._batches(x, np.arange(len(x)), groups, k, by_distance, 3 * k + SPARE_SLOTS)
+        return self._batches(x, np.arange(len(x)), groups, k, by_distance, _first_room(k))
+
+    def poll_arguments(self, k: int, by_distance: bool) -> tuple[Any, ...]:
+        """The search's part of the arguments of `poll`."""
+        structure = self._strategy.structure()
+        return k, by_distance, _first_room(k), self._grain, *self._space[:3], *structure
 
     def narrow(self, x: Matrix, near: Neighbours, k: int, by_distance: bool) -> Neighbours:
         """The neighbours of the same rows for a smaller k. This overwrites `near`."""
@@ -96,8 +99,12 @@ class Search:
                 again = heap[:, 0] == CROWDED
                 own = own[again] if len(own) else own
                 yield from self._batches(
-                    queries[again], near.rows[again], own, k, by_distance, 16 * room
+                    queries[again], near.rows[again], own, k, by_distance, ROOM_GROWTH * room
                 )
                 near = Neighbours(*(field[~again] for field in near))
             if len(near.rows):
                 yield near
+
+
+def _first_room(k: int) -> int:
+    return 3 * k + SPARE_SLOTS

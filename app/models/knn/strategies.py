@@ -8,21 +8,21 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from app.core.arrays import IndexMatrix, Indices, Matrix, Vector
-from app.models.knn.kernels import RUN, Singles, project, scan_blocks, search_tree, sift_tile
+from app.core.arrays import Cube, IndexMatrix, Indices, Matrix, Vector
+from app.models.knn.kernels import RUN, Blocks, Singles, project, search_tree, sift_tile
 
 # The tree is used from TREE_POINTS · TREE_GROWTH^columns points.
 TREE_POINTS = 8
 TREE_GROWTH = 3.0
 LEAF_POINTS = 16
 BLOCK_POINTS = 512
-FEWEST_FOR_PRODUCT = 6
-"""The number of queries from which a BLAS product beats scanning for each."""
 FRAME_POINTS = 1024
 """About how many points the screen's centre and scale are taken from."""
 
 State = tuple[Indices, Matrix, Vector, Indices, Indices, Matrix, IndexMatrix, Matrix, Indices]
-"""The arguments that every search kernel takes after the queries."""
+"""The arguments that both search kernels take after the queries."""
+Structure = tuple[Cube, Blocks, Matrix, float]
+"""A tree's boxes and a screen's blocks, frame and zoom, with those not in use left empty."""
 
 
 def choose_strategy(points: Matrix, scale: Vector) -> "KdTree | Screen":
@@ -51,10 +51,10 @@ class KdTree:
     """The bounding boxes of runs of points, of pairs of runs, and so on up to the root."""
 
     def __init__(self, points: Matrix) -> None:
-        self._depth, self._leaf_size = _tree_shape(len(points))
+        self._depth, leaf_size = _tree_shape(len(points))
         n_leaves = 1 << self._depth
         # Leaves past the last point hold none, and borrow its box.
-        starts = np.minimum(np.arange(n_leaves) * self._leaf_size, len(points))
+        starts = np.minimum(np.arange(n_leaves) * leaf_size, len(points))
         padded = np.vstack([points, points[-1]])
         self._boxes = np.zeros((2 * n_leaves, 2, points.shape[1]))
         for side, extreme in enumerate((np.minimum, np.maximum)):
@@ -63,11 +63,14 @@ class KdTree:
                 self._boxes[1 << level : 2 << level, side] = bounds
                 bounds = extreme(bounds[:-1:2], bounds[1::2])
 
+    def structure(self) -> Structure:
+        return self._boxes, np.empty((0, 0, 0), np.float32), np.empty((0, 0)), 0.0
+
     def cost(self) -> float:
         return 30.0 * self._depth + 60 * 2.2 ** int(self._boxes.shape[2])
 
     def run(self, x: Matrix, state: State) -> None:
-        search_tree(x, *state, self._boxes, self._leaf_size)
+        search_tree(x, *state, self._boxes)
 
 
 class Screen:
@@ -89,13 +92,13 @@ class Screen:
             block[:width, : len(z)] = -2 * z[:, :width].T
             block[width, : len(z)] = norms
 
+    def structure(self) -> Structure:
+        return np.empty((0, 0, 0)), self._blocks, self._frame, self._zoom
+
     def cost(self) -> float:
         return 0.03 * self._blocks.size
 
     def run(self, x: Matrix, state: State) -> None:
-        if len(x) < FEWEST_FOR_PRODUCT:
-            scan_blocks(x, *state, self._blocks, self._frame, self._zoom)
-            return
         z, norms = self._project(x)
         length = self._blocks.shape[2]
         scores = _aligned_zeros((len(x), length))

@@ -2,14 +2,18 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from app.core.arrays import IndexMatrix, Indices, Matrix, OutMatrix, Vector
-from app.core.kernels import kernel
-from app.models.knn.search import Neighbours
+from app.core.arrays import Indices, Matrix, Vector
+from app.models.knn.kernels import poll, tally
+from app.models.knn.search import Neighbours, Search
 from app.models.knn.strategies import arrangement
 from app.models.votes import Totals, relative, smooth
+
+FEWEST_FOR_BATCH = 32
+"""The number of queries from which a BLAS product beats a scan for each."""
 
 
 def gather(
@@ -48,37 +52,33 @@ class Ballots:
         totals = Totals(np.arange(len(starts)), np.zeros_like(counts), sums)
         return cls(totals, np.add.reduceat(weights, starts[:-1]), prior_votes)
 
+    def tally_arguments(self, k: int) -> tuple[Indices, Indices, Vector, Vector, int]:
+        totals, n_votes = self.totals, k if len(self.prior_votes) else 1
+        return totals.starts, totals.columns, totals.amounts, self.mass, n_votes
+
     def outputs(self, batches: Iterable[Neighbours], n_rows: int, k: int) -> Matrix:
         """Each query's smoothed log counts among k votes, or its neighbours' mean."""
-        n_classes, totals = len(self.prior_votes), self.totals
-        outputs = np.zeros((n_rows, n_classes or 1))
-        ballots = totals.starts, totals.columns, totals.amounts, self.mass, k if n_classes else 1
-        for rows, _, found, _, sizes, votes in batches:
-            _tally(rows, found, sizes, votes, *ballots, outputs)
+        outputs = np.zeros((n_rows, len(self.prior_votes) or 1))
+        for near in batches:
+            tally(near.rows, near.found, near.sizes, near.votes, *self.tally_arguments(k), outputs)
         smooth(outputs, self.prior_votes)
         return outputs
 
 
-@kernel
-def _tally(
-    rows: Indices,
-    found: IndexMatrix,
-    sizes: Indices,
-    votes: Matrix,
-    starts: Indices,
-    columns: Indices,
-    amounts: Vector,
-    mass: Vector,
-    n_votes: int,
-    outputs: OutMatrix,
-) -> None:
-    for query in range(len(rows)):
-        row, divisor = rows[query], 0.0
-        for slot in range(sizes[query]):
-            point, vote = found[query, slot], votes[query, slot]
-            divisor += vote * mass[point]
-            for entry in range(starts[point], starts[point + 1]):
-                outputs[row, columns[entry]] += vote * amounts[entry]
-        divisor /= n_votes
-        for column in range(outputs.shape[1]):
-            outputs[row, column] /= divisor
+class Voting:
+    """A search joined to ballots, which may be those of any targets at the search's points."""
+
+    def __init__(self, search: Search, ballots: Ballots, k: int, by_distance: bool) -> None:
+        self._search, self._ballots, self._k, self._by_distance = search, ballots, k, by_distance
+        searching = search.poll_arguments(k, by_distance)
+        self._arguments: tuple[Any, ...] = *searching, *ballots.tally_arguments(k)
+
+    def outputs(self, x: Matrix) -> Matrix:
+        if len(x) < FEWEST_FOR_BATCH:
+            prior_votes = self._ballots.prior_votes
+            outputs = np.zeros((len(x), len(prior_votes) or 1))
+            if poll(x, outputs, *self._arguments):
+                smooth(outputs, prior_votes)
+                return outputs
+        batches = self._search.neighbours(x, self._k, self._by_distance)
+        return self._ballots.outputs(batches, len(x), self._k)
