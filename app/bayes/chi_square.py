@@ -7,7 +7,7 @@ answer, so far tails keep their digits, and tilting the contour's arms makes it 
 
 import math
 from bisect import bisect
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -44,14 +44,12 @@ class ChiSquare:
         return np.array([1 - tail, tail]), error
 
     def _upper_tail(self, slack: float) -> tuple[float, float]:
-        saddle = self._saddle()
-        height = float(self._cumulant(np.array([saddle]))[0])
-        if height + saddle * slack < _LOG_SMALLEST:
-            return 0.0, 0.0
+        saddle, height = self._saddle()
+        if height < _LOG_SMALLEST or saddle * slack > 0.1:
+            # The tail underflows, or Q tops out within its slack of zero. Chernoff's bound holds.
+            _, height = replace(self, constant=self.constant + 2 * slack)._saddle()
+            return 0.0, math.exp(min(height, 0.0))
         tail, error = 0.5, 0.5
-        if height < _LOG_SMALLEST:
-            # Q tops out within its slack of zero, where the chance grows as a root at most.
-            return 0.0, min(1.0, 4 * math.sqrt(slack))
         # Which side dies out depends on the terms that matter at each distance, so try both.
         for tilt in (_TILT, -_TILT):
             found, doubt = self._contour_integral(saddle, height, tilt, slack)
@@ -61,20 +59,20 @@ class ChiSquare:
                 break
         return tail, error
 
-    def _saddle(self) -> float:
-        """Where exp(K(s))/s is least on the real axis, to a few digits."""
+    def _saddle(self) -> tuple[float, float]:
+        """Where exp(K(s))/s is least on the real axis, to a few digits, and K there."""
         singular = 2 * max(float(self.squares.max()), 0.0) * (1 + 1e-9)
 
         def point(step: int) -> float:
             return 1 / (singular + math.exp(10 - step * 1e-4))
 
         def slope(step: int) -> float:
-            s = point(step)
-            room = 1 - 2 * self.squares * s
-            pulls = self.squares / room + self.slopes**2 * s * (1 + room) / (2 * room**2)
-            return float(self.constant + pulls.sum() - 1 / s)
+            # A complex step differentiates K as it is computed, with the same cancellations.
+            s = point(step) * (1 + 1e-20j)
+            return float(self._cumulant(np.array([s]))[0].imag / s.imag - 1 / s.real)
 
-        return point(bisect(range(2**20), 0.0, key=slope))
+        saddle = point(bisect(range(2**20), 0.0, key=slope))
+        return saddle, float(self._cumulant(np.array([saddle]))[0])
 
     def _cumulant(self, s: NDArray[Any]) -> NDArray[Any]:
         s = s[:, None]

@@ -28,7 +28,7 @@ TermsIn = Callable[[Gaussian], Terms]
 
 
 @dataclass(frozen=True)
-class Trial:
+class Matchup:
     """A classifier, facing a distribution."""
 
     predictor: Predictor

@@ -1,7 +1,6 @@
 """One Gaussian, kept diagonal where it can be."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import scipy
@@ -92,6 +91,6 @@ def normal_scores(unit: Array) -> Array:
     return scores
 
 
-def all_within(values: NDArray[Any], largest: float) -> bool:
+def all_within(values: Array, largest: float) -> bool:
     """Whether no value is larger in size than `largest`, or NaN."""
     return bool(np.all(np.abs(values) <= largest))

@@ -5,7 +5,7 @@ from dataclasses import fields
 
 import numpy as np
 
-from app.bayes.classification import Trial
+from app.bayes.classification import Matchup
 from app.bayes.distributions import Distribution
 from app.bayes.estimate import EPSILON, Estimate, overflow
 from app.bayes.features import predictor_for
@@ -35,7 +35,9 @@ def bayes_loss(
     law, labels = ordered.law(), ordered.labels
     if isinstance(law, RegressionLaw):
         return Estimate(law.noise_variance, 0.0, "closed_form"), None
-    estimate, confusion = Trial(law, Rule.of(loss, labels), law, loss.matrix(labels)).run(tolerance)
+    estimate, confusion = Matchup(law, Rule.of(loss, labels), law, loss.matrix(labels)).run(
+        tolerance
+    )
     given = positions_of(distribution.labels, labels)
     return estimate, confusion[np.ix_(given, given)]
 
@@ -76,7 +78,7 @@ def expected_loss(
     answers = _answers(model, ordered.labels, allow_unseen_classes)
     loss = loss_for(distribution, loss or model.loss)
     costs = loss.matrix(ordered.labels)[:, answers]
-    return Trial(predictor, model.rule(loss, priors), law, costs).run(tolerance)[0]
+    return Matchup(predictor, model.rule(loss, priors), law, costs).run(tolerance)[0]
 
 
 def _answers(model: Model, labels: tuple[Label, ...], allow_unseen_classes: bool) -> Indices:

@@ -191,4 +191,7 @@ def _blur(terms: Terms) -> float:
     slack = terms.slack + 8 * EPSILON * (1 + np.abs(constants) + deviations)
     # A nearly flat term that stands apart from the leading one makes no boundary with it.
     steepness = terms.steepness + np.minimum(np.abs(constants), 1) / _REACHES[-1] ** 2
-    return min(float(np.max(slack[in_reach] / steepness[in_reach], initial=0)), 1.0)
+    slack, steepness, deviations = slack[in_reach], steepness[in_reach], deviations[in_reach]
+    # Even where rounding swamps a sharp peak, the peak stays narrow.
+    moves = np.minimum(slack / steepness, np.sqrt(slack / deviations))
+    return min(float(moves.max(initial=0)), 1.0)

@@ -70,8 +70,8 @@ def fitted(distribution, options, n=150, **schema):
 
 def assert_covers(estimate, truth, method, error):
     """The estimate came by this method, claims at most this error, and keeps its word."""
-    assert estimate.method == method
-    assert abs(estimate.value - truth) <= estimate.error <= error
+    assert estimate.method == method, estimate
+    assert abs(estimate.value - truth) <= estimate.error <= error, (estimate, truth)
 
 
 EXAMPLES = {

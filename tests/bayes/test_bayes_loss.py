@@ -102,7 +102,7 @@ def test_one_feature_matches_the_crossing_points(means, variances, priors):
 def test_the_error_covers_digits_lost_to_a_spike_off_centre(variance, n_classes):
     means, variances = [0, 1, -2][:n_classes], [1, variance, 3][:n_classes]
     truth = line_oracle(means, variances, [1] * n_classes)
-    assert_covers(value_of(gaussians(np.transpose([means]), variances)), truth, "quadrature", 1e-4)
+    assert_covers(value_of(gaussians(np.transpose([means]), variances)), truth, "quadrature", 1e-6)
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -189,3 +189,22 @@ def test_a_line_against_a_parabola():
 
     # The gap is x², and x⁴ averages 33/15 from −1 to 2.
     assert_covers(expected_loss(bayes_model(curve(1, 2)), curve(1, 2, 1)), 0.25 + 2.2, C, 1e-12)
+
+
+def test_a_loss_that_overflows_is_refused():
+    def spread(variance):
+        return parse(EXAMPLES["correlated_regression"].model_dump() | {"covariance": variance})
+
+    with pytest.raises(Invalid, match="overflow on this distribution"):
+        expected_loss(fitted(spread(1e-59), MODELS["cubic"]), spread(1e59))
+
+
+@pytest.mark.parametrize("family", ["linear", "quadratic", "qda", "tree"])
+@pytest.mark.parametrize(("offset", "unit"), [(1.7e9, 1), (0, 1e-12), (1e15, 1e8)])
+def test_offsets_and_units_change_nothing(family, offset, unit):
+    def loss(offset, unit):
+        means, variances = np.array([[0, 0], [1, 2], [2, 0]]), np.array([[1, 2], [2, 1], [1, 1]])
+        distribution = gaussians(offset + unit * means, unit**2 * variances)
+        return expected_loss(fitted(distribution, MODELS[family]), distribution).value
+
+    assert loss(offset, unit) == pytest.approx(loss(0, 1), abs=1e-6)

@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from app.bayes.gaussian import all_within
 from app.bayes.laws.law import LARGEST, ClassLaw, pick
@@ -131,7 +132,7 @@ def point_keys(points: Matrix) -> list[bytes]:
     return [point.tobytes() for point in points + 0.0]
 
 
-def _log_posteriors(priors: Vector, log_densities: Matrix, possible: Any) -> Matrix:
+def _log_posteriors(priors: Vector, log_densities: Matrix, possible: NDArray[np.bool_]) -> Matrix:
     """Where no class is possible, the point says nothing and the priors stand."""
     logs = np.where(possible, log_densities + np.log(priors), -np.inf)
     logs[~possible.any(axis=1)] = np.log(priors)
