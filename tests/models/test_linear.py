@@ -149,6 +149,14 @@ def test_dependent_columns_take_the_least_norm():
     assert "worked out from the others" in fitted.notes[0]
 
 
+def test_more_columns_than_rows_take_the_least_norm():
+    design = sample(0, rows=30, width=80)
+    design = replace(design, weights=np.ones(30))
+    scales = design.x.std(axis=0)
+    least = np.linalg.pinv((design.x - design.x.mean(axis=0)) / scales, 1e-10) @ design.y
+    assert_allclose(coefficients(fit(design), design)[0, 1:], least / scales, atol=1e-12)
+
+
 def test_a_full_block_of_indicators_gives_each_category_its_share(solver):
     x = np.eye(3)[[0, 0, 0, 1, 1, 2, 2, 2, 2]]
     y = [0, 0, 1, 0, 1, 0, 1, 1, 1]
@@ -156,6 +164,8 @@ def test_a_full_block_of_indicators_gives_each_category_its_share(solver):
     design = design_of(x, y, 2)
     assert_allclose(answers(design, np.eye(3), l2=0)[:, 1], [1 / 3, 1 / 2, 3 / 4], atol=1e-7)
     assert fit(design, l2=0).notes == ()
+    block = Columns(("c=a", "c=b", "c=c"), ("c",) * 3, ((0, 3),))
+    assert fit(replace(design_of(x, y), columns=block)).notes == ()
 
 
 @pytest.mark.parametrize(
@@ -175,6 +185,23 @@ def test_separable_classes_and_no_others_get_a_note(x, y, separable, solver):
     assert ["separate" in note for note in notes] == [True] * separable
     assert answers(design, l2=0)[[0, -1]].argmax(axis=1).tolist() == [y[0], y[-1]]
     assert fit(design).notes == ()
+
+
+def test_a_far_outlier_on_its_own_side_changes_nothing():
+    near = design_of(np.c_[1:7], [0, 0, 1, 0, 1, 1], 2)
+    far = design_of(np.r_[near.x, [[1e7]]], [*near.y, 1], 2)
+    assert_allclose(answers(far, near.x, l2=0), answers(near, l2=0), atol=1e-6)
+    assert fit(far, l2=0).notes == ()
+
+
+@TASKS
+def test_the_lasso_settles_on_dependent_columns(n_classes):
+    design = sample(n_classes)
+    x = np.c_[design.x, design.x[:, 0], np.eye(3)[np.arange(150) % 3]]
+    design = design_of(x, design.y, n_classes)
+    fitted = fit(design, l1=1e-4, l2=0)
+    assert distance_from_optimum(design, fitted) < 1e-9
+    assert fitted.notes == ()
 
 
 @TASKS

@@ -67,14 +67,13 @@ class LinearFamily(Family[LinearOptions]):
         if options.l1 == "auto":
             # No weight leaves 0 while l1 is above every slope.
             top = np.max(_slopes(design, basis)[penalised] / scales)
-            l1s = [*_below(top, [1, 3, 5] if both else range(7)), *none]
+            # With more columns than rows, the weakest penalties are slow and just fit the noise.
+            count = 7 if len(design.x) > len(scales) else 5
+            l1s = [*_below(top, range(1, count, 2) if both else range(count)), *none]
         if options.l2 == "auto":
             top = 10 / np.median(scales) ** 2
-            l2s = (
-                _below(top, [2, 6, 12])
-                if both
-                else _below(top, [0, 2, 3, 4, 5, 6, 8, 10, 12]) + none
-            )
+            steps = [2, 6, 12] if both else [0, 2, 3, 4, 5, 6, 8, 10, 12]
+            l2s = [*_below(top, steps), *([] if both else none)]
         return [options.having(l1=l1, l2=l2) for l1 in l1s for l2 in l2s]
 
 

@@ -62,4 +62,6 @@ class LeastSquares:
         hessian, gradient = self._derivatives
         scales = self._basis.penalty_scales
         hessian = hessian + np.diag(2 * l2 * scales**2)
-        return minimise_quadratic(hessian, gradient + hessian @ self._last, self._last, l1 * scales)
+        gradient = gradient + hessian @ self._last
+        null_loss = float(self._basis.shares @ self._y**2)
+        return minimise_quadratic(hessian, gradient, self._last, l1 * scales, null_loss)

@@ -90,9 +90,12 @@ class Objective:
             l2=np.maximum(self.l2, 0.01 / len(shares)),
         )
 
-    def runs_away(self, step: Matrix) -> bool:
-        """Whether a step that no longer lowers the loss still moves some row's log-odds.
+    def runs_away(self, point: Point, step: Matrix) -> bool:
+        """Whether a step that no longer lowers the loss still drives some probability down.
 
-        That is the mark of separable classes: each Newton step then adds about 1 without end.
+        That is the mark of separable classes: each Newton step then takes about 1 from the log.
+        Probabilities too small to weigh on the fit, such as an outlier's, say nothing.
         """
-        return bool(np.ptp(each_class(step @ self.columns), axis=0).max() > 0.5)
+        moves = each_class(step @ self.columns)
+        moves -= np.einsum("ki,ki->i", moves, point.probabilities)
+        return bool(((moves < -0.5) & (point.probabilities > 1e-30)).any())

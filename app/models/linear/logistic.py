@@ -73,28 +73,30 @@ def _newton(objective: Objective, start: Matrix) -> Solution:
         point = min(point, rough, key=lambda candidate: candidate.value)
     hessian, fresh, last_gain = objective.hessian(point), True, np.inf
     for _ in range(_NEWTON_STEPS):
-        step, gain = _newton_step(objective, point, hessian)
+        step, gain, settled = _newton_step(objective, point, hessian)
         if not fresh and gain > last_gain / 50:
             hessian, fresh = objective.hessian(point), True
-            step, gain = _newton_step(objective, point, hessian)
+            step, gain, settled = _newton_step(objective, point, hessian)
         # A fresh Hessian squares the error in the last step, so it can stop sooner.
         if gain < (1e-12 if fresh else 1e-20):
-            runs_away = objective.runs_away(step)
+            runs_away = objective.runs_away(point, step)
             return Solution(point.weights + step * (not runs_away), separable=runs_away)
         better = _line_search(objective, point, step, gain)
         if better is None:
             break
         point, fresh, last_gain = better, False, gain
+        if not settled:
+            break
     return Solution(point.weights, converged=False)
 
 
-def _newton_step(objective: Objective, point: Point, hessian: Matrix) -> tuple[Matrix, float]:
-    """The step, and the fall in the objective that its slope promises."""
+def _newton_step(objective: Objective, point: Point, hessian: Matrix) -> tuple[Matrix, float, bool]:
+    """The step, the fall in the objective that its slope promises, and whether it is exact."""
     weights, gradient = point.weights.ravel(), point.gradient.ravel()
     l1 = np.tile(objective.l1, len(point.weights))
-    target, _ = minimise_quadratic(hessian, gradient, weights, l1)
+    target, settled = minimise_quadratic(hessian, gradient, weights, l1, typical_loss=1.0)
     gain = gradient @ (weights - target) + l1 @ (np.abs(weights) - np.abs(target))
-    return (target - weights).reshape(point.weights.shape), abs(float(gain))
+    return (target - weights).reshape(point.weights.shape), abs(float(gain)), settled
 
 
 def _line_search(objective: Objective, point: Point, step: Matrix, gain: float) -> Point | None:
@@ -120,14 +122,14 @@ def _lbfgs(objective: Objective, start: Matrix) -> Solution:
     def weights_of(flat: Vector) -> Matrix:
         return np.asarray((signs * flat.reshape(-1, *start.shape)).sum(axis=0) * units)
 
-    nearly_flat: list[Matrix] = []
+    nearly_flat: list[Point] = []
 
     def value_and_gradient(flat: Vector) -> tuple[float, Vector]:
         point = smooth.at(weights_of(flat))
         penalty = np.sum(flat.reshape(-1, len(units)) @ (objective.l1 * units))
         gradient = ((signs * point.gradient + objective.l1) * units).ravel()
         if not nearly_flat and np.abs(gradient).max() < 100 * _LBFGS_TOLERANCE:
-            nearly_flat.append(point.weights)
+            nearly_flat.append(point)
         return point.value + penalty, gradient
 
     result = minimize(
@@ -139,5 +141,5 @@ def _lbfgs(objective: Objective, start: Matrix) -> Solution:
         options={"gtol": _LBFGS_TOLERANCE, "ftol": 1e-15, "maxiter": _LBFGS_STEPS},
     )
     weights = weights_of(result.x)
-    runs_away = any(objective.runs_away(weights - earlier) for earlier in nearly_flat)
+    runs_away = any(objective.runs_away(point, weights - point.weights) for point in nearly_flat)
     return Solution(weights, result.nit < _LBFGS_STEPS, runs_away)

@@ -83,11 +83,12 @@ class LinearPredictor(Predictor, kind="linear"):
             return reasons(values[:, 0], self._terms.share_among_columns(values), columns)
 
     def geometry(self) -> Quadric | None:
-        if self.degree > 2:
-            return None
         center, scales = self.frame
         width = self.n_columns
-        weights = self._terms.rescaled(self.weights, scales)
+        with np.errstate(all="ignore"):
+            weights = self._terms.rescaled(self.weights, scales)
+        if self.degree > 2 or not np.isfinite(weights).all():
+            return None
         quadratic = None
         if self.degree == 2:
             upper = np.zeros((self.n_outputs, width, width))

@@ -10,12 +10,13 @@ _ROUND_FLOPS = 10**10
 
 
 def minimise_quadratic(
-    hessian: Matrix, gradient: Vector, start: Vector, l1: Vector
+    hessian: Matrix, gradient: Vector, start: Vector, l1: Vector, typical_loss: float
 ) -> tuple[Vector, bool]:
     """Minimise gradient·d + ½·dᵀ·hessian·d + l1·|w| over w = start + d, and say if that converged.
 
     Coordinate descent finds which weights are zero, and a linear solve finds the others, which
-    descent alone would take without end to do on correlated columns.
+    descent alone would take without end to do on correlated columns. Gains that would be lost
+    in rounding beside `typical_loss` are not pursued.
     """
     if not l1.any():
         return start - _solve(hessian, gradient), True
@@ -27,7 +28,7 @@ def minimise_quadratic(
         gain = (before - weights) @ (gradient_before + gradient) / 2
         gain += l1 @ (np.abs(before) - np.abs(weights))
         total += float(gain)
-        if gain <= 1e-14 * total:
+        if gain <= 1e-14 * total + 1e-17 * typical_loss:
             return weights, True
     return weights, False
 
