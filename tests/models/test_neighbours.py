@@ -133,3 +133,12 @@ class TestEveryStrategy:
             batches = [search.narrow(queries, near, k, False) for near in batches]
             expected = shares_by_sorting(squares, counts, k)
             np.testing.assert_allclose(shares_from(batches, 30, counts, k), expected)
+
+
+@pytest.mark.parametrize("n", [1000, 1024, 1025, 5000])
+def test_arranged_points_make_leaves_that_do_not_overlap(n):
+    points = np.random.default_rng(0).uniform(size=(n, 2))
+    boxes = strategies.KdTree(points[strategies.arrangement(points, np.ones(2))]).structure()[0]
+    low, high = boxes[len(boxes) // 2 :].transpose(1, 0, 2)
+    assert (high - low).prod(axis=1).sum() < 1
+    assert (high - low).mean() < 8 / np.sqrt(n)

@@ -204,3 +204,12 @@ def test_boxes_tile_the_space_with_the_outputs(kind):
 def test_a_malformed_tree_is_refused(change):
     with pytest.raises(ValueError, match="expected"):
         replace(tree_of(table([0, 1], [0, 1])), **change)
+
+
+def test_dense_targets_reach_pure_leaves_in_few_calls_of_the_grower(monkeypatch):
+    calls, fit = [], DecisionTreeRegressor.fit
+    monkeypatch.setattr(DecisionTreeRegressor, "fit", lambda *a, **k: calls.append(fit(*a, **k)))
+    y = np.random.default_rng(0).uniform(size=20_000) ** 8
+    design = table(y, y)
+    np.testing.assert_array_equal(tree_of(design).outputs(design.x)[:, 0], y)
+    assert 1 < len(calls) < 400

@@ -15,7 +15,7 @@ from app.core.arrays import Indices, Layout, Matrix, OutIndices, OutMatrix, Vect
 from app.core.kernels import kernel
 from app.models.family import Design
 from app.models.options import TreeOptions
-from app.models.tree.nodes import LEAF, subtree_ends
+from app.models.tree.nodes import LEAF, ancestors_among, subtree_ends
 from app.models.votes import number_points, relative
 
 Ranks = Annotated[NDArray[np.float32], Layout(np.float32, 2)]
@@ -25,6 +25,8 @@ TARGET_STEPS = 2.0**32
 """Targets are rounded to this many steps of their range, so that sums of them are exact."""
 TARGET_RANGE = 2.0**-4
 """Small enough for the rounding in a pure node's variance to stay under the grower's epsilon."""
+NARROW = 2.0**-7
+"""The share of the targets' range under which a subtree may be grown again as a whole."""
 LEAST_WEIGHT = 2.0**-36
 """Relative to the largest: a lighter row would vanish from the grower's running sums."""
 
@@ -123,19 +125,27 @@ def _split(rows: Rows, options: TreeOptions, depth: int = 0) -> list[NDArray[Any
 def _regrow(
     nodes: list[NDArray[Any]], tree: Any, rows: Rows, options: TreeOptions, depth: int
 ) -> list[NDArray[Any]]:
-    """Grow on, each at its own scale, the leaves that only look pure beside the whole range."""
-    leaf = tree.apply(rows.ranks)
-    low, high = extremes(rows.y, leaf, tree.node_count)
-    unfinished = np.flatnonzero((low < high) & (tree.impurity <= EPSILON))
+    """Grow again, at their own scale, the subtrees whose leaves only look pure in the whole."""
+    leaf, ends = tree.apply(rows.ranks), subtree_ends(nodes[0])
+    low, high = extremes(rows.y, leaf, tree.node_count + 1)
+    unfinished = (low < high)[:-1] & (tree.impurity <= EPSILON)
+    if not unfinished.any():
+        return nodes
+    # Starting from a narrow ancestor finishes many leaves in one call of the grower.
+    subtrees = np.c_[np.arange(len(ends)), ends].ravel()
+    spread = np.maximum.reduceat(high, subtrees)[::2] - np.minimum.reduceat(low, subtrees)[::2]
+    before = np.r_[0, np.cumsum(unfinished)]
+    again = np.flatnonzero(
+        unfinished | (spread <= NARROW * spread[0]) & (before[ends] > before[:-1])
+    )
     order = np.argsort(leaf, kind="stable")
     starts = np.r_[0, np.cumsum(np.bincount(leaf))]
     depths = depth + tree.compute_node_depths() - 1
     pieces, done = [], 0
-    for node in unfinished.tolist():
+    for node in again[ancestors_among(again, ends)[again] == 0]:
         pieces.append([field[done:node] for field in nodes])
-        members = order[starts[node] : starts[node + 1]]
-        pieces.append(_split(rows[members], options, int(depths[node])))
-        done = node + 1
+        done = ends[node]
+        pieces.append(_split(rows[order[starts[node] : starts[done]]], options, int(depths[node])))
     pieces.append([field[done:] for field in nodes])
     return [np.concatenate(field) for field in zip(*pieces, strict=True)]
 
