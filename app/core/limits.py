@@ -21,6 +21,19 @@ class Limits(BaseModel):
             shown = f"{count:,}" if count < 10**15 else "more than 10^15"
             raise TooLarge(f"{cause} gives {shown} columns; the limit is {self.max_columns:,}.")
 
+    def check_classes(self, count: int) -> None:
+        if count > self.max_classes:
+            raise TooLarge(
+                f"There are {count:,} classes; the limit is {self.max_classes:,}. "
+                "To predict a quantity, use the task 'regression'."
+            )
+
+    def check_ranked_objects(self, count: int) -> None:
+        if count > self.max_ranked_objects:
+            raise TooLarge(
+                f"The rankings have {count:,} objects; the limit is {self.max_ranked_objects:,}."
+            )
+
     def check_memory(self, n_bytes: float, work: str) -> None:
         if n_bytes > self.max_job_bytes:
             raise TooLarge(

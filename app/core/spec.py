@@ -12,5 +12,4 @@ class Spec(BaseModel):
         strict=True,
         allow_inf_nan=False,
         use_attribute_docstrings=True,
-        defer_build=True,
     )

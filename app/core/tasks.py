@@ -18,11 +18,13 @@ def report_progress(share: float) -> None:
 
 
 class Spread(Protocol):
-    """Runs tasks, each a `partial` of a module's function on plain data, and keeps their order."""
+    def __call__(self, tasks: Sequence[Callable[[], Result]], share: float = 1) -> list[Result]:
+        """Run tasks, each a `partial` of a module's function on plain data, keeping their order.
 
-    def __call__(self, tasks: Sequence[Callable[[], Result]], /) -> list[Result]: ...
+        `share` is the part of the whole job that they make, for its progress.
+        """
 
 
-def in_turn(tasks: Sequence[Callable[[], Result]]) -> list[Result]:
+def in_turn(tasks: Sequence[Callable[[], Result]], share: float = 1) -> list[Result]:
     """The `Spread` that uses no workers."""
     return [task() for task in tasks]

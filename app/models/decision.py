@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from app.core.arrays import Indices, Matrix, Vector
+from app.core.arrays import IndexMatrix, Indices, Matrix, Vector
 from app.core.kernels import inlined, kernel
 from app.errors import Invalid
 from app.models.losses import Loss, NamedLoss, Priors
@@ -20,10 +20,11 @@ _NO_TRUTH = np.empty(0, np.int64)
 
 
 class Decisions(NamedTuple):
-    """One entry a row. With f(a, b) the evidence for class a over class b, in log-odds:"""
+    """One entry a row. f(a, b) is the evidence for class a over class b, in log-odds."""
 
     choice: Indices
     """The class of least risk; a tie goes to the later class."""
+    runner_up: Indices
     probabilities: Matrix
     confidence: Vector
     """f(choice, runner-up)."""
@@ -57,7 +58,7 @@ class Rule(NamedTuple):
         return cls(costs, np.log(priors.vector(classes)) - np.log(trained_priors))
 
     def decide(self, outputs: Matrix, truth: Indices | None = None) -> Decisions:
-        overflowed, choice, probabilities, measures = _decide(
+        overflowed, ranked, p, measures = _decide(
             outputs,
             self.shift,
             _NO_COSTS if self.costs is None else self.costs,
@@ -65,7 +66,9 @@ class Rule(NamedTuple):
         )
         if overflowed >= 0:
             raise overflow(overflowed)
-        return Decisions(choice, probabilities, measures[0], measures[1], measures[2], measures[3])
+        return Decisions(
+            ranked[0], ranked[1], p, measures[0], measures[1], measures[2], measures[3]
+        )
 
     def choose(self, outputs: Matrix) -> Indices:
         return self.decide(np.ascontiguousarray(outputs)).choice
@@ -130,9 +133,9 @@ def _best_two(log_p: Vector, p: Vector, costs: Matrix) -> tuple[int, int]:
 @kernel
 def _decide(
     outputs: Matrix, shift: Vector, costs: Matrix, truth: Indices
-) -> tuple[int, Indices, Matrix, Matrix]:
+) -> tuple[int, IndexMatrix, Matrix, Matrix]:
     n_rows, n_classes = outputs.shape
-    choice = np.empty(n_rows, np.int64)
+    ranked = np.empty((2, n_rows), np.int64)
     probabilities = np.empty((n_rows, n_classes))
     measures = np.empty((4, n_rows))
     log_p, p = np.empty(n_classes), np.empty(n_classes)
@@ -141,7 +144,7 @@ def _decide(
         for k in range(n_classes):
             log_p[k] = outputs[row, k] + shift[k]
             if not abs(log_p[k]) < 1e307:
-                return row, choice, probabilities, measures
+                return row, ranked, probabilities, measures
             top = max(top, log_p[k])
         total = 0.0
         for k in range(n_classes):
@@ -152,11 +155,11 @@ def _decide(
         for k in range(n_classes):
             probabilities[row, k] = p[k] / total
             risk += p[k] * (costs[k, best] if len(costs) else k != best)
-        choice[row] = best
+        ranked[0, row], ranked[1, row] = best, second
         measures[0, row] = abs(_evidence(log_p, p, costs, best, second))
         measures[1, row] = _evidence(log_p, p, costs, 1, 0)
         measures[2, row] = risk / total
         if len(truth):
             rival = second if truth[row] == best else best
             measures[3, row] = _evidence(log_p, p, costs, truth[row], rival)
-    return -1, choice, probabilities, measures
+    return -1, ranked, probabilities, measures

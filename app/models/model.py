@@ -15,6 +15,7 @@ from app.models.options import Options
 from app.models.predictor import Predictor
 from app.tables.blueprint import Blueprint
 from app.tables.labels import require_distinct
+from app.tables.quick import QuickReader
 from app.tables.table import Label, TaskName
 
 
@@ -63,6 +64,10 @@ class Model:
     @cached_property
     def _own_rule(self) -> Rule:
         return Rule.of(self.loss, self.classes)
+
+    @cached_property
+    def quick_reader(self) -> QuickReader:
+        return QuickReader(self.blueprint)
 
     @cached_property
     def labels(self) -> NDArray[np.object_]:

@@ -67,6 +67,11 @@ class Predictor(ABC):
     def row_cost(self) -> float:
         """Roughly the nanoseconds that one row takes, to tell small requests from large."""
 
+    @property
+    def reasons_a_row(self) -> int:
+        """At most how many values `explain` gives for a row."""
+        return self.n_columns
+
     @abstractmethod
     def outputs(self, x: Matrix) -> Matrix:
         """For each row, ln p(class | x) up to a constant, or a regression's mean in one column."""

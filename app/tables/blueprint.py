@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import accumulate
+from itertools import pairwise
 from typing import Literal
 
 import numpy as np
 
-from app.core.arrays import Mask, Matrix, Vector
+from app.core.arrays import Indices, Mask, Matrix, Vector
 from app.core.limits import Limits
 from app.core.packing import require
 from app.errors import Invalid
@@ -16,6 +16,7 @@ from app.tables.columns import Columns
 from app.tables.feature import Feature
 from app.tables.labels import listed
 from app.tables.learning import choose_features, relearn_features
+from app.tables.one_hot import one_hot
 from app.tables.schema import Schema, Slot
 from app.tables.table import Samples, Table, recode
 from app.tables.text import category_key, name_key, quoted
@@ -66,13 +67,17 @@ class Blueprint:
         return Columns(
             names=tuple(name for feature in self.features for name in feature.column_names),
             features=tuple(feature.name for feature in self.features for _ in feature.column_names),
-            blocks=tuple((start, stop) for f, start, stop in self._spans if f.categories),
+            blocks=tuple(
+                span
+                for feature, span in zip(self.features, pairwise(self.edges.tolist()), strict=True)
+                if feature.categories
+            ),
         )
 
     @cached_property
-    def _spans(self) -> list[tuple[Feature, int, int]]:
-        edges = [0, *accumulate(len(feature.column_names) for feature in self.features)]
-        return list(zip(self.features, edges, edges[1:], strict=False))
+    def edges(self) -> Indices:
+        """Where each feature's columns start, and where the last one's end."""
+        return np.cumsum([0, *(len(feature.column_names) for feature in self.features)])
 
     def encode(self, table: Table, unknown: Unknown) -> tuple[Matrix, list[tuple[int, str]]]:
         """The model's matrix, and each (row, feature) that was filled in, by row.
@@ -83,15 +88,12 @@ class Blueprint:
         plain = self.all_numeric and table.names == self.names and not table.levels
         if plain and not np.isnan(table.values.sum()):
             return np.ascontiguousarray(table.values), []
-        matrix = np.zeros((len(table.values), len(self.columns.names)))
+        complete = np.empty((len(table.values), len(self.features)))
         filled: list[tuple[int, str]] = []
-        for (feature, start, stop), position in zip(self._spans, self._find(table), strict=True):
-            values, gaps = _complete(feature, table, position, unknown)
-            if stop - start == 1:
-                matrix[:, start] = values
-            else:
-                matrix[np.arange(len(matrix)), start + values.astype(np.int64)] = 1
+        for j, (feature, position) in enumerate(zip(self.features, self._find(table), strict=True)):
+            complete[:, j], gaps = _complete(feature, table, position, unknown)
             filled += [(row, feature.name) for row in np.flatnonzero(gaps).tolist()]
+        matrix = complete if self.all_numeric else one_hot(complete, self.edges)
         return matrix, sorted(filled, key=lambda cell: cell[0])
 
     def _find(self, table: Table) -> list[int]:

@@ -1,5 +1,6 @@
 """Rows sent as JSON arrays, as JSON objects or as a matrix."""
 
+from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from itertools import chain
@@ -90,13 +91,13 @@ class JsonRows(Rows):
         return first
 
     def _read_arrays(self, width: int | None) -> None:
-        widths = set(map(len, self._rows))
-        self.width = width if width in widths and width else len(self._rows[0])
+        widths = Counter(map(len, self._rows))
+        ((self.width, count),) = widths.most_common(1)
         if len(widths) > 1:
-            odd = next(index for index, row in enumerate(self._rows) if len(row) != self.width)
+            expected = width if width and (width in widths or count == 1) else self.width
+            odd = next(index for index, row in enumerate(self._rows) if len(row) != expected)
             raise Invalid(
-                f"{self.place(odd)} has {len(self._rows[odd])} values; expected {self.width}, "
-                "like the other rows."
+                f"{self.place(odd)} has {len(self._rows[odd])} values; expected {expected}."
             )
         if self.width and set(map(type, chain.from_iterable(self._rows))) <= NUMBER_TYPES:
             # Whatever fails here is explained when its column is read.

@@ -34,7 +34,6 @@ class QuickReader:
         self._by_place = _picker(
             [at for at, name in enumerate(blueprint.inputs) if name in self._names]
         )
-        self._edges = np.cumsum([0, *(len(feature.column_names) for feature in blueprint.features)])
         self._codes = [
             (place, {text: feature.codes[category_key(text)] for text in feature.categories})
             for place, feature in enumerate(blueprint.features)
@@ -52,7 +51,7 @@ class QuickReader:
             return values
         if len(values) * len(self._blueprint.columns.names) > _MOST_ENCODED_CELLS:
             return None
-        return one_hot(values, self._edges)
+        return one_hot(values, self._blueprint.edges)
 
     def _numbers(self, rows: Matrix) -> Matrix | None:
         fits = self._blueprint.positional and rows.shape[1] == self._width and not self._codes
@@ -68,7 +67,7 @@ class QuickReader:
 
     def _of_objects(self, rows: Any) -> Iterable[Sequence[Any]] | None:
         for row in rows:
-            if len(row) != self._width and self._names_twice(row):
+            if type(row) is not dict or (len(row) != self._width and self._names_twice(row)):
                 return None
         return map(self._by_name, rows)
 

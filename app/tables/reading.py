@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from app.core.limits import Limits
-from app.errors import Invalid, TooLarge
+from app.errors import Invalid
 from app.tables.answers import (
     read_ids,
     read_labels,
@@ -170,18 +170,11 @@ def _with_answers(
 
 
 def _check_labels(samples: Samples, rows: Rows, schema: Schema, limits: Limits) -> None:
-    count = len(samples.labels)
     if schema.task == "ranking":
-        if count > limits.max_ranked_objects:
-            raise TooLarge(
-                f"The rankings have {count:,} objects; the limit is {limits.max_ranked_objects:,}."
-            )
-    elif count > limits.max_classes:
-        raise TooLarge(
-            f"The labels make {count:,} classes; the limit is {limits.max_classes:,}. "
-            "To predict a quantity, use the task 'regression'."
-        )
-    elif schema.classes is not None and samples.codes is not None:
+        limits.check_ranked_objects(len(samples.labels))
+        return
+    limits.check_classes(len(samples.labels))
+    if schema.classes is not None and samples.codes is not None:
         codes = samples.codes[:, 0]
         undeclared = positions_of(samples.labels, schema.classes)[codes] < 0
         if undeclared.any():

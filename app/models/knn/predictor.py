@@ -73,6 +73,10 @@ class KnnPredictor(Predictor, kind="knn"):
     def row_cost(self) -> float:
         return self.search.cost(self.k) + 5.0 * self.n_outputs
 
+    @property
+    def reasons_a_row(self) -> int:
+        return MOST_EXPLAINED * (self.n_columns + 3)
+
     @cached_property
     def search(self) -> Search:
         return Search(self.points, np.diff(self.starts), self.scale)

@@ -1,0 +1,80 @@
+"""A learning problem: samples made ready for any model to be fitted on them or on a part."""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+
+from app.core.arrays import Mask
+from app.core.limits import Limits
+from app.errors import Conflict
+from app.models.encoded import Encoded
+from app.models.family import Size
+from app.models.folds import Grouping, group_samples
+from app.models.losses import Loss
+from app.models.options import Options
+from app.models.tasks import TASKS, Task
+from app.tables.blueprint import learn_blueprint
+from app.tables.schema import Schema
+from app.tables.table import Samples
+
+
+@dataclass(frozen=True)
+class Setting:
+    """All that defines a problem apart from its samples."""
+
+    schema: Schema
+    loss: Loss
+    seed: int = 0
+    limits: Limits = field(default_factory=Limits)
+
+
+class Problem:
+    def __init__(self, samples: Samples, setting: Setting) -> None:
+        self.setting = setting
+        self.task: Task = TASKS[setting.schema.task]
+        self.samples = counted(samples)
+        if not len(self.samples):
+            raise Conflict("There is nothing to fit: every sample has weight 0.")
+        self.classes = self.task.classes(setting.schema, self.samples)
+        setting.limits.check_classes(len(self.classes))
+        self.blueprint, self.notes = learn_blueprint(self.samples, setting.schema, setting.limits)
+        width, outputs = len(self.blueprint.columns.names), self.task.n_outputs(self.classes)
+        self._size = Size(len(self.samples.x.values), width, outputs)
+
+    def check(self, options: Options) -> None:
+        """Refuse a fit that does not apply or is too large, before any row is encoded."""
+        self.task.check_options(options)
+        self.task.check_size(self._size, options, self.setting.limits)
+
+    @cached_property
+    def rows(self) -> Encoded:
+        x, _ = self.blueprint.encode(self.samples.x, "impute")
+        return Encoded.of(x, self.blueprint.columns, self.samples, self.classes)
+
+    @cached_property
+    def grouping(self) -> Grouping:
+        return group_samples(self.rows, self.setting.seed)
+
+    def hold_out(self, training: Mask) -> tuple[Encoded, Encoded]:
+        """The training samples and the rest, encoded by what the training samples alone show."""
+        train, rest = (self.samples.take(np.flatnonzero(mask)) for mask in (training, ~training))
+        schema, limits = self.setting.schema, self.setting.limits
+        blueprint, _ = learn_blueprint(train, schema, limits, like=self.blueprint)
+        inside, outside = (
+            Encoded.of(blueprint.encode(part.x, "impute")[0], blueprint.columns, part, self.classes)
+            for part in (train, rest)
+        )
+        return inside.grouped(self.grouping.groups[training]), outside
+
+
+def counted(samples: Samples) -> Samples:
+    """The samples of positive weight, their mean weight raised to 1 if it is lower.
+
+    Weights that sum to 1 would otherwise drown the data in the prior.
+    """
+    if not samples.weights.all():
+        samples = samples.take(np.flatnonzero(samples.weights))
+    if len(samples) and (mean := samples.weights.mean()) < 1:
+        return replace(samples, weights=samples.weights / mean)
+    return samples

@@ -1,0 +1,152 @@
+"""Predicting one of K classes, under zero-one loss or costs."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from app.core.arrays import Indices, Matrix, Vector
+from app.errors import Invalid
+from app.models.conformal import thresholds_at
+from app.models.decision import Rule, log_probabilities
+from app.models.encoded import Encoded
+from app.models.families import FAMILIES
+from app.models.family import Design, Fitted
+from app.models.losses import ZERO_ONE, Loss
+from app.models.metrics import confusion_matrix, confusion_metrics, probability_metrics
+from app.models.model import Model
+from app.models.options import Options
+from app.models.predictor import Contrast
+from app.models.tasks.task import Assessment, Reply, Task, Terms, Trial
+from app.tables.labels import listed
+
+# The log-odds against a class that a fold never saw: no loss can make up for it.
+_UNSEEN = -1e4
+
+
+class Classification(Task):
+    name = "classification"
+    default_loss = ZERO_ONE
+    loss_kinds = ("zero_one", "cost_matrix", "binary_costs")
+
+    def strata(self, rows: Encoded) -> Indices:
+        return rows.truth
+
+    def strangeness(self, outputs: Matrix, rows: Encoded) -> Vector:
+        return -log_probabilities(outputs)[np.arange(len(outputs)), rows.truth]
+
+    def candidates(self, rows: Encoded, options: Options, loss: Loss) -> list[Options]:
+        return FAMILIES[options.kind].candidates(SeenClasses(rows, loss).design, options)
+
+    def fit(self, rows: Encoded, options: Options, loss: Loss) -> Fitted[Any]:
+        design = SeenClasses(rows, loss).design
+        fitted = FAMILIES[options.kind].fit(design, options)
+        return replace(fitted, priors=design.class_shares) if fitted.priors is None else fitted
+
+    def trials(
+        self, rows: Encoded, candidates: Sequence[Options], loss: Loss, held_out: Encoded
+    ) -> Iterator[Trial]:
+        seen = SeenClasses(rows, loss)
+        for outputs in seen.sweep(candidates, held_out.x):
+            yield Trial(seen.losses(outputs, held_out.truth), self.strangeness(outputs, held_out))
+
+    def baseline(self, rows: Encoded, loss: Loss) -> float:
+        shares = SeenClasses(rows, loss).design.class_shares
+        return float((shares @ loss.matrix(rows.classes)).min())
+
+    def answer(self, model: Model, outputs: Matrix, terms: Terms, rows: Encoded | None) -> Reply:
+        truth = None if rows is None else known_truth(model, rows)
+        rule = model.rule(terms.loss, terms.priors)
+        choice, _, probabilities, confidence, score, risk, margin = rule.decide(outputs, truth)
+        reply = {
+            "classes": model.classes,
+            "prediction": model.labels[choice].tolist(),
+            "probabilities": probabilities,
+            "score": score if len(model.classes) == 2 else None,
+            "confidence": confidence,
+            "margin": None if truth is None else margin,
+        }
+        if rule.costs is not None:
+            reply["risk"] = risk
+        if terms.level is not None:
+            # Coverage within a class does not depend on the priors, so they play no part.
+            thresholds = thresholds_at(terms.level, model.calibration, model.classes)
+            plausible = -log_probabilities(outputs) <= thresholds
+            reply["sets"] = [model.labels[row].tolist() for row in plausible]
+        return reply
+
+    def losses(self, model: Model, outputs: Matrix, terms: Terms, rows: Encoded) -> Vector:
+        choice = model.rule(terms.loss, terms.priors).choose(outputs)
+        return (terms.loss or model.loss).matrix(rows.classes)[rows.truth, choice]
+
+    def assess(self, model: Model, outputs: Matrix, terms: Terms, rows: Encoded) -> Assessment:
+        rule = model.rule(terms.loss, terms.priors)
+        truth, weights = rows.truth, rows.weights[rows.samples.row_owners]
+        confusion = confusion_matrix(truth, rule.choose(outputs), weights, len(rows.classes))
+        metrics = confusion_metrics(confusion) | probability_metrics(outputs, rule, truth, weights)
+        costs = (terms.loss or model.loss).matrix(rows.classes)
+        return Assessment(metrics, confusion, (float(costs.min()), float(costs.max())))
+
+    def explain(self, model: Model, outputs: Matrix, terms: Terms, rows: Encoded) -> list[Reply]:
+        """Explains the score with two classes, and otherwise the confidence."""
+        rule = model.rule(terms.loss, terms.priors)
+        decisions = rule.decide(outputs)
+        if len(model.classes) == 2:
+            contrast = Contrast(np.ones_like(decisions.choice), np.zeros_like(decisions.choice))
+            evidence = decisions.score
+        else:
+            contrast = Contrast(decisions.choice, decisions.runner_up)
+            evidence = decisions.confidence
+        each = np.arange(len(outputs))
+        from_rule = evidence - (outputs[each, contrast.favoured] - outputs[each, contrast.other])
+        reasons = model.predictor.explain(rows.x, rows.columns, model.classes, contrast)
+        for row, reason in enumerate(reasons):
+            if "base" in reason:
+                reason["base"] += float(from_rule[row])
+                reason["for"] = model.classes[contrast.favoured[row]]
+                reason["against"] = model.classes[contrast.other[row]]
+        return reasons
+
+
+class SeenClasses:
+    """Rows as a family fits them, with only the classes that occur, and the way back."""
+
+    def __init__(self, rows: Encoded, loss: Loss) -> None:
+        self._n_classes = len(rows.classes)
+        self._rule = Rule.of(loss, rows.classes)
+        self._costs = loss.matrix(rows.classes)
+        truth = rows.truth
+        occurs = np.bincount(truth) > 0
+        self._seen = np.flatnonzero(occurs)
+        self.design: Design = rows.design(
+            (occurs.cumsum() - 1)[truth],
+            tuple(rows.classes[k] for k in self._seen),
+            lambda outputs, which: self.losses(self.widen(outputs), truth[which]),
+        )
+
+    def sweep(self, candidates: Sequence[Options], x: Matrix) -> Iterator[Matrix]:
+        """Each candidate's outputs at `x`, for all of the classes."""
+        if len(self._seen) == 1:
+            return (self.widen(np.zeros((len(x), 1))) for _ in candidates)
+        return map(self.widen, FAMILIES[candidates[0].kind].sweep(self.design, candidates, x))
+
+    def widen(self, outputs: Matrix) -> Matrix:
+        if len(self._seen) == self._n_classes:
+            return outputs
+        wide = np.full((len(outputs), self._n_classes), _UNSEEN)
+        wide[:, self._seen] = log_probabilities(outputs)
+        return wide
+
+    def losses(self, outputs: Matrix, truth: Indices) -> Vector:
+        return self._costs[truth, self._rule.choose(outputs)]
+
+
+def known_truth(model: Model, rows: Encoded) -> Indices | None:
+    """The labels that margins are wanted for, which must be among the model's classes."""
+    if unknown := rows.classes[len(model.classes) :]:
+        raise Invalid(
+            f"There is no margin for the label {listed(unknown)}: "
+            f"the model's classes are {listed(model.classes)}."
+        )
+    return rows.truth if rows.labelled else None

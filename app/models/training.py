@@ -1,0 +1,118 @@
+"""From samples to a model, with its losses and its notes."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from app.models.averages import mean_loss
+from app.models.conformal import Calibration
+from app.models.evaluation import encode
+from app.models.folds import FoldChoice
+from app.models.model import Model
+from app.models.options import Options
+from app.models.problem import Problem, Setting
+from app.models.tasks.task import Terms
+from app.models.validation import (
+    LEAST_TO_TUNE,
+    LEAST_TO_VALIDATE,
+    CrossValidation,
+    Validation,
+    calibrate,
+    candidates_for,
+)
+from app.tables.labels import listed, positions_of
+from app.tables.table import Samples
+
+# Scoring a k-NN model on all of its own samples takes quadratic time, so it stops at this.
+_SCORING_NANOSECONDS = 20e9
+
+
+def train(
+    samples: Samples,
+    setting: Setting,
+    options: Options,
+    validate: bool = True,
+    folds: FoldChoice = None,
+) -> Model:
+    """The whole job of a fit: tune, validate, fit on everything and measure."""
+    problem = Problem(samples, setting)
+    problem.check(options)
+    baseline = problem.task.baseline(problem.rows, setting.loss)
+    validate = validate and len(problem.samples) >= LEAST_TO_VALIDATE
+    model, validation = fit(problem, options, validate, folds)
+    model = _scored(problem, model, None if validation is None else validation.calibration)
+    notes = (*model.notes, *_data_notes(problem, options))
+    if validation is None:
+        return replace(model, baseline_loss=baseline, notes=notes)
+    return replace(
+        model,
+        baseline_loss=baseline,
+        validation_loss=validation.loss,
+        standard_error=validation.standard_error,
+        notes=(*notes, *_validation_notes(problem, validation, baseline)),
+    )
+
+
+def fit(
+    problem: Problem, options: Options, validate: bool = False, folds: FoldChoice = None
+) -> tuple[Model, Validation | None]:
+    """A model with its "auto" options chosen, but none of its losses filled in."""
+    candidates = candidates_for(problem, options)
+    crossed = CrossValidation(problem, candidates, folds) if validate or candidates[1:] else None
+    chosen = crossed.best() if crossed else candidates[0]
+    rows = problem.rows.grouped(problem.grouping.groups) if chosen.automatic else problem.rows
+    fitted = problem.task.fit(rows, chosen, problem.setting.loss)
+    model = Model(
+        task=problem.task.name,
+        blueprint=problem.blueprint,
+        predictor=fitted.predictor,
+        loss=problem.setting.loss,
+        classes=problem.classes,
+        priors=fitted.priors,
+        options=fitted.options,
+        n_samples=len(problem.samples),
+        notes=(*problem.notes, *fitted.notes),
+    )
+    return model, crossed.validate(fitted.options) if crossed and validate else None
+
+
+def _scored(problem: Problem, model: Model, calibration: Calibration | None) -> Model:
+    """The model with what its own samples show."""
+    task, rows, notes = problem.task, problem.rows, model.notes
+    scored = np.arange(len(problem.samples))
+    if (share := _SCORING_NANOSECONDS / (len(rows.x) * model.predictor.row_cost)) < 1:
+        groups = problem.grouping.groups
+        scored = np.flatnonzero(groups <= share * groups.max())
+        rows, _ = encode(model, problem.samples.take(scored), "impute")
+        notes += (f"empirical_loss was measured on {len(scored):,} samples drawn at random.",)
+    outputs = model.predictor.outputs(rows.x)
+    losses = task.losses(model, outputs, Terms(), rows)
+    if calibration and (strangeness := task.strangeness(outputs, rows)) is not None:
+        calibration = calibration.at_least(calibrate(problem, scored, strangeness))
+    loss = mean_loss(losses, task.loss_weights(rows.samples, model.loss))
+    return replace(model, empirical_loss=loss, calibration=calibration, notes=notes)
+
+
+def _data_notes(problem: Problem, options: Options) -> list[str]:
+    notes = []
+    if options.automatic and len(problem.samples) < LEAST_TO_TUNE:
+        notes.append(
+            f"With fewer than {LEAST_TO_TUNE} samples, {' and '.join(options.automatic)} "
+            "could not be tuned, so this is the plain model."
+        )
+    declared = problem.setting.schema.classes or ()
+    if absent := [declared[k] for k in np.flatnonzero(positions_of(declared, problem.classes) < 0)]:
+        notes.append(f"No sample has the class {listed(absent)}, so the model never predicts it.")
+    return notes
+
+
+def _validation_notes(problem: Problem, validation: Validation, baseline: float) -> list[str]:
+    notes = []
+    if copies := problem.grouping.copies:
+        notes.append(
+            f"Copies of other samples: {copies:,} of {len(problem.samples):,}. Validation held "
+            "each out together with its original, so that the copies do not flatter the model."
+        )
+    if validation.loss >= baseline - 1e-9 * abs(baseline):
+        notes.append("On held-out samples this model is no better than a constant prediction.")
+    return notes
