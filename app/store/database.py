@@ -1,0 +1,124 @@
+"""Connections and transactions, on SQLite or PostgreSQL."""
+
+import logging
+import sqlite3
+import threading
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from pathlib import Path
+
+import sqlalchemy as sa
+from sqlalchemy import Connection, exc
+
+from app.errors import Unavailable
+
+FORMAT = "1"
+_LOCK_WAIT_SECONDS = 60
+_MIGRATION_LOCK = 0x5747_5052
+
+logger = logging.getLogger(__name__)
+
+
+class Database:
+    def __init__(self, url: str | None, data_dir: Path) -> None:
+        default = sa.URL.create("sqlite", database=str(data_dir / "statpredict.db"))
+        address = sa.make_url(url) if url else default
+        self.is_local = address.get_backend_name() == "sqlite"
+        self._engine = _sqlite_engine(address) if self.is_local else _postgres_engine(address)
+        # SQLite takes one writer at a time and has the others poll; a lock wakes them at once.
+        self._writing: AbstractContextManager[object] = (
+            threading.Lock() if self.is_local else nullcontext()
+        )
+        self._migrate()
+
+    @contextmanager
+    def read(self) -> Iterator[Connection]:
+        """A transaction that sees one snapshot."""
+        with self._transaction("BEGIN", "REPEATABLE READ") as connection:
+            yield connection
+
+    @contextmanager
+    def write(self) -> Iterator[Connection]:
+        """A transaction that is on disk when the block ends. Read what it changes FOR UPDATE."""
+        with self._writing, self._transaction("BEGIN IMMEDIATE", "READ COMMITTED") as connection:
+            yield connection
+
+    def scrub(self) -> None:
+        """Empty SQLite's log, which still holds the earlier content of deleted rows."""
+        if self.is_local:
+            with (
+                self._writing,
+                suppress(exc.OperationalError),
+                self._engine.connect() as connection,
+            ):
+                connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)")
+
+    @property
+    def now(self) -> sa.ColumnElement[float]:
+        """The database's clock in Unix seconds, on which all replicas agree."""
+        sqlite, postgres = "(julianday('now') - 2440587.5) * 86400", "date_part('epoch', now())"
+        return sa.literal_column(f"({sqlite if self.is_local else postgres})", sa.Double())
+
+    def close(self) -> None:
+        self._engine.dispose()
+
+    @contextmanager
+    def _transaction(self, sqlite_begin: str, postgres_isolation: str) -> Iterator[Connection]:
+        try:
+            with self._engine.connect() as connection:
+                if self.is_local:
+                    connection.exec_driver_sql(sqlite_begin)
+                else:
+                    connection.execution_options(isolation_level=postgres_isolation)
+                yield connection
+                connection.commit()
+        except (exc.OperationalError, exc.InterfaceError, exc.TimeoutError) as error:
+            logger.debug("database error", exc_info=True)
+            cause = str(getattr(error, "orig", error)).splitlines()[0]
+            raise Unavailable(f"The database cannot be used at present: {cause}") from error
+
+    def _migrate(self) -> None:
+        with self.write() as connection:
+            if not self.is_local:
+                connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_MIGRATION_LOCK)))
+            found = None
+            if sa.inspect(connection).has_table("alembic_version"):
+                found = connection.scalar(sa.text("SELECT version_num FROM alembic_version"))
+            if found == FORMAT:
+                return
+            if found is not None and int(found) > int(FORMAT):
+                raise Unavailable(
+                    f"The database has format {found}, from a newer release; "
+                    f"this release reads up to format {FORMAT}."
+                )
+            # Alembic is slow to import, so a database that is up to date starts without it.
+            from alembic import command, config
+
+            settings = config.Config(attributes={"connection": connection})
+            settings.set_main_option("script_location", "app.store:migrations")
+            command.upgrade(settings, FORMAT)
+
+
+def _sqlite_engine(address: sa.URL) -> sa.Engine:
+    # With isolation_level None the driver leaves BEGIN to us, also before reads and DDL.
+    options = {"timeout": _LOCK_WAIT_SECONDS, "isolation_level": None}
+    engine = sa.create_engine(address, connect_args=options, hide_parameters=True, max_overflow=-1)
+
+    @sa.event.listens_for(engine, "connect")
+    def configure(connection: sqlite3.Connection, _record: object) -> None:
+        for pragma in (
+            "journal_mode = WAL",
+            "synchronous = FULL",
+            "secure_delete = ON",
+            "journal_size_limit = 67108864",
+        ):
+            connection.execute(f"PRAGMA {pragma}")
+
+    return engine
+
+
+def _postgres_engine(address: sa.URL) -> sa.Engine:
+    # The timeouts turn a server that has gone silent into an error.
+    timeouts = {"connect_timeout": "3", "tcp_user_timeout": "10000", "keepalives_idle": "5"}
+    address = address.set(drivername="postgresql+psycopg", query=timeouts | dict(address.query))
+    return sa.create_engine(address, hide_parameters=True, pool_pre_ping=True)

@@ -1,0 +1,19 @@
+"""A model as one file: what the database stores, and what users export."""
+
+import app.bayes.rules  # noqa: F401  # Its predictors must be known before a file names one.
+from app.core.packing import unpack
+from app.errors import Invalid
+from app.models.model import Model
+from app.models.tasks import TASKS
+
+
+def read_model(content: bytes) -> Model:
+    model = unpack(content, Model)
+    task = TASKS[model.task]
+    try:
+        task.check_model(model)
+        task.check_loss(model.loss)
+        model.rule()
+    except (ValueError, Invalid) as error:
+        raise Invalid(f"The file is inconsistent: {error}") from error
+    return model

@@ -1,0 +1,23 @@
+import pytest
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+
+from app.errors import Unavailable
+from app.store.database import Database
+from app.store.tables import metadata
+
+
+def test_the_migrations_build_the_tables_that_the_code_uses(tmp_path):
+    database = Database(None, tmp_path)
+    with database.read() as connection:
+        assert compare_metadata(MigrationContext.configure(connection), metadata) == []
+    database.close()
+
+
+def test_a_database_of_a_newer_release_is_left_alone(tmp_path):
+    database = Database(None, tmp_path)
+    with database.write() as connection:
+        connection.exec_driver_sql("UPDATE alembic_version SET version_num = '99'")
+    database.close()
+    with pytest.raises(Unavailable, match="newer release"):
+        Database(None, tmp_path)
