@@ -1,0 +1,1 @@
+"""Long work: jobs, and the back ends that run their tasks."""

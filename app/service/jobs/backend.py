@@ -1,0 +1,34 @@
+"""The seam between jobs and whatever runs their tasks."""
+
+from collections.abc import Callable
+from concurrent.futures import Future
+from typing import Protocol, TypeVar
+
+Result = TypeVar("Result")
+
+
+class Running(Protocol[Result]):
+    """A submitted task. If its worker dies, its future fails with `Unavailable`."""
+
+    future: Future[Result]
+
+    def progress(self) -> float: ...
+
+    def kill(self) -> None:
+        """Stop the work itself, not only the wait for it."""
+
+
+class Backend(Protocol):
+    @property
+    def capacity(self) -> int:
+        """How many tasks can run at once."""
+
+    def submit(self, task: Callable[[], Result]) -> Running[Result]: ...
+
+    def prepare(self) -> None:
+        """A task is likely to come soon."""
+
+    def tend(self) -> None:
+        """Called a few times a second, for housekeeping."""
+
+    def close(self) -> None: ...

@@ -1,0 +1,102 @@
+"""Predictions and explanations: one data plane behind every protocol."""
+
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+import numpy as np
+
+from app.core.arrays import Matrix
+from app.core.cores import available_cores
+from app.core.limits import Limits
+from app.errors import TooLarge
+from app.models.encoded import Encoded
+from app.models.evaluation import encode
+from app.models.model import Model
+from app.models.tasks import TASKS
+from app.models.tasks.task import Terms
+from app.service.replies import Reply
+from app.store.registry import Version
+from app.tables.batch import Batch
+from app.tables.blueprint import Unknown
+from app.tables.reading import read_query
+from app.tables.table import Samples
+
+_NANOSECONDS_WORTH_A_THREAD = 2e6
+# A number of the reply exists as an output, a probability and about 20 characters, twice.
+_BYTES_AN_OUTPUT = 64
+_BYTES_A_REASON = 200
+
+
+def predict(
+    version: Version, batch: Batch, terms: Terms, unknown: Unknown, limits: Limits
+) -> Reply:
+    model = version.model
+    check_terms(model, terms)
+    if batch.y is None and batch.ids is None and (x := read_quickly(model, batch.x)) is not None:
+        return answer(version, outputs_for(model, x, limits), terms)
+    rows, imputed = encode(model, read(model, batch, terms, limits), unknown)
+    reply = answer(version, outputs_for(model, rows.x, limits), terms, rows, imputed)
+    if rows.samples.ids is not None:
+        reply["ids"] = rows.samples.ids
+    return reply
+
+
+def answer(
+    version: Version,
+    outputs: Matrix,
+    terms: Terms,
+    rows: Encoded | None = None,
+    imputed: Sequence[tuple[int, str]] = (),
+) -> Reply:
+    model = version.model
+    answers = TASKS[model.task].answer(model, outputs, terms, rows)
+    return {"model": version.ref, **answers, "imputed": imputed}
+
+
+def explain(
+    version: Version, batch: Batch, terms: Terms, unknown: Unknown, limits: Limits
+) -> Reply:
+    model = version.model
+    rows, imputed = encode(model, read(model, batch, terms, limits), unknown)
+    reasons = len(rows.x) * model.predictor.reasons_a_row
+    limits.check_memory(_BYTES_A_REASON * reasons, "Explaining these rows")
+    outputs = outputs_for(model, rows.x, limits)
+    explanations = TASKS[model.task].explain(model, outputs, terms, rows)
+    return answer(version, outputs, terms, rows, imputed) | {"explanations": explanations}
+
+
+def read(model: Model, batch: Batch, terms: Terms, limits: Limits) -> Samples:
+    check_terms(model, terms)
+    return read_query(batch, model.blueprint, model.task, model.classes, limits)
+
+
+def read_quickly(model: Model, rows: object) -> Matrix | None:
+    return None if model.task == "sequence" else model.quick_reader.read(rows)
+
+
+def count_rows(model: Model, x: Any) -> int:
+    return sum(map(len, x)) if model.task == "sequence" else len(x)
+
+
+def check_terms(model: Model, terms: Terms) -> None:
+    if terms.loss is not None:
+        TASKS[model.task].check_loss(terms.loss)
+
+
+def outputs_for(model: Model, x: Matrix, limits: Limits) -> Matrix:
+    """The predictor's outputs. Kernels free the interpreter, so a large batch uses all cores."""
+    predictor = model.predictor
+    limits.check_memory(_BYTES_AN_OUTPUT * len(x) * predictor.n_outputs, "Answering these rows")
+    nanoseconds = len(x) * predictor.row_cost
+    if nanoseconds > 1e9 * limits.max_job_seconds:
+        raise TooLarge(
+            f"Answering {len(x):,} rows would take about {nanoseconds / 1e9:,.0f} seconds; the "
+            f"limit is {limits.max_job_seconds:g}. Send them in smaller batches."
+        )
+    if nanoseconds < 2 * _NANOSECONDS_WORTH_A_THREAD or (cores := available_cores()) == 1:
+        return predictor.outputs(x)
+    n_threads = min(cores, len(x), int(nanoseconds / _NANOSECONDS_WORTH_A_THREAD))
+    # Threads of its own keep one request from queueing behind a larger one.
+    with ThreadPoolExecutor(n_threads) as threads:
+        return np.concatenate(list(threads.map(predictor.outputs, np.array_split(x, n_threads))))
