@@ -1,8 +1,12 @@
+from itertools import count
 from pathlib import Path
 
 import pytest
 
+from tests.servers import Server, ok
+
 ROOT = Path(__file__).parent.parent
+_numbers = count()
 
 
 @pytest.fixture(scope="session")
@@ -12,3 +16,45 @@ def shared_data():
     if not folder.is_dir():
         pytest.skip("the public data sets are not in ../shared/data")
     return folder
+
+
+@pytest.fixture(scope="session")
+def server(tmp_path_factory):
+    """One real server that tests share, each under names of its own."""
+    with Server(tmp_path_factory.mktemp("server"), job_idle_seconds=3600) as running:
+        yield running
+
+
+@pytest.fixture
+def http(server):
+    return server.http
+
+
+@pytest.fixture
+def name():
+    return f"test-{next(_numbers)}"
+
+
+@pytest.fixture
+def new_session(http):
+    """Creates a session with its samples, and gives its name."""
+
+    def create(samples=None, task="classification", model=None, **declared):
+        name = f"test-{next(_numbers)}"
+        session = {"name": name, "task": task, "model": model or {"kind": "linear"}, **declared}
+        ok(http.post("/v1/sessions", json=session))
+        if samples is not None:
+            ok(http.post(f"/v1/sessions/{name}/samples", json=samples))
+        return name
+
+    return create
+
+
+@pytest.fixture
+def new_model(http, new_session):
+    """Fits a new session, and gives the model's description."""
+
+    def fit(*arguments, **declared):
+        return ok(http.post(f"/v1/sessions/{new_session(*arguments, **declared)}/fit"))
+
+    return fit

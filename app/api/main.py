@@ -1,0 +1,109 @@
+"""Assembles the application."""
+
+import gc
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from importlib.metadata import version
+from typing import Any
+
+from fastapi import FastAPI
+from fastapi.concurrency import run_in_threadpool
+from fastapi_offline import FastAPIOffline
+
+from app.api import (
+    distributions,
+    inference,
+    jobs,
+    models,
+    operations,
+    plots,
+    predictions,
+    samples,
+    sessions,
+    studies,
+)
+from app.api.gate import Gate
+from app.api.guard import Guard
+from app.api.metrics import Metrics
+from app.api.problems import handle_errors
+from app.api.short_way import ShortWay
+from app.api.workbench import serve_workbench
+from app.service.service import Service
+from app.settings import Settings
+
+# The API page lists the routes in this order, in which their examples run.
+_ROUTERS = (
+    sessions.router,
+    samples.router,
+    sessions.fits,
+    predictions.router,
+    distributions.router,
+    studies.router,
+    plots.router,
+    models.router,
+    inference.router,
+    jobs.router,
+    operations.router,
+    studies.deletions,
+    samples.deletions,
+    models.deletions,
+    sessions.deletions,
+)
+
+_DESCRIPTION = """
+Create a session, post labelled samples, fit, and predict with confidence and margin; then see how
+far the model's loss is from the **Bayes loss**, the best possible.
+
+Run the examples from top to bottom with **Try it out**.
+"""
+
+
+def create_app(settings: Settings | None = None) -> FastAPI:
+    settings = settings or Settings()
+    guard, metrics = Guard(settings), Metrics()
+
+    @asynccontextmanager
+    async def lifespan(app: FastAPI) -> AsyncIterator[dict[str, Any]]:
+        service = app.state.service = Service(settings)
+        gc.freeze()  # What exists now lives on, so the collector need not pause for it again.
+        yield {"short_way": ShortWay(service, guard, metrics)}
+        await run_in_threadpool(service.close)
+
+    app = FastAPIOffline(
+        title="statpredict",
+        version=version("statpredict"),
+        description=_DESCRIPTION,
+        lifespan=lifespan,
+        redoc_url=None,
+        static_url="/static/docs",
+        # Swagger UI would otherwise send the document to an outside validator.
+        swagger_ui_parameters={"validatorUrl": None, "defaultModelsExpandDepth": 0},
+        separate_input_output_schemas=False,
+        generate_unique_id_function=lambda route: route.name,
+    )
+    app.state.metrics = metrics
+    app.add_middleware(Gate, guard=guard, metrics=metrics)
+    handle_errors(app)
+    for router in _ROUTERS:
+        app.include_router(router)
+    serve_workbench(app)
+    _complete_document(app, needs_key=bool(settings.api_key))
+    return app
+
+
+def _complete_document(app: FastAPI, needs_key: bool) -> None:
+    """Add what FastAPI cannot see from the routes: the key, and the order of the sections."""
+    generate = app.openapi
+
+    def openapi() -> dict[str, Any]:
+        document = generate()
+        tags = dict.fromkeys(router.tags[0] for router in _ROUTERS)
+        document["tags"] = [{"name": tag} for tag in tags]
+        if needs_key:
+            document["components"]["securitySchemes"] = {
+                "key": {"type": "http", "scheme": "bearer"}
+            }
+            document["security"] = [{"key": []}]
+        return document
+
+    app.openapi = openapi  # type: ignore[method-assign]

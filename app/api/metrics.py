@@ -1,0 +1,50 @@
+"""Prometheus metrics, by route template and summed over all workers."""
+
+import os
+from bisect import bisect_right
+
+from prometheus_client import CollectorRegistry, Counter, Histogram, generate_latest
+from prometheus_client.multiprocess import MultiProcessCollector
+
+SHARED_FOLDER_VARIABLE = "PROMETHEUS_MULTIPROC_DIR"
+_BUCKETS = (0.0001, 0.00025, 0.001, 0.0025, 0.01, 0.025, 0.1, 0.25, 1, 2.5, 10, 60, float("inf"))
+_METHODS = {"GET", "HEAD", "POST", "PUT", "DELETE"}
+
+
+class Metrics:
+    def __init__(self) -> None:
+        self._registry = CollectorRegistry()
+        self._requests = Counter(
+            "statpredict_requests",
+            "Requests answered.",
+            ["method", "route", "status"],
+            registry=self._registry,
+        )
+        self._seconds = Histogram(
+            "statpredict_request_seconds",
+            "The time taken to answer a request.",
+            ["method", "route"],
+            buckets=_BUCKETS,
+            registry=self._registry,
+        )
+
+    def record(self, method: str, route: str, status: int, durations: list[float]) -> None:
+        """Count several requests at once, at about the cost of one."""
+        method = method if method in _METHODS else "other"
+        self._requests.labels(method, route, status).inc(len(durations))
+        # The library observes one value a call, which costs a sixth as much as a prediction.
+        histogram = self._seconds.labels(method, route)
+        histogram._sum.inc(sum(durations))
+        durations.sort()
+        counted = 0
+        for bucket, bound in zip(histogram._buckets, _BUCKETS, strict=True):
+            if (within := bisect_right(durations, bound)) > counted:
+                bucket.inc(within - counted)
+                counted = within
+
+    def exposition(self) -> bytes:
+        if SHARED_FOLDER_VARIABLE not in os.environ:
+            return generate_latest(self._registry)
+        everyone = CollectorRegistry()
+        MultiProcessCollector(everyone)  # type: ignore[no-untyped-call]
+        return generate_latest(everyone)

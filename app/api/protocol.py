@@ -1,0 +1,96 @@
+"""uvicorn's HTTP protocol, with a turn-off to the short way.
+
+An ASGI request costs a task, two timers and two writes, which is more than a prediction does. So a
+small prediction is answered in the parser's callback. Any other request, and any that the short
+way declines, goes to uvicorn's own code as if this class were not there.
+"""
+
+import asyncio
+import math
+
+from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
+
+from app.api.short_way import ShortWay
+
+_HEAD = b"HTTP/1.1 200 OK\r\n%bcontent-type: application/json\r\ncontent-length: %%d\r\n\r\n%%b"
+
+
+class ShortWayProtocol(HttpToolsProtocol):
+    _ref: str | None = None
+    """The model that the request in progress asks for, while it is kept from uvicorn."""
+    _idle_watch: asyncio.TimerHandle | None = None
+    _was_used = False
+    _default_headers: object = None
+
+    def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
+        super().connection_made(transport)
+        self._short_way: ShortWay = self.app_state["short_way"]
+        self._chunks: list[bytes] = []
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        if self._idle_watch is not None:
+            self._idle_watch.cancel()
+        super().connection_lost(exc)
+
+    def on_headers_complete(self) -> None:
+        parser = self.parser
+        if (
+            self._between_requests()
+            and parser.get_method() == b"POST"
+            and parser.should_keep_alive()
+            and parser.get_http_version() == "1.1"
+            and not (self.expect_100_continue or self.flow.write_paused or parser.should_upgrade())
+            and self.deadline == math.inf
+        ):
+            self._ref = self._short_way.admit(self.url, self.headers)
+        if self._ref is None:
+            super().on_headers_complete()
+
+    def on_body(self, body: bytes) -> None:
+        if self._ref is None:
+            super().on_body(body)
+        else:
+            self._chunks.append(body)
+
+    def on_message_complete(self) -> None:
+        if self._ref is not None:
+            if (reply := self._short_way.answer(self._ref, b"".join(self._chunks))) is not None:
+                self._send(reply)
+                return
+            self._hand_over()
+        super().on_message_complete()
+
+    def shutdown(self) -> None:
+        if self._ref is not None:
+            self._hand_over()
+        super().shutdown()
+
+    def _between_requests(self) -> bool:
+        return self.cycle is None or self.cycle.response_complete
+
+    def _hand_over(self) -> None:
+        body = b"".join(self._chunks)
+        self._ref, self._chunks = None, []
+        super().on_headers_complete()
+        super().on_body(body)
+
+    def _send(self, reply: bytes) -> None:
+        headers = self.server_state.default_headers
+        if headers is not self._default_headers:  # uvicorn renews the date each second.
+            self._default_headers = headers
+            self._template = _HEAD % b"".join(b"%b: %b\r\n" % header for header in headers)
+        self.transport.write(self._template % (len(reply), reply))
+        self._ref, self._chunks, self._was_used = None, [], True
+        if self._idle_watch is None:
+            self._watch_for_idleness()
+
+    def _watch_for_idleness(self) -> None:
+        """Stands in for uvicorn's keep-alive timer, with one timer a period, not one a request."""
+        self._idle_watch = None
+        if self._was_used:
+            self._was_used = False
+            self._idle_watch = self.loop.call_later(
+                self.timeout_keep_alive, self._watch_for_idleness
+            )
+        elif self._ref is None and self._between_requests() and not self.timeout_keep_alive_task:
+            self.transport.close()
