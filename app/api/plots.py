@@ -1,5 +1,99 @@
-"""Pictures."""
+"""Pictures of models and studies."""
 
-from app.api.routing import router_for
+import asyncio
+from collections.abc import Callable
+from typing import Annotated, Any
+
+from fastapi import Path, Query, Response
+from fastapi.concurrency import run_in_threadpool
+
+from app.api.parameters import Ref, example
+from app.api.routing import TheService, router_for, validated
+from app.bayes.distributions import Distribution
+from app.core.spec import Spec
+from app.errors import Invalid, Malformed
+from app.models.losses import Loss, Priors
+from app.models.tasks.task import Terms
+from app.service import plots
+from app.service.jobs.job import Work
+from app.service.plots import Format, Picture, Wish
+from app.service.service import Service
+from app.tables.json_body import decode_json
 
 router = router_for("Pictures")
+
+_MEDIA_TYPES = {"svg": "image/svg+xml", "png": "image/png"}
+# An SVG that is opened by itself is a page of this origin, and it holds users' text.
+_POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:"
+_PICTURE: dict[int | str, dict[str, Any]] = {
+    200: {"description": "The picture.", "content": {kind: {} for kind in _MEDIA_TYPES.values()}}
+}
+
+FileFormat = Annotated[Format, Query(alias="format")]
+
+
+def _text(description: str) -> Any:
+    return Query(description=description)
+
+
+def _cost(mistake: str) -> Any:
+    return Query(gt=0, le=1e100, description=f"With two classes, the cost of {mistake}.")
+
+
+class _JsonOptions(Spec):
+    loss: Loss | None = None
+    priors: Priors | None = None
+    distribution: Distribution | None = None
+
+
+@router.get("/models/{ref}/plots/{picture}", response_class=Response, responses=_PICTURE)
+async def draw_model(
+    ref: Ref,
+    picture: Annotated[Picture, Path(openapi_examples=example("regions"))],
+    service: TheService,
+    file_format: FileFormat = "svg",
+    x: Annotated[str | None, _text("The feature across `regions` or `fit`.")] = None,
+    y: Annotated[str | None, _text("The feature up `regions`.")] = None,
+    level: Annotated[
+        float | None, Query(gt=0, lt=1, description="The interval of `fit`; 0.9 by default.")
+    ] = None,
+    depth: Annotated[
+        int | None, Query(ge=1, description="The levels of `tree` to show; 3 by default.")
+    ] = None,
+    loss: Annotated[str | None, _text("A loss, as JSON, in place of the model's.")] = None,
+    false_negative: Annotated[float | None, _cost("missing a positive")] = None,
+    false_positive: Annotated[float | None, _cost("a false alarm")] = None,
+    priors: Annotated[str | None, _text("Priors, as JSON, in place of the model's.")] = None,
+    distribution: Annotated[
+        str | None, _text("A distribution, as JSON, whose Bayes boundary or true mean to add.")
+    ] = None,
+) -> Response:
+    """A classifier has `regions`, `margins` and `confusion`, a regression has `fit`, and a tree
+    also has `tree`. Features that are not chosen are those that move the predictions most."""
+
+    def prepare() -> Work:
+        given = _from_json(loss=loss, priors=priors, distribution=distribution)
+        costs = {"false_negative": false_negative, "false_positive": false_positive}
+        mistakes = {name: cost for name, cost in costs.items() if cost is not None}
+        terms = Terms(given.loss, given.priors, level)
+        wish = Wish(picture, terms, mistakes, given.distribution, x, y, depth)
+        return plots.model_picture(service, ref, wish, file_format)
+
+    return await _reply(service, prepare, file_format)
+
+
+def _from_json(**texts: str | None) -> _JsonOptions:
+    document = {}
+    for name, text in texts.items():
+        try:
+            document[name] = None if text is None else decode_json(text.encode())
+        except Malformed as error:
+            raise Invalid(str(error).replace("The body", f"`{name}`", 1)) from None
+    options: _JsonOptions = validated(_JsonOptions, document)
+    return options
+
+
+async def _reply(service: Service, prepare: Callable[[], Work], file_format: Format) -> Response:
+    job = await run_in_threadpool(lambda: service.jobs.submit(prepare(), recorded=False))
+    content = (await asyncio.wrap_future(job.future))["content"]
+    return Response(content, 200, {"Content-Security-Policy": _POLICY}, _MEDIA_TYPES[file_format])

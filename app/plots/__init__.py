@@ -1,0 +1,1 @@
+"""Arrays in, pictures out. Its modules import matplotlib, so only job workers import them."""

@@ -1,0 +1,58 @@
+"""How surely a classifier is right or wrong about each sample."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+
+from app.core.arrays import Indices, Vector
+from app.plots.canvas import Caption, Key, finish, frame
+from app.plots.palette import COLOURS, INK, MUTED, colour
+from app.plots.scale import Scale
+from app.plots.wording import label
+
+_HATCHES = ("", "////", "....", "\\\\\\\\", "xxx", "---", "|||", "++")
+
+
+def margins(
+    caption: Caption, classes: Sequence[object], values: Vector, truth: Indices, weights: Vector
+) -> Figure:
+    """A histogram, stacked by true class where each can have a colour of its own."""
+    edges = _edges(values)
+    if values.min() < edges[0] or values.max() > edges[-1]:
+        notes = [*caption.notes, "The outermost bars include the margins beyond them."]
+        caption = caption._replace(notes=notes)
+    axes = frame(caption, height=4.6)
+    values = np.clip(values, edges[0], edges[-1])
+    keys: list[Key] = []
+    if len(classes) > len(COLOURS):
+        axes.stairs(np.histogram(values, edges, weights=weights)[0], edges, fill=True, color=MUTED)
+    else:
+        below = np.zeros(len(edges) - 1)
+        for place, name in enumerate(classes):
+            above = below + np.histogram(values, edges, weights=weights * (truth == place))[0]
+            layer = axes.stairs(above, edges, baseline=below, fill=True, linewidth=0)
+            layer.set(facecolor=colour(place), hatch=_HATCHES[place], hatchcolor=("white", 0.45))
+            keys.append((layer, label(name)))
+            below = above
+    axes.add_artist(Line2D([0, 0], [0, 1], transform=axes.get_xaxis_transform(), color=INK))
+    top = axes.get_xaxis_transform()
+    axes.annotate("wrong", (0, 1), (-5, -10), top, "offset points", ha="right")
+    axes.annotate("right", (0, 1), (5, -10), top, "offset points")
+    axes.set(xlabel="margin (log-odds)", ylabel="samples", xlim=(edges[0], edges[-1]))
+    axes.set_ylim(0, 1.06 * axes.get_ylim()[1])
+    axes.yaxis.get_major_locator().set_params(integer=True)  # type: ignore[call-arg]
+    axes.grid(axis="y")
+    return finish(axes, keys)
+
+
+def _edges(values: Vector) -> Vector:
+    """Equal bins with an edge at zero, so that no bar mixes right answers with wrong ones."""
+    bulk = Scale.around("margin", values)
+    reach = max(-bulk.low, bulk.high)
+    low, high = min(bulk.low, -0.15 * reach), max(bulk.high, 0.15 * reach)
+    step = (high - low) / np.clip(2 * math.sqrt(len(values)), 12, 60)
+    edges: Vector = step * np.arange(math.floor(low / step), math.ceil(high / step) + 1)
+    return edges

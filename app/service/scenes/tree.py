@@ -1,0 +1,69 @@
+"""The picture of a tree, with its splits in the user's terms."""
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from app.core.arrays import Indices
+from app.models.tree.nodes import LEAF
+from app.models.tree.predictor import TreePredictor
+from app.plots.tree import Branch, tree
+from app.plots.wording import digits_to_tell_apart, label, number, percent, plural
+from app.service.scenes.subject import Subject
+
+_DEFAULT_DEPTH = 3
+_MOST_LEVELS = 12
+_MOST_ROWS = 64
+
+
+def draw_tree(subject: Subject, depth: int | None) -> Figure:
+    model, nodes = subject.model, subject.model.predictor
+    assert isinstance(nodes, TreePredictor)
+    rule, columns = model.rule(subject.terms.loss, subject.terms.priors), model.blueprint.columns
+    depth = _readable_depth(nodes, depth or _DEFAULT_DEPTH)
+    splits = (nodes.depths < depth) & (nodes.column != LEAF)
+    means = nodes.mean[nodes.depths <= depth].tolist() if len(nodes.mean) else []
+    # Means that agree to rounding need no digits to part them.
+    mean_digits = min(digits_to_tell_apart([min(means), max(means)], 2) + 2, 15) if means else 0
+
+    def conditions(node: int) -> tuple[str, str]:
+        column = nodes.column[node]
+        name, feature = columns.names[column], columns.features[column]
+        if name != feature:
+            category = label(name[len(feature) + 1 :], 16)
+            return f"{label(feature, 20)} ≠ {category}", f"{label(feature, 20)} = {category}"
+        digits = digits_to_tell_apart(
+            nodes.threshold[splits & (nodes.column == column)].tolist(), 5
+        )
+        threshold = number(nodes.threshold[node], digits)
+        return f"{label(name, 24)} ≤ {threshold}", f"{label(name, 24)} > {threshold}"
+
+    def branch(node: int, condition: str) -> Branch:
+        weight = float(nodes.weight[node])
+        if model.classes:
+            counts = nodes.class_counts(node)
+            (choice,) = rule.choose(np.log(counts + nodes.prior_votes)[None]).tolist()
+            shares = counts / (counts.sum() or 1)
+            answer = f"{label(model.classes[choice], 20)} ({percent(shares[choice])})"
+            own = Branch(condition, answer, weight, choice, shares)
+        else:
+            answer = f"mean {number(nodes.mean[node], mean_digits)}"
+            own = Branch(condition, answer, weight, None, np.empty(0))
+        if splits[node]:
+            return own._replace(children=list(map(branch, nodes.children(node), conditions(node))))
+        leaves = int(nodes.ends[node] - node + 1) // 2
+        return own._replace(hidden_leaves=leaves if leaves > 1 else 0)
+
+    whole = nodes.parameters(columns)
+    notes = [f"The tree has {plural(whole['leaves'], 'leaf', 'leaves')}."]
+    if depth < whole["depth"]:
+        notes.append(f"Shows the first {depth} of its {whole['depth']:,} levels.")
+    if model.classes:
+        notes.append("A box gives the class predicted there, and its share of the box's samples.")
+    return tree(subject.caption("Tree", *notes), model.classes, branch(0, "all"))
+
+
+def _readable_depth(nodes: TreePredictor, wanted: int) -> int:
+    """The depth wanted, or the greatest at which the picture still has a bounded size."""
+    # Each split above a level adds one row to the picture.
+    rows: Indices = 1 + np.bincount(nodes.depths[nodes.column != LEAF]).cumsum()
+    return min(wanted, _MOST_LEVELS, int(np.count_nonzero(rows <= _MOST_ROWS)))
