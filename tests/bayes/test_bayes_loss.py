@@ -22,7 +22,7 @@ from tests.bayes.builders import (
     random_covariance,
 )
 
-CASES = json.loads(Path(__file__).with_name("bayes-loss.json").read_text())
+CASES = json.loads((Path(__file__).parent.parent / "cases" / "bayes-loss.json").read_text())
 
 
 def value_of(distribution, loss=None, tolerance=1e-4):

@@ -1,0 +1,28 @@
+import argparse
+import os
+from importlib import import_module
+
+BENCHMARKS = (
+    "serving",
+    "neighbours",
+    "fitting",
+    "bayes",
+    "studies",
+    "chains",
+    "footprint",
+    "sweep",
+)
+
+# These pin OpenBLAS to an older kernel than the processor's best.
+for variable in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):
+    os.environ.pop(variable, None)
+os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", ORT_DISABLE_TELEMETRY="1")
+
+parser = argparse.ArgumentParser("python -m benchmarks")
+parser.add_argument("names", nargs="*", metavar="NAME", help=f"of {', '.join(BENCHMARKS)}; or all")
+parser.add_argument("--only", default="", help="run only the cases whose name holds this text")
+arguments = parser.parse_args()
+if unknown := set(arguments.names) - set(BENCHMARKS):
+    parser.error(f"no benchmark is named {', '.join(unknown)}")
+for name in arguments.names or BENCHMARKS:
+    import_module(f"benchmarks.{name}").run(arguments.only)
