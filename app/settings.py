@@ -1,9 +1,10 @@
 """The service's settings. Each is also an environment variable, such as STATPREDICT_PORT."""
 
+from importlib.util import find_spec
 from pathlib import Path
 
 from platformdirs import user_data_path
-from pydantic import Field, NonNegativeFloat, PositiveInt
+from pydantic import Field, NonNegativeFloat, PositiveInt, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from app.core.limits import MIB, Limits
@@ -29,7 +30,7 @@ class Settings(Limits, BaseSettings):
     dask_address: str | None = None
 
     job_workers: PositiveInt | None = None
-    """How many tasks each server process runs at once; by default its share of the cores."""
+    """How many jobs each server process runs at once; by default its share of the cores."""
     job_idle_seconds: NonNegativeFloat = 60
     """How long an idle job worker keeps its memory."""
     drain_seconds: NonNegativeFloat = 20
@@ -37,6 +38,34 @@ class Settings(Limits, BaseSettings):
     model_cache_bytes: PositiveInt = 1024 * MIB
 
     @property
+    def shares_database(self) -> bool:
+        """Whether servers on other machines may hold the same sessions and models."""
+        return (self.database_url or "").startswith("postgres")
+
+    @property
     def limits(self) -> Limits:
         """The limits alone, which may be sent to workers as the keys may not."""
         return Limits(**{name: getattr(self, name) for name in Limits.model_fields})
+
+    @field_validator("database_url")
+    @classmethod
+    def _check_database(cls, url: str | None) -> str | None:
+        if url and url.startswith("postgres"):
+            _require_extra("postgres", "psycopg")
+        elif url and not url.startswith("sqlite:///"):
+            raise ValueError("it should begin with postgresql:// or sqlite:///")
+        return url
+
+    @field_validator("dask_address")
+    @classmethod
+    def _check_dask(cls, address: str | None) -> str | None:
+        if address:
+            _require_extra("dask", "distributed")
+        return address
+
+
+def _require_extra(extra: str, module: str) -> None:
+    if find_spec(module) is None:
+        raise ValueError(
+            f"it needs an extra; in statpredict's folder, run pip install '.[{extra}]'"
+        )

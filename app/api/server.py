@@ -10,11 +10,14 @@ from pathlib import Path
 from tempfile import NamedTemporaryFile, TemporaryDirectory
 
 import uvicorn
+from pydantic import ValidationError
 
 from app.api.logs import LOG_CONFIG
 from app.api.metrics import SHARED_FOLDER_VARIABLE
 from app.core.cores import keep_libraries_on_one_thread
+from app.errors import Unavailable
 from app.settings import ENV_PREFIX, Settings
+from app.store.database import Database
 
 
 def serve(**options: object) -> None:
@@ -23,9 +26,18 @@ def serve(**options: object) -> None:
     for name, value in options.items():
         if value is not None:
             os.environ[ENV_PREFIX + name.upper()] = str(value)
-    settings = Settings()
+    settings = _read_settings()
     if not settings.api_key and (settings.predict_key or not _is_loopback(settings.host)):
+        if settings.shares_database:
+            raise SystemExit(
+                f"Set {ENV_PREFIX}API_KEY, to the same key on every replica of this database."
+            )
         os.environ[ENV_PREFIX + "API_KEY"] = kept_key(settings.data_dir)
+    try:
+        # Here a failure is one line, not a traceback from each worker.
+        Database(settings.database_url, settings.data_dir).close()
+    except (Unavailable, OSError) as error:
+        raise SystemExit(str(error)) from error
     keep_libraries_on_one_thread()
     logging.captureWarnings(True)
     with ExitStack() as cleanup:
@@ -64,6 +76,15 @@ def kept_key(data_dir: Path) -> str:
     if not (key := path.read_text().strip()):
         raise SystemExit(f"The key file {path} is empty; delete it to have a new key made.")
     return key
+
+
+def _read_settings() -> Settings:
+    try:
+        return Settings()
+    except ValidationError as error:
+        first = error.errors()[0]  # Its input is left out, since it may hold a password.
+        variable, cause = str(first["loc"][0]).upper(), first["msg"].removeprefix("Value error, ")
+        raise SystemExit(f"{ENV_PREFIX}{variable} cannot be used: {cause}.") from None
 
 
 def _is_loopback(host: str) -> bool:

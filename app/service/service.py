@@ -23,13 +23,12 @@ logger = logging.getLogger(__name__)
 
 class Service:
     def __init__(self, settings: Settings) -> None:
-        settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
         self.limits = settings.limits
         self.database = Database(settings.database_url, settings.data_dir)
         beacon = Beacon(settings.data_dir / "beacon")
         self.registry = Registry(self.database, beacon, settings.model_cache_bytes)
         width = settings.job_workers or max(available_cores() // settings.workers, 1)
-        backend: Backend = Pool(width, settings.job_idle_seconds)
+        backend = _backend(settings, width)
         self.jobs = JobQueue(backend, JobRecords(self.database), self.limits, width)
         self._drain_seconds = settings.drain_seconds
         self._closed = threading.Event()
@@ -62,3 +61,11 @@ class Service:
         thread = threading.Thread(target=repeat, daemon=True)
         thread.start()
         return thread
+
+
+def _backend(settings: Settings, width: int) -> Backend:
+    if settings.dask_address is None:
+        return Pool(width, settings.job_idle_seconds)
+    from app.service.jobs.dask import DaskBackend
+
+    return DaskBackend(settings.dask_address, settings.job_idle_seconds)

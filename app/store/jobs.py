@@ -1,5 +1,6 @@
 """The records of jobs that answer later, which any worker or replica can read and cancel."""
 
+import time
 from collections.abc import Mapping
 from typing import Literal, NamedTuple
 from uuid import uuid4
@@ -53,7 +54,9 @@ class JobRecords:
             row = connection.execute(query.where(jobs.c.id == job_id)).first()
         if row is None:
             raise NotFound(f"There is no job {job_id!r}.")
-        if row[-1] and self._update(job_id, orphaned, status="failed"):
+        # No heartbeat gets through an outage, so an owner has some time after one.
+        could_beat = time.monotonic() > self._database.last_away + SILENCE_SECONDS
+        if row[-1] and could_beat and self._update(job_id, orphaned, status="failed"):
             return self.get(job_id)
         return JobRecord(*row[:-1])
 

@@ -19,6 +19,7 @@ from app.store.versions import Lineage, Stored
 # A loaded model holds its file's arrays, what it derives from them, and some Python objects.
 _GROWTH_ON_LOAD = 2
 _OVERHEAD_BYTES = 20_000
+_PATIENCE_SECONDS = 2
 
 
 class Version(NamedTuple):
@@ -95,15 +96,19 @@ class Registry:
 
     def refresh(self) -> None:
         """Catch up with the database. Other machines' changes arrive by calling this often."""
-        with self._refreshing:
-            word = self._word[0]
-            try:
-                with self._database.read() as connection:
-                    self._revision, changed = versions.changes(connection, self._revision)
-                self._apply(changed)
-            finally:
-                # Even if the database is away, since loaded models must go on predicting.
-                self._word_seen = word
+        # The beacon counts as seen even if the database is away: loaded models must go on.
+        if not self._refreshing.acquire(timeout=_PATIENCE_SECONDS):
+            self._word_seen = self._word[0]
+            raise Unavailable("The database does not answer at present.")
+        word = self._word[0]
+        try:
+            with self._database.read() as connection:
+                revision, changed = versions.changes(connection, self._revision)
+            self._apply(changed)
+            self._revision = revision
+        finally:
+            self._word_seen = word
+            self._refreshing.release()
 
     def _apply(self, changed: dict[str, Lineage]) -> None:
         with self._memory:

@@ -11,6 +11,8 @@ from sqlalchemy import (
     Table,
 )
 
+NAME_LENGTH = 64
+
 metadata = MetaData()
 
 registry = Table("registry", metadata, Column("revision", BigInteger, nullable=False))
@@ -19,7 +21,7 @@ registry = Table("registry", metadata, Column("revision", BigInteger, nullable=F
 names = Table(
     "names",
     metadata,
-    Column("name", String(64), primary_key=True),
+    Column("name", String(NAME_LENGTH), primary_key=True),
     Column("last_version", BigInteger, nullable=False),
     Column("revision", BigInteger, nullable=False, index=True),
 )
@@ -27,7 +29,7 @@ names = Table(
 sessions = Table(
     "sessions",
     metadata,
-    Column("name", String(64), primary_key=True),
+    Column("name", String(NAME_LENGTH), primary_key=True),
     Column("key", String(32), nullable=False, unique=True),
     Column("definition", LargeBinary, nullable=False),
     Column("n_samples", BigInteger, nullable=False),
@@ -55,7 +57,7 @@ sample_ids = Table(
 versions = Table(
     "versions",
     metadata,
-    Column("name", String(64), primary_key=True),
+    Column("name", String(NAME_LENGTH), primary_key=True),
     Column("version", BigInteger, primary_key=True),
     Column("session_revision", BigInteger),
     Column("next_serial", BigInteger),
@@ -66,8 +68,8 @@ versions = Table(
 aliases = Table(
     "aliases",
     metadata,
-    Column("name", String(64), primary_key=True),
-    Column("alias", String(64), primary_key=True),
+    Column("name", String(NAME_LENGTH), primary_key=True),
+    Column("alias", String(NAME_LENGTH), primary_key=True),
     Column("version", BigInteger, nullable=False),
 )
 

@@ -8,10 +8,10 @@ from sqlalchemy import Connection
 
 from app.errors import Conflict, NotFound, TooLarge
 from app.store.sessions import Session
-from app.store.tables import aliases, names, registry, versions
+from app.store.tables import NAME_LENGTH, aliases, names, registry, versions
 
-# Both databases stop at about a gigabyte a value.
-MAX_MODEL_BYTES = 900 * 2**20
+# PostgreSQL stores a gigabyte a value, but reads and dumps only half that, since it does so in hex.
+MAX_MODEL_BYTES = 500 * 2**20
 
 
 @dataclass
@@ -30,6 +30,8 @@ class Stored(NamedTuple):
 
 def touch(connection: Connection, name: str) -> None:
     """Mark a name as changed. The lock on the registry's one row puts all changes in order."""
+    if len(name) > NAME_LENGTH:
+        raise NotFound(f"There is no session or model named {name!r}.")
     bump = registry.update().values(revision=registry.c.revision + 1)
     revision = connection.scalar(bump.returning(registry.c.revision))
     marked = connection.execute(names.update().where(names.c.name == name), {"revision": revision})

@@ -23,6 +23,9 @@ class Backend(Protocol):
     def capacity(self) -> int:
         """How many tasks can run at once."""
 
+    def require_workers(self) -> None:
+        """Raises `Unavailable` if no task could run at present."""
+
     def submit(self, task: Callable[[], Result]) -> Running[Result]: ...
 
     def prepare(self) -> None:

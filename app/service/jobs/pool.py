@@ -40,6 +40,9 @@ class Pool:
         self._lock = threading.Lock()
         self._threads = ThreadPoolExecutor(capacity, "task")
 
+    def require_workers(self) -> None:
+        """One can always be started."""
+
     def submit(self, task: Callable[[], Result]) -> PoolTask[Result]:
         running: PoolTask[Result] = PoolTask(self._lock)
         running.future = self._threads.submit(self._run, task, running)

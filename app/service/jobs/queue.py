@@ -49,6 +49,7 @@ class JobQueue:
 
     def submit(self, work: Work, recorded: bool) -> Job:
         """A job that nobody waits for is `recorded`, so that it can be looked up and cancelled."""
+        self.backend.require_workers()
         job = Job(self.backend, self._records if recorded else None, self._limits.max_job_seconds)
         with self._lock:
             if len(self._jobs) >= self._width + self._limits.max_queued_jobs:

@@ -3,6 +3,7 @@
 import ctypes
 import multiprocessing
 import os
+import pickle
 import signal
 import threading
 import time
@@ -62,6 +63,10 @@ def outcome(future: Future[Result]) -> Result:
         ) from error
     except MemoryError as error:
         raise TooLarge("The job ran out of memory. Nothing was changed.") from error
+
+
+def call_pickled(task: bytes) -> bytes:
+    return pickle.dumps(pickle.loads(task)())
 
 
 def _start(progress: ctypes.c_double) -> None:
