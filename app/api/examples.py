@@ -29,3 +29,5 @@ DISTRIBUTION = {
         {"label": "orange", "prior": 0.5, "mean": [7.1, 7.6], "covariance": 0.25},
     ],
 }
+
+CSV = "width,height,fruit\n6.0,8.4,lemon\n5.8,7.6,lemon\n7.2,7.4,orange\n"

@@ -21,6 +21,7 @@ from app.api import (
     samples,
     sessions,
     studies,
+    tables,
 )
 from app.api.gate import Gate
 from app.api.guard import Guard
@@ -37,6 +38,7 @@ _ROUTERS = (
     samples.router,
     sessions.fits,
     predictions.router,
+    tables.router,
     distributions.router,
     studies.router,
     plots.router,

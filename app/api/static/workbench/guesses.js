@@ -1,0 +1,28 @@
+// First guesses about a table, from the server's summary of its columns.
+
+const TARGET_NAME = /^(target|label|class|outcome|response|y)$/i;
+const ID_NAME = /(^|[\W_])(id|index|key|row|no|nr)$/i;
+const MOST_CODES = 10;
+
+/** A column named like a target; else the last or the first, whichever looks more like labels. */
+export function guessTarget({ columns }) {
+  const merit = ({ n_missing, n_distinct, type }) =>
+    (n_missing ? 0 : 2) + (n_distinct === 2 || (type === "categorical" && n_distinct <= 30) ? 1 : 0);
+  const [first, last] = [columns[0], columns.at(-1)];
+  return columns.find(({ name }) => TARGET_NAME.test(name)) ?? (merit(first) > merit(last) ? first : last);
+}
+
+export function guessTask({ type, n_distinct, examples }, { n_rows }) {
+  if (type !== "numeric") {
+    return examples.length && examples.every((text) => /^[^<>]+(>[^<>]+)+$/.test(text))
+      ? "ranking"
+      : "classification";
+  }
+  const whole = !examples.some((text) => /[.,]\d*[1-9]/.test(text));
+  const few = n_distinct <= 2 || (n_distinct <= MOST_CODES && 2 * n_distinct <= n_rows);
+  return whole && few ? "classification" : "regression";
+}
+
+export function looksLikeId({ name, n_distinct }, { n_rows }) {
+  return n_distinct === n_rows && ID_NAME.test(name.replace(/([a-z])([A-Z])/g, "$1 $2"));
+}

@@ -1,0 +1,70 @@
+// The pictures that suit the model.
+
+import { Costs } from "./costs.js";
+import { byId, element, onSubmit, options, showPicture } from "./dom.js";
+import { model, session } from "./state.js";
+import { Step } from "./step.js";
+
+const step = new Step("pictures");
+const form = byId("pictures").querySelector("form");
+const { x, y } = form.elements;
+const costs = new Costs(form, "Draw it under other costs");
+const image = byId("picture");
+const TITLES = { regions: "Regions", fit: "Fit", margins: "Margins", confusion: "Confusion", tree: "Tree" };
+
+const numeric = ({ features, categories }) => features.filter((name) => !Object.hasOwn(categories, name));
+
+function plotsFor(shown) {
+  const classifies = shown.task === "classification";
+  const hasAxis = numeric(shown).length > 0;
+  const suits = {
+    regions: classifies && hasAxis,
+    fit: shown.task === "regression" && hasAxis,
+    margins: classifies,
+    confusion: classifies,
+    tree: shown.model.kind === "tree",
+  };
+  return Object.keys(suits).filter((plot) => suits[plot]);
+}
+
+function draw() {
+  const plot = new FormData(form).get("plot");
+  const hasAxes = plot === "regions" || plot === "fit";
+  x.parentElement.hidden = !hasAxes;
+  y.parentElement.hidden = plot !== "regions" || y.length < 2;
+  const query = {
+    x: hasAxes && x.value,
+    y: !y.parentElement.hidden && y.value,
+    loss: costs.loss,
+    distribution: hasAxes && session.value.distribution,
+  };
+  const { ref } = model.value;
+  step.run(async (api) => {
+    try {
+      showPicture(image, await api.send({ path: `/v1/models/${ref}/plots/${plot}`, query, saveAs: `${plot}.svg` }));
+      image.alt = `${TITLES[plot]} of ${ref}`;
+    } catch (error) {
+      image.hidden = true;
+      throw error;
+    }
+  });
+}
+
+model.watch((shown) => {
+  const plots = shown ? plotsFor(shown) : [];
+  step.reset(plots.length);
+  if (!plots.length) return;
+  byId("plots").replaceChildren(
+    ...plots.map((value, at) =>
+      element("label", {}, element("input", { type: "radio", name: "plot", value, checked: !at }), TITLES[value]),
+    ),
+  );
+  for (const menu of [x, y]) menu.replaceChildren(...options(numeric(shown)));
+  y.selectedIndex = 1;
+  costs.reset(shown.task === "classification" ? shown.classes : null, shown.loss);
+  draw();
+});
+
+session.watch(() => (image.hidden = true));
+form.onchange = () => form.reportValidity() && draw();
+onSubmit(form, draw);

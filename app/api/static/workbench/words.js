@@ -1,0 +1,36 @@
+// Numbers, models and losses in words.
+
+const KINDS = { linear: "Linear", knn: "k-NN", tree: "Tree", generative: "Generative" };
+const LOSSES = {
+  zero_one: "error rate",
+  squared: "mean squared error",
+  kendall: "Kendall loss",
+  hamming: "Hamming loss",
+};
+
+export function number(value, digits = 3) {
+  const size = Math.abs(value);
+  if (size === 0) return "0";
+  if (size < 1e-4 || size >= 1e12) return value.toExponential(digits - 1);
+  return size < 10 ** digits - 0.5 ? value.toPrecision(digits) : Math.round(value).toLocaleString("en");
+}
+
+export const count = (n, noun) => `${n.toLocaleString("en")} ${noun}${n === 1 ? "" : "s"}`;
+export const percent = (share) => `${(100 * share).toFixed(1)}%`;
+export const lossName = (loss) => LOSSES[loss.kind] ?? "mean cost";
+
+export function modelName({ kind, degree, l1, k, max_depth, covariance }) {
+  const details = [
+    degree > 1 && `degree ${degree}`,
+    l1 && "lasso",
+    k && `k = ${k}`,
+    max_depth && `depth ≤ ${max_depth}`,
+    covariance && `${covariance} covariance`,
+  ];
+  return [KINDS[kind] ?? kind, ...details].filter(Boolean).join(", ");
+}
+
+export function validated({ validation_loss: loss, standard_error: error }) {
+  if (loss === null) return "not validated";
+  return error === null ? number(loss) : `${number(loss)} ± ${number(error, 2)}`;
+}
