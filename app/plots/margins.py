@@ -5,19 +5,24 @@ from collections.abc import Sequence
 
 import numpy as np
 from matplotlib.figure import Figure
-from matplotlib.lines import Line2D
+from matplotlib.ticker import MaxNLocator
 
-from app.core.arrays import Indices, Vector
+from app.core.arrays import Indices, Mask, Vector
 from app.plots.canvas import Caption, Key, finish, frame
 from app.plots.palette import COLOURS, INK, MUTED, colour
 from app.plots.scale import Scale
-from app.plots.wording import label
+from app.plots.wording import class_name, percent
 
 _HATCHES = ("", "////", "....", "\\\\\\\\", "xxx", "---", "|||", "++")
 
 
 def margins(
-    caption: Caption, classes: Sequence[object], values: Vector, truth: Indices, weights: Vector
+    caption: Caption,
+    classes: Sequence[object],
+    values: Vector,
+    truth: Indices,
+    wrong: Mask,
+    weights: Vector,
 ) -> Figure:
     """A histogram, stacked by true class where each can have a colour of its own."""
     edges = _edges(values)
@@ -32,18 +37,23 @@ def margins(
     else:
         below = np.zeros(len(edges) - 1)
         for place, name in enumerate(classes):
-            above = below + np.histogram(values, edges, weights=weights * (truth == place))[0]
+            if not (own := weights * (truth == place)).any():
+                continue
+            above = below + np.histogram(values, edges, weights=own)[0]
             layer = axes.stairs(above, edges, baseline=below, fill=True, linewidth=0)
             layer.set(facecolor=colour(place), hatch=_HATCHES[place], hatchcolor=("white", 0.45))
-            keys.append((layer, label(name)))
+            # A rare class's bars can be too low to see.
+            keys.append(
+                (layer, f"{class_name(name, 20)}: {percent(own[wrong].sum() / own.sum())} wrong")
+            )
             below = above
-    axes.add_artist(Line2D([0, 0], [0, 1], transform=axes.get_xaxis_transform(), color=INK))
+    axes.axvline(0, color=INK, linewidth=1.1)
     top = axes.get_xaxis_transform()
     axes.annotate("wrong", (0, 1), (-5, -10), top, "offset points", ha="right")
     axes.annotate("right", (0, 1), (5, -10), top, "offset points")
     axes.set(xlabel="margin (log-odds)", ylabel="samples", xlim=(edges[0], edges[-1]))
     axes.set_ylim(0, 1.06 * axes.get_ylim()[1])
-    axes.yaxis.get_major_locator().set_params(integer=True)  # type: ignore[call-arg]
+    axes.yaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10], integer=True))
     axes.grid(axis="y")
     return finish(axes, keys)
 

@@ -24,6 +24,11 @@ def marker(place: int) -> str:
     return _MARKERS[place % len(_MARKERS)]
 
 
+def enlargement(place: int) -> float:
+    """What makes a class's marker look as large as a circle."""
+    return {"o": 1.0, "s": 0.9, "D": 0.85}.get(marker(place), 1.2)
+
+
 def tint(places: Indices | int, strength: ArrayLike) -> NDArray[np.float64]:
     """Each class's colour as RGB, from white at strength 0 to full at 1."""
     full = to_rgba_array(COLOURS)[places % len(COLOURS), :3]

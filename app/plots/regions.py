@@ -10,9 +10,9 @@ from matplotlib.lines import Line2D
 
 from app.core.arrays import IndexMatrix, Indices, Matrix, Vector
 from app.plots.canvas import Caption, Key, finish, frame
-from app.plots.palette import INK, MUTED, colour, marker, tint
+from app.plots.palette import INK, MUTED, colour, enlargement, marker, tint
 from app.plots.scale import Scale
-from app.plots.wording import label
+from app.plots.wording import class_name
 
 # Past this share of cells on a boundary, lines would hide the regions that they enclose.
 _MOST_ON_A_BOUNDARY = 0.08
@@ -52,7 +52,7 @@ def regions(
     _scatter(axes, x, y, points)
     for place, name in enumerate(classes):
         dot = Line2D([], [], linestyle="", marker=marker(place), color=colour(place))
-        keys.append((dot, label(name)))
+        keys.append((dot, class_name(name)))
     x.along_x(axes)
     y.along_y(axes)
     return finish(axes, keys)
@@ -84,5 +84,5 @@ def _scatter(axes: Axes, x: Scale, y: Scale, points: Points) -> None:
     # Rare classes go on top.
     for place in np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)].tolist():
         own = points.truth == place
-        look = {"color": colour(place), "markeredgecolor": "white", "markeredgewidth": size / 14}
-        axes.plot(across[own], up[own], marker(place), markersize=size, zorder=1.5, **look)
+        (dots,) = axes.plot(across[own], up[own], marker(place), color=colour(place), zorder=1.5)
+        dots.set(markersize=size * enlargement(place), mec="white", mew=size / 14)

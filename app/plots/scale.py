@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.ticker import MaxNLocator
 
-from app.core.arrays import Vector
+from app.core.arrays import Mask, Vector
 from app.plots.wording import label, number
 
 _MOST_TICKS = 26
@@ -25,20 +25,17 @@ class Scale:
     low: float
     high: float
     categories: Sequence[object] = ()
-    """Those at 0, 1, 2 and so on."""
+    """Those at the range's whole numbers."""
 
     @classmethod
-    def of_categories(cls, name: str, categories: Sequence[object]) -> "Scale":
-        return cls(name, -0.5, len(categories) - 0.5, categories)
+    def of_categories(cls, name: str, categories: Sequence[object], first: int = 0) -> "Scale":
+        return cls(name, first - 0.5, first + len(categories) - 0.5, categories)
 
     @classmethod
-    def around(cls, name: str, values: Vector) -> "Scale":
-        """A range that holds the values, short of any so far out that they would hide the rest."""
+    def around(cls, name: str, *groups: Vector) -> "Scale":
+        """A range that holds each group, short of outliers that would hide the rest."""
+        values = np.concatenate([_without_outliers(group) for group in groups])
         low, high = float(values.min()), float(values.max())
-        first, last = np.quantile(values, [0.01, 0.99], method="nearest").tolist()
-        if first < last:
-            near = values[(values >= 3 * first - 2 * last) & (values <= 3 * last - 2 * first)]
-            low, high = float(near.min()), float(near.max())
         padding = 0.05 * (high - low) or 0.05 * abs(low) or 1.0
         padding = max(padding, 4 * math.ulp(low), 1e-200)
         return cls(name, low - padding, high + padding)
@@ -47,7 +44,7 @@ class Scale:
     def origin(self) -> float:
         """What is taken off each value, so that ticks such as Unix times stay short and exact."""
         width = self.high - self.low
-        if width > _NARROW * abs(self.low):
+        if self.categories or width > _NARROW * abs(self.low):
             return 0.0
         step = 10.0 ** math.ceil(math.log10(width))
         return round(self.low / step) * step
@@ -60,7 +57,7 @@ class Scale:
         """The middles of `count` equal steps across the range."""
         return self.low + (self.high - self.low) * (np.arange(count) + 0.5) / count
 
-    def holds(self, values: Vector) -> np.ndarray:
+    def holds(self, values: Vector) -> Mask:
         return (values >= self.low) & (values <= self.high)
 
     def place(self, values: Vector) -> Vector:
@@ -91,5 +88,11 @@ class Scale:
             return []
         places = range(0, len(self.categories), math.ceil(len(self.categories) / _MOST_TICKS))
         ticks = [label(self.categories[place], 20) for place in places]
-        axis.set_ticks(places, ticks)
+        axis.set_ticks(self.low + 0.5 + np.array(places), ticks)
         return ticks
+
+
+def _without_outliers(values: Vector) -> Vector:
+    first, last = np.quantile(values, [0.01, 0.99], method="nearest").tolist()
+    reach = 2 * (last - first) or math.inf
+    return values.compress((values >= first - reach) & (values <= last + reach))

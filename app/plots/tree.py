@@ -11,12 +11,11 @@ from matplotlib.patches import Patch, Rectangle
 
 from app.core.arrays import Vector
 from app.plots.canvas import Caption, Key, finish, frame
-from app.plots.palette import FAINT, MUTED, colour, tint
-from app.plots.wording import label, plural
+from app.plots.palette import COLOURS, FAINT, MUTED, colour, tint
+from app.plots.wording import class_name, plural
 
 # In inches, which are also the axes' units.
 _BOX_HEIGHT, _ROW, _GAP, _BAR, _CHARACTER = 0.6, 0.7, 0.3, 0.06, 0.078
-_MOST_SHARES = 8
 
 
 class Branch(NamedTuple):
@@ -52,10 +51,12 @@ def tree(caption: Caption, classes: Sequence[object], root: Branch) -> Figure:
     for box in boxes:
         widths[box.level] = max(widths[box.level], *map(_width, box.branch.lines))
     lefts = np.cumsum([0, *(widths + _GAP)])
-    keys: list[Key] = [(Patch(color=colour(k)), label(name)) for k, name in enumerate(classes)]
+    # Where colours repeat, they cannot stand for classes by themselves.
+    keyed = classes if len(classes) <= len(COLOURS) else ()
+    keys: list[Key] = [(Patch(color=colour(k)), class_name(name)) for k, name in enumerate(keyed)]
     legend_width = 0.5 + max((_width(name) for _, name in keys), default=-0.5)
     width = max(lefts[-1], 6.2 - legend_width)
-    height = max(_ROW + max(box.middle for box in boxes), 0.22 * min(len(keys), 16))
+    height = max(_ROW + max(box.middle for box in boxes), 0.22 * len(keys))
     axes = frame(caption, width + legend_width + 0.3, height + 0.8)
     axes.set(xlim=(-0.02, width), ylim=(height - _ROW / 2, -_ROW / 2))
     axes.set_axis_off()
@@ -86,8 +87,8 @@ def _draw(axes: Axes, box: _Box, left: float, width: float) -> None:
     axes.text(left + 0.08, top + 0.33, answer, size=8.5)
     axes.text(left + 0.08, top + 0.48, size, size=8, color=MUTED)
     start = left
-    for place in np.sort(np.argsort(-branch.shares, kind="stable")[:_MOST_SHARES]).tolist():
-        length, corner = width * branch.shares[place], (start, top + _BOX_HEIGHT - _BAR)
+    for place, share in enumerate(branch.shares if len(branch.shares) <= len(COLOURS) else ()):
+        length, corner = width * share, (start, top + _BOX_HEIGHT - _BAR)
         axes.add_artist(Rectangle(corner, length, _BAR, facecolor=colour(place), linewidth=0))
         start += length
     fork = right + _GAP / 2

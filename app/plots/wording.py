@@ -16,11 +16,17 @@ def label(value: object, most: int = 28) -> str:
     return _UNPRINTABLE.sub(" ", text)
 
 
+def class_name(value: object, most: int = 28) -> str:
+    """A bare number would not be known for a class."""
+    return f"class {value}" if type(value) is int else label(value, most)
+
+
 def number(value: float, digits: int = 4) -> str:
     """With that many significant digits, or more where it takes more to show the whole part."""
-    if 1 <= abs(value) < 1e15:
+    if 1 <= abs(value) < 1e17:
         digits = max(digits, len(f"{abs(value):.0f}"))
-    return f"{value + 0.0:,.{digits}g}".replace("-", "−")
+    comma = "," if abs(value) >= 10_000 else ""  # A year takes none.
+    return f"{value + 0.0:{comma}.{digits}g}".replace("-", "−")
 
 
 def digits_to_tell_apart(values: Collection[float], least: int = 4) -> int:
@@ -37,4 +43,5 @@ def percent(share: float) -> str:
 
 
 def plural(count: float, one: str, many: str | None = None) -> str:
-    return f"{number(count)} {one if count == 1 else many or one + 's'}"
+    shown = f"{count:,.0f}" if 1000 <= count < 1e15 else number(count)
+    return f"{shown} {one if count == 1 else many or one + 's'}"

@@ -4,9 +4,11 @@ from collections.abc import Callable
 from functools import partial
 from typing import Literal, NamedTuple
 
+from pydantic import TypeAdapter
+
 from app.bayes.distributions import Distribution
 from app.bayes.features import predictor_for
-from app.core.packing import adapter
+from app.bayes.rules import in_model_order
 from app.errors import Invalid
 from app.models.losses import BinaryCosts
 from app.models.model import Model
@@ -115,10 +117,12 @@ def _terms(model: Model, wish: Wish) -> Terms:
 
 
 def _distribution(model: Model, wish: Wish) -> Distribution | None:
-    """The request's, once it is known to describe the model's world, or else the model's own."""
-    distribution: Distribution | None = wish.distribution
+    """The request's, or else the model's own, once it is known to match the model."""
+    distribution = wish.distribution
     if distribution is None:
-        return model.distribution and adapter(Distribution).validate_json(model.distribution)
+        if model.distribution is None:
+            return None
+        distribution = TypeAdapter(Distribution).validate_json(model.distribution)
     if distribution.task != model.task:
         raise Invalid(
             f"The distribution is for {distribution.task}; the model is for {model.task}."
@@ -131,7 +135,7 @@ def _distribution(model: Model, wish: Wish) -> Distribution | None:
             f"The distribution's classes are {listed(distribution.labels)}; "
             f"the model's are {listed(model.classes)}."
         )
-    return distribution
+    return in_model_order(distribution)  # Ties go to the later class.
 
 
 def _features(model: Model, wish: Wish) -> tuple[int | None, int | None]:

@@ -30,7 +30,7 @@ def draw_regions(subject: Subject, x: int | None, y: int | None) -> Figure:
     model, terms, rows = subject.model, subject.terms, subject.rows
     flat = len(model.blueprint.features) == 1
     section = Section(subject, [x] if flat else [x, y])
-    law = subject.distribution and subject.distribution.law()
+    law = None if subject.distribution is None else subject.distribution.law()
     budget = min(affordable_rows(each) for each in (model.predictor, law) if each is not None)
     counts = [min(budget, _MOST_STEPS)] if flat else [min(math.isqrt(budget), _MOST_STEPS)] * 2
     points, cells = section.grid(counts)
@@ -67,7 +67,7 @@ def draw_fit(subject: Subject, x: int | None) -> Figure:
     among = prediction[len(prediction) // 20 : -len(prediction) // 20]
     radius = band.radius if band else 0.0
     up = Scale.around("y", np.concatenate([targets, among - radius, among + radius]))
-    notes = section.notes(np.count_nonzero(up.holds(targets)))
+    notes = section.notes(int(up.holds(targets).sum()))
     if not section.is_whole:
         notes.append("Each sample is drawn at its residual from this curve.")
     caption = subject.caption("Fit", *notes)
@@ -81,9 +81,10 @@ def draw_margins(subject: Subject) -> Figure:
         raise Conflict(f"None of the samples has a class that model {subject.ref!r} knows.")
     truth, weights = rows.truth[known], rows.weights[known]
     decisions = model.rule(terms.loss, terms.priors).decide(subject.outputs[known], truth)
-    wrong = float(np.average(decisions.choice != truth, weights=weights))
-    caption = subject.caption("Margins", *_verdict(subject, wrong, len(truth)))
-    return margins(caption, model.classes, decisions.margin, truth, weights)
+    wrong = decisions.choice != truth
+    share = float(np.average(wrong, weights=weights))
+    caption = subject.caption("Margins", *_verdict(subject, share, len(truth)))
+    return margins(caption, model.classes, decisions.margin, truth, wrong, weights)
 
 
 def draw_confusion(subject: Subject) -> Figure:
@@ -98,7 +99,7 @@ def draw_confusion(subject: Subject) -> Figure:
 def _verdict(subject: Subject, wrong: float, shown: int) -> list[str]:
     notes = [f"On {subject.source(shown)}, the model is wrong {percent(wrong)} of the time."]
     if subject.stored is not None:
-        notes.append("Samples that a model was fitted on flatter it.")
+        notes.append("Expect more errors on new samples.")
     if (subject.rows.weights != 1).any():
         notes.append("Samples count by their weights.")
     return notes

@@ -13,15 +13,16 @@ from app.models.decision import log_probabilities
 from app.plots.scale import Scale
 from app.plots.wording import label, number
 from app.service.scenes.subject import Subject, affordable_rows, thinned
-from app.tables.feature import Feature
+from app.tables.feature import MISSING, Feature
 from app.tables.one_hot import one_hot
 from app.tables.text import name_key
 
 _MOST_POINTS = 2000
-_LEAST_POINTS_A_CLASS = 5
+_LEAST_POINTS_A_CLASS = 30
 _SHORTLIST = 24
 _SHUFFLED_ROWS = 1000
 _MOST_NAMED = 6
+_MOST_WHOLE_NUMBERS = 10
 _VALUES_AT_ONCE = 2**21
 
 
@@ -33,10 +34,7 @@ class Section:
         self._free = [next(others) if place is None else place for place in chosen]
         self.values = [self._values(place) for place in self._free]
         """For each direction, each row's number or category code."""
-        self.scales = [
-            _scale(self._blueprint.features[place], values)
-            for place, values in zip(self._free, self.values, strict=True)
-        ]
+        self.scales = list(map(self._scale, self._free))
 
     @property
     def is_whole(self) -> bool:
@@ -75,8 +73,9 @@ class Section:
         rows = np.flatnonzero(np.all(inside, axis=0) & ~np.any(self._gaps, axis=0))
         kept = [rows[thinned(len(rows), _MOST_POINTS)]]
         if self._subject.model.classes:
-            truth = self._subject.rows.truth[rows]
-            kept += [rows[truth == k][:_LEAST_POINTS_A_CLASS] for k in np.unique(truth)]
+            classes = [rows[own] for own in self._by_class(rows)]
+            least = min(_LEAST_POINTS_A_CLASS, _MOST_POINTS // max(len(classes), 1))
+            kept += [own[thinned(len(own), least)] for own in classes]
         return np.unique(np.concatenate(kept))
 
     def notes(self, shown: int) -> list[str]:
@@ -88,6 +87,8 @@ class Section:
         ]
         without = f", leaving out those with no {' or '.join(lacking)}" if lacking else ""
         notes = [f"Shows {self._subject.source(shown)}{without}."]
+        if shown > _MOST_POINTS:
+            notes.append("Rare classes are thinned less than common ones.")
         held = [
             f"{label(feature.name)} = {_spelled(feature, self._typical[place])}"
             for place, feature in enumerate(self._blueprint.features)
@@ -98,6 +99,25 @@ class Section:
         elif held:
             notes.append(f"Other features are held at typical values: {', '.join(held)}.")
         return notes
+
+    def _scale(self, place: int) -> Scale:
+        feature, rows = self._blueprint.features[place], self._known(place)
+        if feature.categories:
+            return Scale.of_categories(feature.name, category_names(feature))
+        known = self._values(place)[rows]
+        if not self._subject.model.classes:
+            return Scale.around(feature.name, known)
+        # Samples of a few whole numbers hide each other, and with that each other's classes.
+        crowded = np.ptp(known) < min(_MOST_WHOLE_NUMBERS, len(known) / 3) and abs(known[0]) < 1e9
+        if crowded and (known == known.round()).all():
+            numbers = range(int(known.min()), int(known.max()) + 1)
+            return Scale.of_categories(feature.name, numbers, numbers[0])
+        # A rare class that lies far from the others is no outlier.
+        return Scale.around(feature.name, *(known[own] for own in self._by_class(rows)))
+
+    def _by_class(self, rows: Indices) -> list[Mask]:
+        truth = self._subject.rows.truth[rows]
+        return [truth == place for place in np.unique(truth)]
 
     def _steps(self, direction: int, count: int) -> Vector:
         """The values across one direction, each moved to the nearest that can occur."""
@@ -123,11 +143,16 @@ class Section:
         columns = self._subject.rows.x[:, start:stop]
         return columns[:, 0] if stop - start == 1 else columns.argmax(axis=1).astype(np.float64)
 
+    def _known(self, place: int) -> Indices:
+        """The rows that have a value of their own, or all of them if none has."""
+        gaps = self._missing(place)
+        return np.flatnonzero(~gaps | gaps.all())
+
     def _missing(self, place: int) -> Mask:
-        """The rows in which a number was filled in. A category's gaps are one of its answers."""
+        """The rows in which a value was filled in, unless a blank is a category of its own."""
         table, feature = self._subject.rows.samples.x, self._blueprint.features[place]
         gaps: Mask = np.isnan(table.values[:, self._positions[name_key(feature.name)]])
-        return gaps & ("" not in (feature.categories or ()))
+        return gaps & (MISSING not in (feature.categories or ()))
 
     @cached_property
     def _positions(self) -> dict[str, int]:
@@ -142,9 +167,7 @@ class Section:
         """Each feature's median, or its commonest category."""
         typical = np.empty(len(self._blueprint.features))
         for place, feature in enumerate(self._blueprint.features):
-            values, gaps = self._values(place), self._missing(place)
-            known = values if gaps.all() else values[~gaps]
-            is_code = feature.categories is not None
+            known, is_code = self._values(place)[self._known(place)], bool(feature.categories)
             typical[place] = np.bincount(known.astype(int)).argmax() if is_code else _median(known)
         return typical
 
@@ -186,16 +209,10 @@ def _median(values: Vector | Matrix) -> Vector:
     return np.asarray(np.quantile(values, 0.5, axis=0, method="lower"))
 
 
-def _categories(feature: Feature) -> list[str]:
+def category_names(feature: Feature) -> list[str]:
     named = [text or "(missing)" for text in feature.categories or ()]
     return [*named, "(other)"] if feature.pool else named
 
 
-def _scale(feature: Feature, values: Vector) -> Scale:
-    if feature.categories is None:
-        return Scale.around(feature.name, values)
-    return Scale.of_categories(feature.name, _categories(feature))
-
-
 def _spelled(feature: Feature, value: float) -> str:
-    return label(_categories(feature)[int(value)]) if feature.categories else number(value)
+    return label(category_names(feature)[int(value)]) if feature.categories else number(value)

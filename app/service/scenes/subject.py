@@ -15,7 +15,7 @@ from app.models.model import Model
 from app.models.predictor import Predictor
 from app.models.tasks.task import Terms
 from app.plots.canvas import Caption
-from app.plots.wording import label, number, plural
+from app.plots.wording import class_name, label, number, plural
 from app.store.samples import Snapshot
 from app.tables.table import Samples, Table
 
@@ -87,7 +87,7 @@ class Subject:
         match self.terms.loss or self.model.loss:
             case BinaryCosts(positive=positive, false_negative=miss, false_positive=alarm):
                 notes.append(
-                    f"Missing class {label(positive)} costs {number(miss)}, "
+                    f"Missing {class_name(positive)} costs {number(miss)}, "
                     f"and a false alarm {number(alarm)}."
                 )
             case CostMatrix():

@@ -1,13 +1,16 @@
 """The picture of a tree, with its splits in the user's terms."""
 
+import math
+
 import numpy as np
 from matplotlib.figure import Figure
 
-from app.core.arrays import Indices
+from app.core.arrays import Indices, Vector
 from app.models.tree.nodes import LEAF
 from app.models.tree.predictor import TreePredictor
 from app.plots.tree import Branch, tree
-from app.plots.wording import digits_to_tell_apart, label, number, percent, plural
+from app.plots.wording import class_name, digits_to_tell_apart, label, number, percent, plural
+from app.service.scenes.section import category_names
 from app.service.scenes.subject import Subject
 
 _DEFAULT_DEPTH = 3
@@ -18,24 +21,24 @@ _MOST_ROWS = 64
 def draw_tree(subject: Subject, depth: int | None) -> Figure:
     model, nodes = subject.model, subject.model.predictor
     assert isinstance(nodes, TreePredictor)
-    rule, columns = model.rule(subject.terms.loss, subject.terms.priors), model.blueprint.columns
+    rule, blueprint = model.rule(subject.terms.loss, subject.terms.priors), model.blueprint
     depth = _readable_depth(nodes, depth or _DEFAULT_DEPTH)
     splits = (nodes.depths < depth) & (nodes.column != LEAF)
-    means = nodes.mean[nodes.depths <= depth].tolist() if len(nodes.mean) else []
-    # Means that agree to rounding need no digits to part them.
-    mean_digits = min(digits_to_tell_apart([min(means), max(means)], 2) + 2, 15) if means else 0
+    mean_digits = _digits_for(nodes.mean) if len(nodes.mean) else 0
 
     def conditions(node: int) -> tuple[str, str]:
         column = nodes.column[node]
-        name, feature = columns.names[column], columns.features[column]
-        if name != feature:
-            category = label(name[len(feature) + 1 :], 16)
-            return f"{label(feature, 20)} ≠ {category}", f"{label(feature, 20)} = {category}"
-        digits = digits_to_tell_apart(
-            nodes.threshold[splits & (nodes.column == column)].tolist(), 5
-        )
-        threshold = number(nodes.threshold[node], digits)
-        return f"{label(name, 24)} ≤ {threshold}", f"{label(name, 24)} > {threshold}"
+        feature = blueprint.features[blueprint.edges.searchsorted(column, "right") - 1]
+        name = label(feature.name, 24)
+        if feature.categories is None:
+            thresholds = nodes.threshold[splits & (nodes.column == column)].tolist()
+            threshold = number(nodes.threshold[node], digits_to_tell_apart(thresholds, 5))
+            return f"{name} ≤ {threshold}", f"{name} > {threshold}"
+        categories = [label(text, 16) for text in category_names(feature)]
+        if len(feature.column_names) == 1:
+            return f"{name} = {categories[0]}", f"{name} = {categories[1]}"
+        category = categories[column - blueprint.columns.features.index(feature.name)]
+        return f"{name} ≠ {category}", f"{name} = {category}"
 
     def branch(node: int, condition: str) -> Branch:
         weight = float(nodes.weight[node])
@@ -43,7 +46,7 @@ def draw_tree(subject: Subject, depth: int | None) -> Figure:
             counts = nodes.class_counts(node)
             (choice,) = rule.choose(np.log(counts + nodes.prior_votes)[None]).tolist()
             shares = counts / (counts.sum() or 1)
-            answer = f"{label(model.classes[choice], 20)} ({percent(shares[choice])})"
+            answer = f"{class_name(model.classes[choice], 20)} ({percent(shares[choice])})"
             own = Branch(condition, answer, weight, choice, shares)
         else:
             answer = f"mean {number(nodes.mean[node], mean_digits)}"
@@ -53,7 +56,7 @@ def draw_tree(subject: Subject, depth: int | None) -> Figure:
         leaves = int(nodes.ends[node] - node + 1) // 2
         return own._replace(hidden_leaves=leaves if leaves > 1 else 0)
 
-    whole = nodes.parameters(columns)
+    whole = nodes.parameters(blueprint.columns)
     notes = [f"The tree has {plural(whole['leaves'], 'leaf', 'leaves')}."]
     if depth < whole["depth"]:
         notes.append(f"Shows the first {depth} of its {whole['depth']:,} levels.")
@@ -67,3 +70,9 @@ def _readable_depth(nodes: TreePredictor, wanted: int) -> int:
     # Each split above a level adds one row to the picture.
     rows: Indices = 1 + np.bincount(nodes.depths[nodes.column != LEAF]).cumsum()
     return min(wanted, _MOST_LEVELS, int(np.count_nonzero(rows <= _MOST_ROWS)))
+
+
+def _digits_for(means: Vector) -> int:
+    """Enough to give the differences between the means to about three digits."""
+    size, spread = float(np.abs(means).max()), float(np.ptp(means))
+    return min(3 + math.ceil(math.log10(size / spread)), 15) if 0 < spread < size else 4
