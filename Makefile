@@ -4,29 +4,33 @@ BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
 
 .PHONY: serve test lint extras
+.NOTPARALLEL:
 
 serve: .venv/installed
 	$(BIN)/statpredict serve
 
 test: .venv/installed-test
 	$(BIN)/python -c "import app.api.main"  # Compiles the kernels once, not once a test process.
-	$(BIN)/pytest --numprocesses 2 --dist loadfile
+	$(BIN)/pytest -p tests.ci --numprocesses 2 --dist loadfile
 
 lint: .venv/installed-lint extras
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	$(BIN)/hadolint Dockerfile
 
 extras: .venv/installed-postgres .venv/installed-dask
 
-$(BIN)/python:
-	$(PYTHON) -m venv .venv
+# Debian's Python may have pip but not the module that puts pip into a new environment.
+$(BIN)/pip:
+	$(PYTHON) -m venv --without-pip .venv
+	$(BIN)/python -m ensurepip --default-pip || $(PYTHON) -m pip --python .venv install pip
 
-.venv/installed: pyproject.toml constraints.txt | $(BIN)/python
+.venv/installed: pyproject.toml constraints.txt | $(BIN)/pip
 	$(INSTALL) .
 	@touch $@
 
-.venv/installed-%: pyproject.toml constraints.txt | $(BIN)/python
+.venv/installed-%: pyproject.toml constraints.txt | $(BIN)/pip
 	$(INSTALL) ".[$*]"
 	@touch $@

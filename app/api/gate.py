@@ -9,6 +9,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from app.api.guard import Guard
 from app.api.metrics import Metrics
 from app.api.problems import refusal
+from app.errors import TooLarge
 
 _CLIENT_LEFT = 499
 
@@ -48,6 +49,12 @@ class Gate:
             await app(scope, receive_within_limit, send_noting_status)
         except ClientDisconnect:
             status = _CLIENT_LEFT
+        except MemoryError:
+            logger.exception("out of memory")
+            detail = "The server has too little memory for this request; send it in batches."
+            await refusal(scope["path"], TooLarge.status, detail)(
+                scope, receive, send_noting_status
+            )
         finally:
             self._note(scope, status, perf_counter() - started)
 

@@ -30,7 +30,10 @@ class Database:
     def __init__(self, url: str | None, data_dir: Path) -> None:
         data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
         default = sa.URL.create("sqlite", database=str(data_dir / "statpredict.db"))
-        address = sa.make_url(url) if url else default
+        try:
+            address = sa.make_url(url or default)
+        except (exc.ArgumentError, ValueError):  # Their messages may quote the password.
+            raise Unavailable("The database's URL cannot be used: it is malformed.") from None
         self.is_local = address.get_backend_name() == "sqlite"
         self._engine = _sqlite_engine(address) if self.is_local else _postgres_engine(address)
         # SQLite takes one writer at a time and has the others poll; a lock wakes them at once.

@@ -1,14 +1,20 @@
 """A model as one file: what the database stores, and what users export."""
 
+import orjson
+
 import app.bayes.rules  # noqa: F401  # Its predictors must be known before a file names one.
-from app.core.packing import unpack
+from app.core.packing import adapter, unpack
 from app.errors import Invalid
 from app.models.model import Model
 from app.models.tasks import TASKS
 
 
 def read_model(content: bytes) -> Model:
-    model = unpack(content, Model)
+    try:
+        model = unpack(content, Model)
+        orjson.dumps(adapter(Model).dump_python(model, mode="json", context={}))
+    except orjson.JSONEncodeError as error:  # No reply could hold it, nor any kernel.
+        raise Invalid(f"The file is inconsistent: {error}.") from error
     task = TASKS[model.task]
     try:
         task.check_model(model)

@@ -40,9 +40,9 @@ def run_as_ordinary_user(command, folder, **options):
 
 class Postgres:
     def __init__(self, folder):
-        self._folder, self._port, self._numbers = folder, free_port(), count()
+        self._folder, self.port, self._numbers = folder, free_port(), count()
         password = secrets.token_hex()
-        self._url = f"postgresql://tester:{password}@127.0.0.1:{self._port}"
+        self._url = f"postgresql://tester:{password}@127.0.0.1:{self.port}"
         (folder / "password").write_text(password)
         self._run(
             "initdb", "-D", "data", "-U", "tester", "--auth=scram-sha-256", "--pwfile=password",
@@ -50,7 +50,7 @@ class Postgres:
         )  # fmt: skip
 
     def start(self):
-        options = f"-h 127.0.0.1 -p {self._port} -k ''"
+        options = f"-h 127.0.0.1 -p {self.port} -k ''"
         self._run("pg_ctl", "start", "-D", "data", "-l", "log", "-o", options)
 
     def stop(self):
@@ -87,12 +87,12 @@ class Postgres:
 
 class Dask:
     def __init__(self, folder):
-        self._folder, self._port = folder, free_port()
-        self.address = f"tcp://127.0.0.1:{self._port}"
+        self._folder, self.port = folder, free_port()
+        self.address = f"tcp://127.0.0.1:{self.port}"
         self._processes = []
 
     def start_scheduler(self):
-        return self._start("Scheduler at", "scheduler", "--port", str(self._port))
+        return self._start("Scheduler at", "scheduler", "--port", str(self.port))
 
     def start_worker(self):
         """Returns the worker's nanny."""

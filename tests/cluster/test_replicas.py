@@ -18,8 +18,8 @@ def nannies(dask):
 @pytest.fixture(scope="module")
 def replicas(postgres, dask, nannies, tmp_path_factory):
     shared = {"database_url": postgres.new_database(), "dask_address": dask.address}
-    servers = [Server(tmp_path_factory.mktemp("replica"), **shared) for _ in range(2)]
-    with servers[0] as first, servers[1] as second:
+    folder = tmp_path_factory.mktemp("replicas")
+    with Server(folder / "first", **shared) as first, Server(folder / "second", **shared) as second:
         prepare(first)
         yield first, second
 

@@ -1,3 +1,7 @@
+import sqlite3
+import threading
+from contextlib import closing
+
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
@@ -21,3 +25,17 @@ def test_a_database_of_a_newer_release_is_left_alone(tmp_path):
     database.close()
     with pytest.raises(Unavailable, match="newer release"):
         Database(None, tmp_path)
+
+
+def test_the_switch_to_wal_waits_for_another_starting_server(tmp_path):
+    with closing(sqlite3.connect(tmp_path / "statpredict.db", check_same_thread=False)) as other:
+        other.execute("BEGIN IMMEDIATE")
+        release = threading.Timer(0.3, other.rollback)
+        release.start()
+        try:
+            database = Database(None, tmp_path)
+        finally:
+            release.join()
+    with database.read() as connection:
+        assert connection.exec_driver_sql("PRAGMA journal_mode").scalar() == "wal"
+    database.close()

@@ -14,7 +14,7 @@ import dask
 from distributed import Client, KilledWorker
 from distributed.client import FutureCancelledError
 
-from app.errors import Unavailable
+from app.errors import StatpredictError, Unavailable
 from app.service.jobs.dask_worker import PROGRESS_TOPIC, WORKER_LOST, PoolPlugin, run_in_pool
 
 Result = TypeVar("Result")
@@ -102,7 +102,9 @@ class DaskBackend:
             await asyncio.wait([result, lost], return_when=asyncio.FIRST_COMPLETED)
             if not result.done():
                 raise Unavailable(lost.result())
-            value: Result = pickle.loads(result.result())
+            if isinstance(answer := result.result(), StatpredictError):
+                raise answer
+            value: Result = pickle.loads(answer)
             return value
         except KilledWorker as error:
             raise Unavailable(WORKER_LOST) from error
@@ -115,15 +117,18 @@ class DaskBackend:
             remote.release()
 
     async def _stay_connected(self) -> None:
+        warned = False
         while True:
             try:
                 async with Client(  # type: ignore[no-untyped-call]
                     self._address, asynchronous=True, set_as_default=False, timeout=_CONNECT_SECONDS
                 ) as client:
+                    warned = False
                     await self._watch(client)
             except Exception as error:
-                if not self._looked.is_set():
-                    logger.warning("Dask cannot be used: %s", error)
+                if not warned:
+                    logger.warning("Dask cannot be used at present: %r", error)
+                warned = True
             self._looked.set()
             await asyncio.sleep(_WATCH_SECONDS)
 

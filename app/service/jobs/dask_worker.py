@@ -7,7 +7,7 @@ from functools import partial
 from distributed import Worker, WorkerPlugin, get_worker
 from tornado.ioloop import PeriodicCallback
 
-from app.errors import Unavailable
+from app.errors import StatpredictError, Unavailable
 from app.service.jobs.pool import Pool
 from app.service.jobs.worker import call_pickled
 
@@ -51,8 +51,11 @@ class PoolPlugin(WorkerPlugin):
         return running.future.result()
 
 
-def run_in_pool(key: str, task: bytes) -> bytes:
+def run_in_pool(key: str, task: bytes) -> bytes | StatpredictError:
     """The task and its result stay pickled, so that Dask's own processes load no kernels."""
     plugin = get_worker().plugins[PoolPlugin.name]
     assert isinstance(plugin, PoolPlugin)
-    return plugin.run(key, task)
+    try:
+        return plugin.run(key, task)
+    except StatpredictError as refusal:  # Dask would log it if raised, and it may quote a sample.
+        return refusal
