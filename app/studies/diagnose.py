@@ -1,0 +1,99 @@
+"""What holds a model back: the evidence, gathered from the other studies."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from app.core.arrays import Cube, Matrix
+from app.core.tasks import Spread
+from app.models.folds import DEFAULT_FOLDS
+from app.models.options import Options
+from app.studies.bounds import try_everything
+from app.studies.compare import Difference
+from app.studies.learning_curve import Grid, Subsample, curves_of
+from app.studies.repeats import batches, with_progress
+from app.studies.sources import Data
+from app.studies.verdict import Evidence, Trend, judge
+
+# A small table is shuffled more often, since its curve is noisier and costs less.
+_SHUFFLED_SAMPLES, _MOST_SHUFFLES = 2000, 6
+
+
+class Scores(NamedTuple):
+    """Some repeats of a curve, with the losses of each sample kept apart for a paired test."""
+
+    grids: list[Grid]
+    totals: Cube
+    """By model, size and sample."""
+    counts: Matrix
+    """By size and sample."""
+
+
+def diagnose(data: Data, options: Options, spread: Spread) -> dict[str, Any]:
+    survey, models, contenders, bounds = try_everything(data, [options], spread, 0.6)
+    losses = [contender.validation.loss for contender in contenders]
+    own, best = contenders[0], contenders[np.argmin(losses)]
+    leader = models[np.argmin(losses[: len(models)])]
+    followed = [options] if leader == options else [options, leader]
+
+    (sizes,) = spread([partial(_sizes, data)], 0)
+    shuffles = min(max(_SHUFFLED_SAMPLES // survey.n_samples, 1), _MOST_SHUFFLES)
+    tasks = [
+        partial(_score, data, followed, sizes, batch) for batch in batches(shuffles * DEFAULT_FOLDS)
+    ]
+    scores = spread(tasks, 0.4)
+    (trends,) = spread([partial(_trends, data, followed, scores)], 0)
+
+    evidence = Evidence(survey, own, best, trends, bounds)
+    verdict, reasons = judge(evidence)
+    return {
+        "verdict": verdict,
+        "reasons": reasons,
+        "current": own.summary() | {"features": None},
+        "best": best.summary() | {"features": best.features},
+        "baseline_loss": survey.baseline_loss,
+        "bounds": bounds,
+        "slope": 0.0 - evidence.steepest.last.mean,
+        "slope_error": evidence.steepest.last.error,
+        "curves": curves_of(followed, sizes, [grid for batch in scores for grid in batch.grids]),
+    }
+
+
+def _sizes(data: Data) -> list[int]:
+    """Two doublings that end at four fifths of the samples, or where copies still leave some."""
+    groups = data.problem().grouping.groups
+    largest = len(groups) - max(len(groups) // DEFAULT_FOLDS, int(np.bincount(groups).max()))
+    return [max(largest // 4, 1), max(largest // 2, 1), largest]
+
+
+def _score(data: Data, models: Sequence[Options], sizes: Sequence[int], batch: range) -> Scores:
+    problem = data.problem()
+    shape = len(sizes), len(problem.samples)
+    grids, totals, counts = scores = Scores([], np.zeros((len(models), *shape)), np.zeros(shape))
+    for repeat in with_progress(batch):
+        grids.append([])
+        for step, size in enumerate(sizes):
+            subsample = Subsample(problem, size, repeat)
+            points, losses = zip(*map(subsample.measure, models), strict=True)
+            grids[-1].append(list(points))
+            totals[:, step, subsample.held_out] += losses
+            counts[step, subsample.held_out] += 1
+    return scores
+
+
+def _trends(data: Data, models: Sequence[Options], scores: Sequence[Scores]) -> list[Trend]:
+    problem = data.problem()
+    counts = np.sum([batch.counts for batch in scores], axis=0)
+    scored = counts.all(axis=0)
+    means = np.sum([batch.totals[..., scored] for batch in scores], axis=0) / counts[:, scored]
+    weights, groups = problem.samples.weights[scored], problem.grouping.groups[scored]
+    return [
+        Trend(
+            options,
+            Difference.of(half - whole, weights, groups),
+            Difference.of(quarter - whole, weights, groups),
+        )
+        for options, (quarter, half, whole) in zip(models, means, strict=True)
+    ]

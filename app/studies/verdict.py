@@ -1,0 +1,154 @@
+"""From the evidence to a verdict, with its reasons in an analyst's words."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple
+
+from app.models.options import Options
+from app.studies.compare import STANDARD_ERRORS, Contender, Difference, Survey
+from app.tables.labels import listed
+
+Verdict = Literal["more_data", "other_model", "better_features", "unclear"]
+
+# Shares of the loss that could be avoided. A gain must pass the first to be worth pursuing, and
+# the features are blamed only where gains as large as the second are ruled out.
+_WORTHWHILE, _RULED_OUT = 0.05, 0.12
+# The best of a dozen models is partly lucky, so its lead must pass more standard errors.
+_LEAD_ERRORS = 2.5
+# The features are blamed only given so many samples a column, and a loss known so well.
+_SAMPLES_A_COLUMN, _RELATIVE_ERROR = 10, 0.15
+_LEAST_SAMPLES = 30
+_NO_LOSS = 1e-12
+
+_FAMILIES = {
+    "linear": "a linear model",
+    "knn": "k-NN",
+    "tree": "a tree",
+    "generative": "a generative model",
+}
+
+
+class Trend(NamedTuple):
+    """How far a model's held-out loss fell as its training samples doubled."""
+
+    model: Options
+    last: Difference
+    last_two: Difference
+
+
+@dataclass(frozen=True)
+class Evidence:
+    survey: Survey
+    own: Contender
+    best: Contender
+    trends: list[Trend]
+    """Of the session's model and, if another did better on all of the features, of that one."""
+    bounds: dict[str, Any] | None
+
+    @property
+    def avoidable(self) -> float:
+        return self.own.validation.loss - self.survey.unavoidable_loss
+
+    @property
+    def lead(self) -> Difference:
+        return self.own.behind(self.best)
+
+    @property
+    def steepest(self) -> Trend:
+        return max(self.trends, key=lambda trend: trend.last.mean)
+
+    @property
+    def is_outdone(self) -> bool:
+        lead = self.lead
+        return lead.mean > max(_LEAD_ERRORS * lead.error, _WORTHWHILE * self.avoidable)
+
+    @property
+    def is_learning(self) -> bool:
+        """Two doublings show a fall more surely than one, but the last must still be worthwhile."""
+        _, last, last_two = self.steepest
+        return last_two.mean > STANDARD_ERRORS * last_two.error and last.mean > max(
+            last.error, _WORTHWHILE * self.avoidable
+        )
+
+    @property
+    def has_levelled_off(self) -> bool:
+        last = self.steepest.last
+        return last.mean + STANDARD_ERRORS * last.error < _RULED_OUT * self.avoidable
+
+    @property
+    def is_well_measured(self) -> bool:
+        return (
+            self.survey.n_samples >= _SAMPLES_A_COLUMN * self.survey.n_columns
+            and self.own.validation.standard_error <= _RELATIVE_ERROR * self.avoidable
+        )
+
+
+def judge(evidence: Evidence) -> tuple[Verdict, list[str]]:
+    """The verdict and its reasons, of which the first is the conclusion."""
+    verdict, conclusion = _conclude(evidence)
+    return verdict, [conclusion, *_findings(evidence)]
+
+
+def _conclude(evidence: Evidence) -> tuple[Verdict, str]:
+    survey = evidence.survey
+    if survey.n_samples < _LEAST_SAMPLES:
+        return "unclear", f"{survey.n_samples} samples are too few to tell what would help."
+    if evidence.avoidable <= _NO_LOSS * (survey.baseline_loss - survey.unavoidable_loss):
+        return "unclear", "The model makes no errors on held-out samples, so nothing shows a cause."
+    # Where every model gains more from data than the best one leads by, data comes first.
+    least_gain = min(trend.last.mean for trend in evidence.trends)
+    if evidence.is_outdone and not (evidence.is_learning and least_gain > evidence.lead.mean):
+        return "other_model", f"Change the model: {_name(evidence.best)} does clearly better."
+    if evidence.is_learning:
+        return "more_data", "Collect more samples: the loss is still falling as they are added."
+    if not evidence.is_well_measured:
+        return "unclear", "There are too few samples, or too few errors, to tell what would help."
+    if evidence.has_levelled_off and evidence.lead.mean < _RULED_OUT * evidence.avoidable:
+        return "better_features", (
+            "Look for new features or cleaner labels: neither more samples nor another model is "
+            "likely to lower the loss by much."
+        )
+    return "unclear", "More samples or another model may help, but the gains seen could be chance."
+
+
+def _findings(evidence: Evidence) -> Iterator[str]:
+    own, best = evidence.own, evidence.best
+    yield (
+        f"The current model's loss on held-out samples is {own.validation.loss:.3g}; the best "
+        f"constant prediction has {evidence.survey.baseline_loss:.3g}."
+    )
+    if best is own:
+        yield "None of the other models that were tried did better."
+    else:
+        yield (
+            f"The best model that was tried, {_name(best)}, has {best.validation.loss:.3g}, "
+            f"which is lower by {_roughly(evidence.lead)}."
+        )
+    for place, (options, last, _) in enumerate(evidence.trends):
+        yield (
+            f"The last doubling of the training samples {'lowered' if last.mean >= 0 else 'raised'}"
+            f" the loss of {_describe(options) if place else 'the current model'} "
+            f"by {_roughly(last)}."
+        )
+    if bounds := evidence.bounds:
+        yield (
+            "With these features, the least error rate that any model can reach is estimated at "
+            f"{bounds['lower']:.1%} to {bounds['upper']:.1%}."
+        )
+
+
+def _roughly(difference: Difference) -> str:
+    return f"{abs(difference.mean):.2g}, give or take {STANDARD_ERRORS * difference.error:.2g}"
+
+
+def _name(contender: Contender) -> str:
+    assert not isinstance(contender.model, str)
+    name = _describe(contender.model)
+    return f"{name} on {listed(contender.features)} alone" if contender.features else name
+
+
+def _describe(options: Options) -> str:
+    """The family, with the options that set its form."""
+    chosen = options.model_dump(include={"degree", "covariance"}, exclude_defaults=True)
+    forms = "".join(f" with {name} {value!r}" for name, value in chosen.items())
+    return _FAMILIES[options.kind] + forms
