@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable
+from functools import partial
 from typing import Annotated, Any
 
 from fastapi import Path, Query, Response
@@ -79,6 +80,15 @@ async def draw_model(
         wish = Wish(picture, terms, mistakes, given.distribution, x, y, depth)
         return plots.model_picture(service, ref, wish, file_format)
 
+    return await _reply(service, prepare, file_format)
+
+
+@router.get("/studies/{study_id}/plot", response_class=Response, responses=_PICTURE)
+async def draw_study(
+    study_id: str, service: TheService, file_format: FileFormat = "svg"
+) -> Response:
+    """Take the id from a study's reply."""
+    prepare = partial(plots.study_picture, service, study_id, file_format)
     return await _reply(service, prepare, file_format)
 
 

@@ -25,6 +25,7 @@ def margins(
     weights: Vector,
 ) -> Figure:
     """A histogram, stacked by true class where each can have a colour of its own."""
+    values = np.where(wrong & (values == 0), -1e-12, values)  # A tie that was lost goes left.
     edges = _edges(values)
     if values.min() < edges[0] or values.max() > edges[-1]:
         notes = [*caption.notes, "The outermost bars include the margins beyond them."]
@@ -61,7 +62,7 @@ def margins(
 def _edges(values: Vector) -> Vector:
     """Equal bins with an edge at zero, so that no bar mixes right answers with wrong ones."""
     bulk = Scale.around("margin", values)
-    reach = max(-bulk.low, bulk.high)
+    reach = max(-bulk.low, bulk.high, 1.0)
     low, high = min(bulk.low, -0.15 * reach), max(bulk.high, 0.15 * reach)
     step = (high - low) / np.clip(2 * math.sqrt(len(values)), 12, 60)
     edges: Vector = step * np.arange(math.floor(low / step), math.ceil(high / step) + 1)

@@ -1,6 +1,5 @@
 """Pictures: the server checks the request, and a job worker draws."""
 
-from collections.abc import Callable
 from functools import partial
 from typing import Literal, NamedTuple
 
@@ -14,8 +13,10 @@ from app.models.losses import BinaryCosts
 from app.models.model import Model
 from app.models.tasks.task import Terms
 from app.models.tree.predictor import TreePredictor
-from app.service.jobs.job import Work
+from app.service import studies
+from app.service.jobs.job import Runner, Work
 from app.service.predicting import check_terms
+from app.service.replies import Reply
 from app.service.samples import snapshot
 from app.service.service import Service
 from app.store.registry import Version
@@ -30,7 +31,7 @@ _BY_TASK: dict[str, tuple[Picture, ...]] = {
     "classification": ("regions", "margins", "confusion"),
     "regression": ("fit",),
     "sequence": ("confusion",),
-    "ranking": (),
+    "ranking": ("confusion",),
 }
 _OWN_OPTIONS: dict[str, tuple[Picture, ...]] = {
     "x": ("regions", "fit"),
@@ -66,28 +67,29 @@ def model_picture(service: Service, ref: str, wish: Wish, file_format: Format) -
             "Give a `distribution` to draw some from."
         )
 
-    def task() -> Callable[[], bytes]:
+    def run(job: Runner) -> Reply:
         needs_samples = fitted_here and wish.picture != "tree"
         stored = snapshot(service, version.name)[1] if needs_samples else None
-        return partial(_draw_model, version.ref, model, stored, wish, features, file_format)
+        task = partial(_draw_model, version.ref, model, stored, wish, features, file_format)
+        return {"content": job.spread([task])[0]}
 
-    return _drawing(task)
+    return Work(run)
 
 
-def _drawing(task: Callable[[], Callable[[], bytes]]) -> Work:
-    """The task is made when the job has its turn, so that a queued job holds no samples."""
-    return Work(lambda job: {"content": job.spread([task()])[0]})
+def study_picture(service: Service, study_id: str, file_format: Format) -> Work:
+    task = partial(_draw_study, studies.find(service, study_id), file_format)
+    return Work(lambda job: {"content": job.spread([task])[0]})
 
 
 def _check_applies(version: Version, wish: Wish) -> None:
     model = version.model
     pictures = _BY_TASK[model.task]
-    if isinstance(model.predictor, TreePredictor) and model.task != "sequence" and pictures:
+    if isinstance(model.predictor, TreePredictor):
         pictures += ("tree",)
     if wish.picture not in pictures:
         raise Invalid(
             f"The picture {wish.picture!r} does not apply to {model.task} model {version.ref!r}, "
-            f"which has {listed(pictures) or 'no pictures'}."
+            f"which has {listed(pictures)}."
         )
     given = {"x": wish.x, "y": wish.y, "level": wish.terms.level, "depth": wish.depth}
     for option, owners in _OWN_OPTIONS.items():
@@ -174,3 +176,10 @@ def _draw_model(
         "tree": partial(tree.draw_tree, subject, wish.depth),
     }
     return render(scenes[wish.picture], file_format)
+
+
+def _draw_study(study: Reply, file_format: Format) -> bytes:
+    from app.plots.canvas import render
+    from app.service.scenes.studies import draw_study
+
+    return render(partial(draw_study, study), file_format)

@@ -17,6 +17,8 @@ GAUSSIANS = {
     ],
 }
 LINE = {"kind": "polynomial", "coefficients": [0, 1], "low": 0, "high": 1, "noise_variance": 0.1}
+TWO_MODELS = [{"kind": "generative", "covariance": "full"}, {"kind": "tree", "prune": 0}]
+REPEATED = {"models": TWO_MODELS, "repeats": 2}
 
 
 def draw(http, ref, picture, **options):
@@ -144,6 +146,42 @@ def test_refusals_name_their_cause(http, classifier, picture, options, cause):
 def test_a_regression_has_no_classes(http, regression):
     assert "which has 'fit'." in refused(draw(http, regression, "margins"), 422)
     assert "two classes" in refused(draw(http, regression, "fit", false_negative=2), 422)
+
+
+@pytest.mark.parametrize(
+    ("kind", "request_", "phrase"),
+    [
+        ("compare", {"n": 40, "models": TWO_MODELS}, "generative, covariance full"),
+        ("learning-curve", {"sizes": [20, 10], **REPEATED}, "Bayes loss: 0.132"),
+        ("bias-variance", {"n": 20, **REPEATED}, "Bayes loss: 0.132"),
+        ("bayes-bounds", {"n": 20}, "estimated Bayes loss"),
+        ("diagnose", {"n": 20}, "Diagnosis: no clear answer"),
+    ],
+)
+def test_each_study_has_a_picture(http, kind, request_, phrase):
+    # The means are √5 apart, so the Bayes loss is Φ(−√5 / 2).
+    study = ok(http.post(f"/v1/studies/{kind}", json={"distribution": GAUSSIANS, **request_}))
+    shown = prose(content(http.get(f"/v1/studies/{study['id']}/plot")))
+    assert phrase in shown
+    assert "error rate" in shown
+
+
+def test_an_unknown_model_or_study(http):
+    refused(draw(http, "nobody", "regions"), 404)
+    refused(http.get("/v1/studies/nothing/plot"), 404)
+
+
+@pytest.mark.parametrize(
+    ("task", "x", "y"),
+    [
+        ("sequence", [[[0], [1]], [[1], [0], [0]]], [list("ab"), list("baa")]),
+        ("ranking", [[0], [1]], [list("abc"), list("bac")]),
+    ],
+)
+def test_a_structured_task_has_its_confusion(http, new_model, task, x, y):
+    ref = new_model({"x": x, "y": y}, task, {"kind": "tree"})["ref"]
+    assert f"Each place in a {task} is counted." in prose(content(draw(http, ref, "confusion")))
+    assert "which has 'confusion'." in refused(draw(http, ref, "tree"), 422)
 
 
 def test_the_server_does_not_import_matplotlib():

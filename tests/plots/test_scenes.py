@@ -101,6 +101,12 @@ def test_margins_and_confusion_count_the_weighted_errors():
     assert "wrong 15% of the time" in notes(figure)
 
 
+def test_a_lost_tie_is_on_the_wrong_side():
+    figure = draw_margins(fitted([[0], [0], [1], [1]], list("abab"), {"kind": "tree"}))
+    heights, edges, _ = figure.axes[0].patches[-1].get_data()
+    assert (heights[edges[:-1] < 0].sum(), heights.sum()) == (2, 4)
+
+
 def test_a_tree_names_categories_and_counts_its_hidden_leaves():
     x = [[sex, age] for sex in ("f", "m") for age in range(8)]
     y = [sex == "f" and age < 6 for sex, age in x]

@@ -92,7 +92,10 @@ def draw_confusion(subject: Subject) -> Figure:
     counts = TASKS[model.task].assess(model, subject.outputs, subject.terms, rows).confusion
     assert counts is not None
     wrong = float(counts[~np.eye(len(counts), dtype=bool)].sum() / counts.sum())
-    caption = subject.caption("Confusion matrix", *_verdict(subject, wrong, len(rows.samples)))
+    notes = _verdict(subject, wrong, len(rows.samples))
+    if model.task in ("ranking", "sequence"):
+        notes.append(f"Each place in a {model.task} is counted.")
+    caption = subject.caption("Confusion matrix", *notes)
     return confusion(caption, rows.classes, counts)
 
 
