@@ -53,9 +53,12 @@ class Prediction(View):
 
     model: str
     prediction: Answers
-    imputed: list[tuple[int, str]]
-    """Each row and feature that was filled in."""
+    imputed: list[tuple[int, str]] | list[tuple[int, int, str]]
+    """Each row and feature that was filled in; for a sequence, each chain, row and feature."""
     classes: list[Label] | None = None
+    """For a ranking, the objects."""
+    pairs: list[tuple[Label, Label]] | None = None
+    """For a ranking: each probability is that a pair's first object comes before its second."""
     probabilities: list[list[float]] | list[list[list[float]]] | None = None
     score: Numbers | None = None
     """With two classes, the evidence for the second, in log-odds. Its sign is the prediction."""

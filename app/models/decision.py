@@ -10,10 +10,11 @@ from app.core.arrays import IndexMatrix, Indices, Matrix, Vector
 from app.core.kernels import inlined, kernel
 from app.errors import Invalid
 from app.models.losses import Loss, NamedLoss, Priors
-from app.tables.table import Label
+from app.tables.table import Label, row_place
 
 # Below this, a sum of probabilities is near underflow and is taken again in logs.
 _SMALLEST_SUM = 1e-280
+_LARGEST_OUTPUT = 1e307
 
 _NO_COSTS = np.empty((0, 0))
 _NO_TRUTH = np.empty(0, np.int64)
@@ -81,8 +82,26 @@ def log_probabilities(outputs: Matrix) -> Matrix:
     return normalised
 
 
-def overflow(row: int) -> Invalid:
-    return Invalid(f"Row {row} has values so large that the model's answer overflows.")
+def overflow(row: int, lengths: Indices | None = None) -> Invalid:
+    place = row_place(row, lengths)
+    return Invalid(f"{place} has values so large that the model's answer overflows.")
+
+
+def require_moderate(
+    outputs: Matrix, largest: float = _LARGEST_OUTPUT, lengths: Indices | None = None
+) -> None:
+    """Refuse the first row with an output that is too large to work with, or not a number."""
+    if (row := _first_beyond(outputs, largest)) >= 0:
+        raise overflow(row, lengths)
+
+
+@kernel
+def _first_beyond(outputs: Matrix, largest: float) -> int:
+    for row in range(len(outputs)):
+        for column in range(outputs.shape[1]):
+            if not abs(outputs[row, column]) < largest:
+                return row
+    return -1
 
 
 @inlined
@@ -143,7 +162,7 @@ def _decide(
         top = -math.inf
         for k in range(n_classes):
             log_p[k] = outputs[row, k] + shift[k]
-            if not abs(log_p[k]) < 1e307:
+            if not abs(log_p[k]) < _LARGEST_OUTPUT:
                 return row, ranked, probabilities, measures
             top = max(top, log_p[k])
         total = 0.0

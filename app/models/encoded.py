@@ -55,6 +55,12 @@ class Encoded:
         assert self.codes is not None
         return self.codes.reshape(-1)
 
+    @property
+    def lengths(self) -> Indices:
+        """The number of rows in each chain."""
+        assert self.samples.lengths is not None
+        return self.samples.lengths
+
     def grouped(self, groups: Indices | None) -> "Encoded":
         return replace(self, groups=groups)
 
@@ -62,7 +68,7 @@ class Encoded:
         self,
         y: Vector | Indices,
         classes: tuple[Label, ...],
-        losses: Callable[[Matrix, Indices], Vector],
+        losses: Callable[[Matrix, Indices], Vector] | None = None,
     ) -> Design:
         """The rows as a family fits them; a chain's rows share its weight and group."""
         owners = self.samples.row_owners

@@ -69,6 +69,10 @@ class Family(ABC, Generic[Chosen]):
     def memory(self, size: Size, options: Chosen) -> float:
         """An estimate of a fit's peak, in bytes."""
 
+    def model_bytes(self, size: Size, options: Chosen) -> float:
+        """An estimate of what a fit leaves behind."""
+        return 32.0 * size.outputs * self.expanded_columns(size.columns, options)
+
     def expanded_columns(self, columns: int, options: Chosen) -> int:
         """The number of columns that the family makes of the encoded ones."""
         return columns

@@ -91,3 +91,8 @@ class GenerativeOptions(FamilyOptions):
 Options = Annotated[
     LinearOptions | KnnOptions | TreeOptions | GenerativeOptions, Field(discriminator="kind")
 ]
+
+
+def smoothing_of(options: Options) -> float:
+    """The votes that a count's prior gets: 1 in the families that have no such option."""
+    return options.smoothing if isinstance(options, KnnOptions | TreeOptions) else 1.0

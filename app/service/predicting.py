@@ -17,10 +17,10 @@ from app.models.tasks import TASKS
 from app.models.tasks.task import Terms
 from app.service.replies import Reply
 from app.store.registry import Version
-from app.tables.batch import Batch
+from app.tables.batch import Batch, Chains
 from app.tables.blueprint import Unknown
 from app.tables.reading import read_query
-from app.tables.table import Samples
+from app.tables.table import Samples, Table, in_chains
 
 _NANOSECONDS_WORTH_A_THREAD = 2e6
 # A number of the reply exists as an output, a probability and about 20 characters, twice.
@@ -33,8 +33,11 @@ def predict(
 ) -> Reply:
     model = version.model
     check_terms(model, terms)
-    if batch.y is None and batch.ids is None and (x := read_quickly(model, batch.x)) is not None:
-        return answer(version, outputs_for(model, x, limits), terms)
+    if batch.y is None and batch.ids is None:
+        if (x := read_quickly(model, batch.x)) is not None:
+            return answer(version, outputs_for(model, x, limits), terms)
+        if (chains := _read_chains_quickly(model, batch.x)) is not None:
+            return answer(version, outputs_for(model, chains.x, limits), terms, chains)
     rows, imputed = encode(model, read(model, batch, terms, limits), unknown)
     reply = answer(version, outputs_for(model, rows.x, limits), terms, rows, imputed)
     if rows.samples.ids is not None:
@@ -51,6 +54,10 @@ def answer(
 ) -> Reply:
     model = version.model
     answers = TASKS[model.task].answer(model, outputs, terms, rows)
+    if imputed and rows is not None and model.task == "sequence":
+        places = in_chains([row for row, _ in imputed], rows.lengths)
+        cells = [(*place, feature) for place, (_, feature) in zip(places, imputed, strict=True)]
+        return {"model": version.ref, **answers, "imputed": cells}
     return {"model": version.ref, **answers, "imputed": imputed}
 
 
@@ -75,13 +82,22 @@ def read_quickly(model: Model, rows: object) -> Matrix | None:
     return None if model.task == "sequence" else model.quick_reader.read(rows)
 
 
+def _read_chains_quickly(model: Model, x: object) -> Encoded | None:
+    if model.task != "sequence" or (chains := model.quick_reader.read_chains(x)) is None:
+        return None
+    columns, lengths = model.blueprint.columns, chains.lengths
+    samples = Samples(Table(columns.names, chains.rows, {}), np.ones(len(lengths)), lengths=lengths)
+    return Encoded(chains.rows, columns, samples, model.classes, None)
+
+
 def count_rows(model: Model, x: Any) -> int:
+    if isinstance(x, Chains):
+        return len(x.rows)
     return sum(map(len, x)) if model.task == "sequence" else len(x)
 
 
 def check_terms(model: Model, terms: Terms) -> None:
-    if terms.loss is not None:
-        TASKS[model.task].check_loss(terms.loss)
+    TASKS[model.task].check_terms(terms)
 
 
 def outputs_for(model: Model, x: Matrix, limits: Limits) -> Matrix:

@@ -1,7 +1,7 @@
 """A prediction's reply as a table, one line a row."""
 
 from collections import defaultdict
-from itertools import chain, combinations
+from itertools import accumulate, chain
 from typing import Any
 
 import numpy as np
@@ -22,7 +22,7 @@ def prediction_as_csv(reply: Reply, task: TaskName) -> bytes:
     columns["prediction"] = reply["prediction"]
     events = reply.get("classes", ())
     if task == "ranking":
-        events = [f"{first}>{second}" for first, second in combinations(events, 2)]
+        events = [f"{first}>{second}" for first, second in reply["pairs"]]
     if events:
         by_event = np.asarray(reply["probabilities"]).T
         columns |= {f"probability_{name}": p for name, p in zip(events, by_event, strict=True)}
@@ -48,6 +48,8 @@ def _unnested(reply: Reply) -> tuple[Reply, dict[str, Any]]:
     for name in ("probabilities", *_MEASURES):
         if reply.get(name) is not None:
             flat[name] = np.concatenate(reply[name])
+    starts = [0, *accumulate(lengths)]
+    flat["imputed"] = [(starts[sample] + row, name) for sample, row, name in reply["imputed"]]
     if reply.get("ids") is not None:
         flat["ids"] = [reply["ids"][owner] for owner in owners]
     return flat, {"chain": owners}

@@ -1,7 +1,11 @@
 """Rows as they were sent, before any check."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
+
+import numpy as np
+
+from app.core.arrays import Indices, Matrix
 
 DecimalMark = Literal[".", ","]
 
@@ -22,9 +26,20 @@ class CsvFile:
 
 
 @dataclass(frozen=True)
+class Chains:
+    """Chains of numbers, with their rows one after another."""
+
+    rows: Matrix
+    lengths: Indices
+
+    def tolist(self) -> list[Any]:
+        return [chain.tolist() for chain in np.split(self.rows, self.lengths.cumsum()[:-1])]
+
+
+@dataclass(frozen=True)
 class Batch:
     x: object
-    """Decoded JSON, a float64 matrix, or a `CsvFile`, which holds the other three as well."""
+    """Decoded JSON, a float64 matrix, `Chains`, or a `CsvFile`, which holds the other three too."""
     y: object = None
     weights: object = None
     ids: object = None

@@ -1,8 +1,9 @@
-"""JSON bodies, whose `x` goes straight into a matrix where it is a large table of numbers."""
+"""JSON bodies, whose `x` goes straight into a matrix where it is many rows of numbers."""
 
 import codecs
 import threading
 from contextlib import suppress
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ import orjson
 import simdjson
 
 from app.errors import Malformed
+from app.tables.batch import Chains
 
 # Below this, making Python objects is quicker than avoiding them.
 _LARGE_BYTES = 2048
@@ -39,22 +41,25 @@ def _with_matrix(body: bytes) -> dict[str, Any] | None:
     document = _parser(len(body)).parse(body)
     if not isinstance(document, simdjson.Object):
         return None
-    keys, rows = list(document), document["x"]
-    if not isinstance(rows, simdjson.Array) or len(set(keys)) < len(keys):
+    keys, x = list(document), document["x"]
+    if not isinstance(x, simdjson.Array) or len(set(keys)) < len(keys):
         return None
-    values = np.frombuffer(rows.as_buffer(of_type="d"))
-    widths = set(map(len, rows))  # type: ignore[arg-type]
-    if len(widths) != 1 or not 0 < values.size == len(rows) * widths.pop():
+    values = np.frombuffer(x.as_buffer(of_type="d"))
+    lengths = list(map(len, x))  # type: ignore[arg-type]
+    chained = values.size > 0 and isinstance(x.at_pointer("/0/0"), simdjson.Array)
+    widths = list(map(len, chain.from_iterable(x))) if chained else lengths  # type: ignore[arg-type]
+    if len(set(widths)) != 1 or not 0 < values.size == sum(widths) or 0 in lengths:
         return None
     # The buffer is flattened at any depth, so nesting shows only in the number of brackets.
     others = {key: _plain(document[key]) for key in keys if key != "x"}
     brackets = _brackets(body) - (_brackets(orjson.dumps(others)) if others else 0)
-    if brackets != len(rows) + 1 or (others and b"\\u005" in body):
+    if brackets != 1 + len(widths) + chained * len(lengths) or (others and b"\\u005" in body):
         return None
     # An integer too long for a float may be a category's code, and must keep its digits.
     if max(values.max(), -values.min()) >= _EXACT_INTEGERS:
         return None
-    return {"x": values.reshape(len(rows), -1), **others}
+    rows = values.reshape(len(widths), -1)
+    return {"x": Chains(rows, np.array(lengths)) if chained else rows, **others}
 
 
 def _parser(n_bytes: int) -> simdjson.Parser:

@@ -10,11 +10,11 @@ import numpy as np
 
 from app.core.arrays import Matrix
 from app.errors import Invalid
-from app.tables.batch import Batch
+from app.tables.batch import Batch, Chains
 from app.tables.cells import LARGEST, NUMBER_TYPES, Column, read_column
 from app.tables.rows import Rows
 from app.tables.schema import LabelType, Slot
-from app.tables.table import Label, TaskName
+from app.tables.table import Label, TaskName, row_place
 from app.tables.text import name_key, quoted
 
 
@@ -23,10 +23,12 @@ class JsonRows(Rows):
         """`width` is what arrays should have, which tells the odd row of a ragged batch."""
         self._batch = batch
         x = batch.x
-        if isinstance(x, np.ndarray):
-            if task != "sequence" and x.ndim == 2 and x.size and _in_range(x):
-                self.matrix = np.ascontiguousarray(x, dtype=np.float64)
-                self.count, self.width = x.shape
+        if isinstance(x, np.ndarray | Chains):
+            values, lengths = (x.rows, x.lengths) if isinstance(x, Chains) else (x, None)
+            suits_task = (task == "sequence") == (lengths is not None)
+            if suits_task and values.ndim == 2 and values.size and _in_range(values):
+                self.matrix = np.ascontiguousarray(values, dtype=np.float64)
+                self.lengths, (self.count, self.width) = lengths, values.shape
                 return
             x = x.tolist()
         if not isinstance(x, list) or not x:
@@ -39,7 +41,7 @@ class JsonRows(Rows):
             self._read_arrays(width)
 
     def column(self, position: int, slot: Slot) -> Column:
-        if isinstance(self._batch.x, np.ndarray) and self.matrix is not None:
+        if isinstance(self._batch.x, np.ndarray | Chains) and self.matrix is not None:
             cells = self.matrix[:, position].tolist()
         elif self.names is None:
             cells = [row[position] for row in self._rows]
@@ -58,10 +60,7 @@ class JsonRows(Rows):
         return self._batch.ids
 
     def place(self, row: int) -> str:
-        if self.lengths is None:
-            return f"Row {row}"
-        sample = int(np.searchsorted(np.cumsum(self.lengths), row, side="right"))
-        return f"Row {row - self.lengths[:sample].sum()} of sample {sample}"
+        return row_place(row, self.lengths)
 
     def sample_place(self, sample: int) -> str:
         return f"Row {sample}" if self.lengths is None else f"Sample {sample}"

@@ -3,7 +3,7 @@
 import struct
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
-from itertools import starmap
+from itertools import chain, starmap
 from operator import itemgetter
 from typing import Any
 
@@ -11,6 +11,7 @@ import numpy as np
 
 from app.core.arrays import Matrix
 from app.core.kernels import kernel
+from app.tables.batch import Chains
 from app.tables.blueprint import Blueprint
 from app.tables.cells import LARGEST
 from app.tables.one_hot import one_hot
@@ -52,6 +53,18 @@ class QuickReader:
         if len(values) * len(self._blueprint.columns.names) > _MOST_ENCODED_CELLS:
             return None
         return one_hot(values, self._blueprint.edges)
+
+    def read_chains(self, chains: Any) -> Chains | None:
+        rows: object
+        if type(chains) is Chains:
+            rows, lengths = chains.rows, chains.lengths
+        elif type(chains) is list and all(type(one) is list and one for one in chains):
+            rows = list(chain.from_iterable(chains))
+            lengths = np.fromiter(map(len, chains), np.int64, len(chains))
+        else:
+            return None
+        x = self.read(rows)
+        return None if x is None else Chains(x, lengths)
 
     def _numbers(self, rows: Matrix) -> Matrix | None:
         fits = self._blueprint.positional and rows.shape[1] == self._width and not self._codes

@@ -68,7 +68,8 @@ def read_query(
     limits.check_memory(8 * rows.count * len(blueprint.columns.names), "Encoding these rows")
     table, _ = _read_table(rows, blueprint.slots, _query_positions(rows, blueprint))
     label_type = LABEL_TYPES[type(classes[0])] if classes else None
-    samples = _with_answers(replace(table, lines=rows.lines), rows, task, label_type, classes)
+    table = replace(table, lines=rows.lines, lengths=rows.lengths)
+    samples = _with_answers(table, rows, task, label_type, classes)
     if not samples.weights.any():
         raise Invalid("Every weight is 0, which leaves no rows.")
     return samples

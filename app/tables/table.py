@@ -27,13 +27,15 @@ class Table:
     """The texts of each categorical column, by its position."""
     lines: Indices | None = None
     """Each row's line in the CSV file of a query, for messages."""
+    lengths: Indices | None = None
+    """The chains of a query, for messages."""
 
     def take(self, rows: Indices | Mask | slice) -> "Table":
         lines = None if self.lines is None else self.lines[rows]
-        return replace(self, values=np.ascontiguousarray(self.values[rows]), lines=lines)
+        return Table(self.names, np.ascontiguousarray(self.values[rows]), self.levels, lines)
 
     def place(self, row: int) -> str:
-        return f"Row {row}" if self.lines is None else f"Line {self.lines[row]}"
+        return row_place(row, self.lengths) if self.lines is None else f"Line {self.lines[row]}"
 
 
 @dataclass(frozen=True)
@@ -94,6 +96,21 @@ class Samples:
             return replace(self, x=table)
         codes, labels = _drop_unused(self.codes, self.labels)
         return replace(self, x=table, codes=codes, labels=labels)
+
+
+def in_chains(rows: Sequence[int], lengths: Indices) -> list[tuple[int, int]]:
+    """Each row's chain, and its number within that chain."""
+    starts = lengths.cumsum() - lengths
+    chains = np.searchsorted(starts, rows, side="right") - 1
+    return list(zip(chains.tolist(), (rows - starts[chains]).tolist(), strict=True))
+
+
+def row_place(row: int, lengths: Indices | None) -> str:
+    """Where the user will find a row that was sent as JSON."""
+    if lengths is None:
+        return f"Row {row}"
+    ((sample, row),) = in_chains([row], lengths)
+    return f"Row {row} of sample {sample}"
 
 
 def concatenate(parts: Sequence[Samples]) -> Samples:

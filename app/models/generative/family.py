@@ -39,6 +39,10 @@ class GenerativeFamily(Family[GenerativeOptions]):
         scatters, depth, width = scatter_shape(options.covariance, size.outputs, size.columns)
         return 8.0 * width * (3 * size.rows + (5 * scatters + 5) * depth + 10 * size.outputs)
 
+    def model_bytes(self, size: Size, options: GenerativeOptions) -> float:
+        scatters, depth, width = scatter_shape(options.covariance, size.outputs, size.columns)
+        return super().model_bytes(size, options) + 32.0 * scatters * depth * width
+
     def candidates(self, design: Design, options: GenerativeOptions) -> list[GenerativeOptions]:
         if not options.automatic:
             return [options]

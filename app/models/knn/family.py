@@ -6,7 +6,7 @@ from app.core.arrays import Indices, Vector
 from app.models.family import Design, Family, Fitted, Size
 from app.models.knn.predictor import KnnPredictor
 from app.models.knn.tuning import LeaveOneOut
-from app.models.knn.voting import gather
+from app.models.knn.voting import Ballots, Casting, gather
 from app.models.options import KnnOptions
 from app.models.votes import number_points, prior_votes
 
@@ -15,11 +15,15 @@ CATEGORY_DISTANCE = 2.0
 
 
 class KnnFamily(Family[KnnOptions]):
+    def __init__(self, cast: Casting = Ballots.of) -> None:
+        """`cast` is how samples vote while k and the scaling are chosen."""
+        self._cast = cast
+
     def fit(self, design: Design, options: KnnOptions) -> Fitted[KnnOptions]:
         point = number_points(design.x)
         notes = []
         if options.automatic:
-            chosen = _resolve(design, point, options)
+            chosen = _resolve(design, point, options, self._cast)
             if options.standardize == "auto" and chosen.standardize:
                 notes.append(
                     "The features were put on a common scale before measuring distances, "
@@ -49,10 +53,10 @@ class KnnFamily(Family[KnnOptions]):
         return size.rows * (40.0 * size.columns + 200) + 2.0**25
 
 
-def _resolve(design: Design, point: Indices, options: KnnOptions) -> KnnOptions:
+def _resolve(design: Design, point: Indices, options: KnnOptions, cast: Casting) -> KnnOptions:
     if design.groups is None or design.losses is None or np.ptp(design.groups) == 0:
         return options.plain()
-    trial = LeaveOneOut(design, point, design.groups, design.losses)
+    trial = LeaveOneOut(design, point, design.groups, design.losses, cast)
     standardize = options.standardize is True
     k, losses = trial.best(options, _scale(design, standardize))
     if options.standardize == "auto":

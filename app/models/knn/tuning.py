@@ -7,7 +7,7 @@ import numpy as np
 from app.core.arrays import Indices, Matrix, Vector
 from app.models.family import Design
 from app.models.knn.search import Search
-from app.models.knn.voting import Ballots, gather
+from app.models.knn.voting import Ballots, Casting, gather
 from app.models.options import KnnOptions
 from app.models.votes import prior_votes, relative
 
@@ -27,8 +27,9 @@ class LeaveOneOut:
         point: Indices,
         groups: Indices,
         losses: Callable[[Matrix, Indices], Vector],
+        cast: Casting = Ballots.of,
     ) -> None:
-        self._design, self._losses = design, losses
+        self._design, self._losses, self._cast = design, losses, cast
         self.rows, self.weights = _queries(design, point, groups)
         queried, self._groups = np.unique(groups[self.rows], return_inverse=True)
         is_queried = np.isin(groups, queried)
@@ -57,7 +58,7 @@ class LeaveOneOut:
         first = order[starts[:-1]]
         search = Search(design.x[first], np.diff(starts), scale, self._owners[first])
         y, priors = design.y[order].astype(np.float64), prior_votes(design, options.smoothing)
-        ballots = Ballots.of(starts, y, design.weights[order], priors)
+        ballots = self._cast(starts, y, design.weights[order], priors)
         x = design.x[self.rows]
         losses = np.empty((len(ks), len(x)))
         for near in search.neighbours(x, ks[-1], by_distance, self._groups):

@@ -1,6 +1,6 @@
 """Samples gathered at their distinct points, and the counting of their votes."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -63,6 +63,10 @@ class Ballots:
             tally(near.rows, near.found, near.sizes, near.votes, *self.tally_arguments(k), outputs)
         smooth(outputs, self.prior_votes)
         return outputs
+
+
+Casting = Callable[[Indices, Vector, Vector, Vector], Ballots]
+"""How samples vote: `Ballots.of`, or a function like it."""
 
 
 class Voting:

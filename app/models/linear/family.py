@@ -7,8 +7,9 @@ import numpy as np
 from app.core.arrays import Matrix
 from app.models.family import Design, Family, Fitted, Size
 from app.models.linear.basis import Basis
+from app.models.linear.coordinates import MAX_WHITENED_COLUMNS, Coordinates
 from app.models.linear.least_squares import LeastSquares
-from app.models.linear.logistic import MAX_NEWTON_WEIGHTS, MAX_WHITENED_COLUMNS, Logistic
+from app.models.linear.logistic import MAX_NEWTON_WEIGHTS, Logistic
 from app.models.linear.solver import Solution
 from app.models.linear.terms import count_products
 from app.models.options import LinearOptions
@@ -90,18 +91,17 @@ def _fit_each(design: Design, path: Sequence[LinearOptions]) -> Iterator[Fitted[
     penalties = [resolve_penalties(design, options) for options in path]
     solver: Logistic | LeastSquares
     if design.classes:
-        l1s, l2s = zip(*penalties, strict=True)
-        least_l2 = min(filter(None, l2s), default=0.0)
-        solver = Logistic(basis, design.y.astype(int), len(design.classes), any(l1s), least_l2)
+        coordinates = Coordinates.of(basis, penalties)
+        solver = Logistic(coordinates, design.y.astype(int), basis.shares, len(design.classes))
     else:
         solver = LeastSquares(basis, np.asarray(design.y, np.float64))
     for options, (l1, l2) in zip(path, penalties, strict=True):
         solution = solver.solve(l1, l2)
         resolved = options.having(l1=l1, l2=l2)
-        yield Fitted(basis.predictor(solution.weights), resolved, _notes(solution, design))
+        yield Fitted(basis.predictor(solution.weights), resolved, solution_notes(solution, design))
 
 
-def _notes(solution: Solution, design: Design) -> tuple[str, ...]:
+def solution_notes(solution: Solution, design: Design) -> tuple[str, ...]:
     if solution.separable:
         return (_SEPARABLE,)
     if not solution.converged:

@@ -5,39 +5,27 @@ from dataclasses import replace
 import numpy as np
 
 from app.core.arrays import Indices, Matrix, Vector
-from app.models.linear.basis import Basis
+from app.models.linear.coordinates import Coordinates
+from app.models.linear.lbfgs import descend, step_units
 from app.models.linear.likelihood import Objective, Point
 from app.models.linear.predictor import each_class
 from app.models.linear.quadratic import minimise_quadratic
-from app.models.linear.solver import Solution, compress, truncated_svd
+from app.models.linear.solver import Solution
 
 MAX_NEWTON_WEIGHTS = 600
-MAX_WHITENED_COLUMNS = 1000
 _NEWTON_STEPS = 200
-_LBFGS_STEPS = 1500
 _LBFGS_TOLERANCE = 1e-8
 _THINNING = 8
-_TYPICAL_CURVATURE = 0.1
 
 
 class Logistic:
     """Solves for one penalty after another, each from the last solution."""
 
     def __init__(
-        self, basis: Basis, y: Indices, n_classes: int, sparse: bool, least_l2: float
+        self, coordinates: Coordinates, y: Indices, shares: Vector, n_classes: int
     ) -> None:
-        """`sparse` says that some l1 will be positive, and `least_l2` bounds every l2."""
-        self._l1_scales = basis.penalty_scales
-        self._l2_scales = basis.penalty_scales**2
-        self._axes: Matrix | None = None
-        # An l1 penalty is tied to the columns as they are.
-        if sparse or not basis.used.any() or len(basis.used) > MAX_WHITENED_COLUMNS:
-            columns = basis.values.T.copy()
-        else:
-            self._axes, self._l2_scales = _whitening(basis, least_l2)
-            self._l1_scales = np.zeros(len(self._axes))
-            columns = self._axes @ basis.values.T
-        self._objective = Objective(columns, y, basis.shares, self._l1_scales, self._l2_scales)
+        columns, self._l1_scales, self._l2_scales, _ = self._coordinates = coordinates
+        self._objective = Objective(columns, y, shares, self._l1_scales, self._l2_scales)
         self._last = np.zeros((1 if n_classes == 2 else n_classes, len(columns)))
 
     def solve(self, l1: float, l2: float) -> Solution:
@@ -45,24 +33,8 @@ class Logistic:
         minimise = _newton if self._last.size <= MAX_NEWTON_WEIGHTS else _lbfgs
         found = minimise(objective, self._last)
         self._last = found.weights
-        weights = found.weights if self._axes is None else found.weights @ self._axes
+        weights = self._coordinates.on_basis(found.weights)
         return Solution(each_class(weights), found.converged, found.separable and not (l1 or l2))
-
-
-def _whitening(basis: Basis, l2: float) -> tuple[Matrix, Vector]:
-    """Axes along which the columns are uncorrelated and the ridge penalty is still a plain sum.
-
-    Also gives each axis's factor in that sum. Neither solver then feels correlation or offsets.
-    """
-    penalties = np.diag(np.sqrt(l2) * basis.penalty_scales)
-    stacked = np.vstack([compress(basis), penalties])
-    sizes = np.maximum(np.linalg.norm(stacked, axis=0), 1)
-    _, values, right = truncated_svd(stacked / sizes, basis.rounding / sizes)
-    axes = right / values[:, None] / sizes
-    if not l2:
-        return axes, np.zeros(len(axes))
-    turn, penalised, _ = np.linalg.svd(axes @ penalties, full_matrices=False)
-    return turn.T @ axes, penalised**2 / l2
 
 
 def _newton(objective: Objective, start: Matrix) -> Solution:
@@ -109,37 +81,17 @@ def _line_search(objective: Objective, point: Point, step: Matrix, gain: float) 
 
 
 def _lbfgs(objective: Objective, start: Matrix) -> Solution:
-    """L-BFGS-B. Under an l1 penalty each weight is the difference of two that are not negative."""
-    from scipy.optimize import Bounds, minimize
-
-    sparse = bool(objective.l1.any())
-    signs = np.array([1.0, -1.0] if sparse else [1.0])[:, None, None]
     squares = np.einsum("ji,ji,i->j", objective.columns, objective.columns, objective.shares)
-    curvature = _TYPICAL_CURVATURE / len(start) * squares + 2 * objective.l2
-    units = 1 / np.sqrt(np.where(curvature, curvature, 1))
+    units = step_units(squares, objective.l2, len(start))
     smooth = replace(objective, l1=np.zeros_like(objective.l1))
-
-    def weights_of(flat: Vector) -> Matrix:
-        return np.asarray((signs * flat.reshape(-1, *start.shape)).sum(axis=0) * units)
-
     nearly_flat: list[Point] = []
 
-    def value_and_gradient(flat: Vector) -> tuple[float, Vector]:
-        point = smooth.at(weights_of(flat))
-        penalty = np.sum(flat.reshape(-1, len(units)) @ (objective.l1 * units))
-        gradient = ((signs * point.gradient + objective.l1) * units).ravel()
-        if not nearly_flat and np.abs(gradient).max() < 100 * _LBFGS_TOLERANCE:
+    def value_and_gradient(weights: Matrix) -> tuple[float, Matrix]:
+        point = smooth.at(weights)
+        if not nearly_flat and np.abs(point.gradient * units).max() < 100 * _LBFGS_TOLERANCE:
             nearly_flat.append(point)
-        return point.value + penalty, gradient
+        return point.value, point.gradient
 
-    result = minimize(
-        value_and_gradient,
-        np.maximum(signs * start / units, 0 if sparse else -np.inf).ravel(),
-        jac=True,
-        method="L-BFGS-B",
-        bounds=Bounds(0, np.inf) if sparse else None,
-        options={"gtol": _LBFGS_TOLERANCE, "ftol": 1e-15, "maxiter": _LBFGS_STEPS},
-    )
-    weights = weights_of(result.x)
-    runs_away = any(objective.runs_away(point, weights - point.weights) for point in nearly_flat)
-    return Solution(weights, result.nit < _LBFGS_STEPS, runs_away)
+    found = descend(value_and_gradient, start, objective.l1, units, _LBFGS_TOLERANCE)
+    runs_away = any(objective.runs_away(at, found.weights - at.weights) for at in nearly_flat)
+    return replace(found, separable=runs_away)

@@ -81,12 +81,8 @@ class Classification(Task):
         return (terms.loss or model.loss).matrix(rows.classes)[rows.truth, choice]
 
     def assess(self, model: Model, outputs: Matrix, terms: Terms, rows: Encoded) -> Assessment:
-        rule = model.rule(terms.loss, terms.priors)
-        truth, weights = rows.truth, rows.weights[rows.samples.row_owners]
-        confusion = confusion_matrix(truth, rule.choose(outputs), weights, len(rows.classes))
-        metrics = confusion_metrics(confusion) | probability_metrics(outputs, rule, truth, weights)
-        costs = (terms.loss or model.loss).matrix(rows.classes)
-        return Assessment(metrics, confusion, (float(costs.min()), float(costs.max())))
+        choice = model.rule(terms.loss, terms.priors).choose(outputs)
+        return assess_choices(model, outputs, terms, rows, choice)
 
     def explain(self, model: Model, outputs: Matrix, terms: Terms, rows: Encoded) -> list[Reply]:
         """Explains the score with two classes, and otherwise the confidence."""
@@ -118,28 +114,42 @@ class SeenClasses:
         self._costs = loss.matrix(rows.classes)
         truth = rows.truth
         occurs = np.bincount(truth) > 0
-        self._seen = np.flatnonzero(occurs)
+        self.positions = np.flatnonzero(occurs)
         self.design: Design = rows.design(
             (occurs.cumsum() - 1)[truth],
-            tuple(rows.classes[k] for k in self._seen),
+            tuple(rows.classes[k] for k in self.positions),
             lambda outputs, which: self.losses(self.widen(outputs), truth[which]),
         )
 
     def sweep(self, candidates: Sequence[Options], x: Matrix) -> Iterator[Matrix]:
         """Each candidate's outputs at `x`, for all of the classes."""
-        if len(self._seen) == 1:
+        if len(self.positions) == 1:
             return (self.widen(np.zeros((len(x), 1))) for _ in candidates)
         return map(self.widen, FAMILIES[candidates[0].kind].sweep(self.design, candidates, x))
 
     def widen(self, outputs: Matrix) -> Matrix:
-        if len(self._seen) == self._n_classes:
+        if len(self.positions) == self._n_classes:
             return outputs
         wide = np.full((len(outputs), self._n_classes), _UNSEEN)
-        wide[:, self._seen] = log_probabilities(outputs)
+        wide[:, self.positions] = log_probabilities(outputs)
         return wide
 
+    def choose(self, outputs: Matrix) -> Indices:
+        return self._rule.choose(outputs)
+
     def losses(self, outputs: Matrix, truth: Indices) -> Vector:
-        return self._costs[truth, self._rule.choose(outputs)]
+        return self._costs[truth, self.choose(outputs)]
+
+
+def assess_choices(
+    model: Model, outputs: Matrix, terms: Terms, rows: Encoded, choice: Indices
+) -> Assessment:
+    rule = model.rule(terms.loss, terms.priors)
+    truth, weights = rows.truth, rows.weights[rows.samples.row_owners]
+    confusion = confusion_matrix(truth, choice, weights, len(rows.classes))
+    metrics = confusion_metrics(confusion) | probability_metrics(outputs, rule, truth, weights)
+    costs = (terms.loss or model.loss).matrix(rows.classes)
+    return Assessment(metrics, confusion, (float(costs.min()), float(costs.max())))
 
 
 def known_truth(model: Model, rows: Encoded) -> Indices | None:

@@ -6,10 +6,9 @@ from typing import Any
 import numpy as np
 
 from app.core.arrays import Matrix, Vector
-from app.core.kernels import kernel
 from app.errors import Invalid
 from app.models.conformal import thresholds_at
-from app.models.decision import overflow
+from app.models.decision import require_moderate
 from app.models.encoded import Encoded
 from app.models.families import FAMILIES
 from app.models.family import Design, Fitted
@@ -89,14 +88,5 @@ def _design(rows: Encoded) -> Design:
 def _prediction(outputs: Matrix, terms: Terms | None = None) -> Vector:
     if terms is not None and terms.priors is not None:
         raise Invalid("Priors apply to classes, and a regression has none.")
-    if (row := _first_overflow(outputs)) >= 0:
-        raise overflow(row)
+    require_moderate(outputs, _LARGEST_PREDICTION)
     return outputs.ravel()
-
-
-@kernel
-def _first_overflow(outputs: Matrix) -> int:
-    for row in range(len(outputs)):
-        if not abs(outputs[row, 0]) < _LARGEST_PREDICTION:
-            return row
-    return -1

@@ -60,6 +60,10 @@ class Task(ABC):
                 f"choose from {listed(self.loss_kinds)}."
             )
 
+    def check_terms(self, terms: Terms) -> None:
+        if terms.loss is not None:
+            self.check_loss(terms.loss)
+
     def check_options(self, options: Options) -> None:  # noqa: B027
         """Refuse options that do not apply to the task."""
 

@@ -20,9 +20,12 @@ class TreeFamily(Family[TreeOptions]):
         return Fitted(_pruner(design, options).pruned(float(options.prune)), options)
 
     def memory(self, size: Size, options: TreeOptions) -> float:
-        leaves = min(size.rows, 2 ** min(options.max_depth or 62, 62))
+        leaves = _most_leaves(size, options)
         # The grower keeps every class's count at every node, in arrays that grow by doubling.
         return size.rows * (48.0 * size.columns + 160) + 2 * leaves * (16.0 * size.outputs + 300)
+
+    def model_bytes(self, size: Size, options: TreeOptions) -> float:
+        return 128.0 * _most_leaves(size, options)
 
     def candidates(self, design: Design, options: TreeOptions) -> list[TreeOptions]:
         """From the root's impurity, which leaves one leaf, down to a fraction of one sample's."""
@@ -41,6 +44,10 @@ class TreeFamily(Family[TreeOptions]):
         pruner = _pruner(design, candidates[0])
         for options in candidates:
             yield pruner.pruned(float(options.prune)).outputs(x)
+
+
+def _most_leaves(size: Size, options: TreeOptions) -> int:
+    return min(size.rows, 1 << min(options.max_depth or 62, 62))
 
 
 def _pruner(design: Design, options: TreeOptions) -> Pruner:
