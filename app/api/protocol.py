@@ -10,9 +10,9 @@ import math
 
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
-from app.api.short_way import ShortWay
+from app.api.short_way import Answer, ShortWay
 
-_HEAD = b"HTTP/1.1 200 OK\r\n%bcontent-type: application/json\r\ncontent-length: %%d\r\n\r\n%%b"
+_HEAD = b"HTTP/1.1 200 OK\r\n%b%%bcontent-length: %%d\r\n\r\n%%b"
 
 
 class ShortWayProtocol(HttpToolsProtocol):
@@ -24,7 +24,8 @@ class ShortWayProtocol(HttpToolsProtocol):
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
-        self._short_way: ShortWay = self.app_state["short_way"]
+        short_way: ShortWay = self.app_state["short_way"]
+        self._lane, self._other_lane = short_way.lanes
         self._chunks: list[bytes] = []
 
     def connection_lost(self, exc: Exception | None) -> None:
@@ -42,7 +43,7 @@ class ShortWayProtocol(HttpToolsProtocol):
             and not (self.expect_100_continue or self.flow.write_paused or parser.should_upgrade())
             and self.deadline == math.inf
         ):
-            self._ref = self._short_way.admit(self.url, self.headers)
+            self._ref = self._lane.admit(self.url, self.headers) or self._change_lanes()
         if self._ref is None:
             super().on_headers_complete()
 
@@ -54,8 +55,8 @@ class ShortWayProtocol(HttpToolsProtocol):
 
     def on_message_complete(self) -> None:
         if self._ref is not None:
-            if (reply := self._short_way.answer(self._ref, b"".join(self._chunks))) is not None:
-                self._send(reply)
+            if answer := self._lane.answer(self._ref, self.headers, b"".join(self._chunks)):
+                self._send(answer)
                 return
             self._hand_over()
         super().on_message_complete()
@@ -64,6 +65,12 @@ class ShortWayProtocol(HttpToolsProtocol):
         if self._ref is not None:
             self._hand_over()
         super().shutdown()
+
+    def _change_lanes(self) -> str | None:
+        """A client keeps to one protocol, so the lane that it last took is tried first."""
+        if ref := self._other_lane.admit(self.url, self.headers):
+            self._lane, self._other_lane = self._other_lane, self._lane
+        return ref
 
     def _between_requests(self) -> bool:
         return self.cycle is None or self.cycle.response_complete
@@ -74,12 +81,12 @@ class ShortWayProtocol(HttpToolsProtocol):
         super().on_headers_complete()
         super().on_body(body)
 
-    def _send(self, reply: bytes) -> None:
+    def _send(self, answer: Answer) -> None:
         headers = self.server_state.default_headers
         if headers is not self._default_headers:  # uvicorn renews the date each second.
             self._default_headers = headers
             self._template = _HEAD % b"".join(b"%b: %b\r\n" % header for header in headers)
-        self.transport.write(self._template % (len(reply), reply))
+        self.transport.write(self._template % answer)
         self._ref, self._chunks, self._was_used = None, [], True
         if self._idle_watch is None:
             self._watch_for_idleness()

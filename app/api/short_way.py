@@ -6,78 +6,142 @@ belongs to the ordinary route alone.
 
 import asyncio
 import re
+from abc import ABC, abstractmethod
 from time import perf_counter
+from typing import ClassVar
+
+import orjson
 
 from app.api.guard import Guard
+from app.api.inference import inferring
+from app.api.inference.inputs import JSON_LENGTH_HEADER, count_cells, split_body
+from app.api.inference.messages import InferenceRequest
 from app.api.metrics import Metrics
 from app.api.predictions import PredictRequest
+from app.models.model import Model
 from app.models.tasks.task import Terms
 from app.service import predicting
-from app.service.replies import Reply, to_json
+from app.service.replies import to_json
 from app.service.service import Service
 from app.store.registry import Version
 from app.tables.json_body import decode_json
 
-_ROUTE = "/v1/models/{ref}/predict"
-_URL = re.compile(rb"/v1/models/([\w.-]+(?:(?:@|%40)[\w.-]+)?)/predict")
+HeaderList = list[tuple[bytes, bytes]]
+Answer = tuple[bytes, int, bytes]
+"""The header lines that describe the content, its length, and the content."""
+
 _OWN_TERMS = Terms()
+_JSON = b"content-type: application/json\r\n"
+_JSON_LENGTH = JSON_LENGTH_HEADER.encode()
 
 # Work beyond these would hold up other requests, and goes to a thread.
 _MOST_BYTES = 2**20
+_MOST_TENSOR_CELLS = 2**17
 _MOST_NANOSECONDS = 3e6
 _NANOSECONDS_AN_OUTPUT = 60
 
 _COUNTING_DELAY_SECONDS = 0.002
 
 
-class ShortWay:
+class Lane(ABC):
+    """The short way for one route."""
+
+    route: ClassVar[str]
+    url: ClassVar[re.Pattern[bytes]]
+    """Its first group is the model's ref, as the address spells it."""
+
     def __init__(self, service: Service, guard: Guard, metrics: Metrics) -> None:
         self._registry, self._limits = service.registry, service.limits
         self._most_bytes = min(_MOST_BYTES, service.limits.max_body_bytes)
         self._guard, self._metrics = guard, metrics
+        self._match = self.url.fullmatch
         self._durations: list[float] = []
 
-    def admit(self, url: bytes, header_list: list[tuple[bytes, bytes]]) -> str | None:
-        """The model's ref, if this is a small JSON prediction from someone who may ask for it."""
-        if (match := _URL.fullmatch(url)) is None:
+    def admit(self, url: bytes, header_list: HeaderList) -> str | None:
+        """The model's ref, if this is a small prediction from someone who may ask for it."""
+        if (match := self._match(url)) is None:
             return None
         headers = dict(header_list)
         formats = headers.get(b"content-type", b"") + headers.get(b"accept", b"")
         if (
             not 0 < int(headers.get(b"content-length", 0)) <= self._most_bytes
-            or b"csv" in formats.lower()
+            or formats.lower().find(b"csv") >= 0  # On bytes, `in` raises and catches an error.
             or self._guard.objection_to_sender(headers, predicts=True)
         ):
             return None
         return match[1].decode().replace("%40", "@")
 
-    def answer(self, ref: str, body: bytes) -> bytes | None:
+    def answer(self, ref: str, headers: HeaderList, body: bytes) -> Answer | None:
         started = perf_counter()
         version = self._registry.at_hand(ref)
         try:
-            if version is None or (reply := self._predict(version, decode_json(body))) is None:
+            if version is None or (answer := self._predict(version, headers, body)) is None:
                 return None
-            content = to_json(reply)
         except Exception:  # The ordinary route meets the same error, and reports it.
             return None
         if not self._durations:
             asyncio.get_running_loop().call_later(_COUNTING_DELAY_SECONDS, self._count)
         self._durations.append(perf_counter() - started)
-        return content
+        return answer
 
-    def _predict(self, version: Version, document: dict[str, object]) -> Reply | None:
-        model, rows = version.model, document["x"]
-        predictor = model.predictor
-        row_cost = predictor.row_cost + _NANOSECONDS_AN_OUTPUT * predictor.n_outputs
-        if predicting.count_rows(model, rows) * row_cost > _MOST_NANOSECONDS:
-            return None
-        if len(document) == 1 and (x := predicting.read_quickly(model, rows)) is not None:
-            return predicting.answer(version, predictor.outputs(x), _OWN_TERMS)
-        request = PredictRequest.model_validate(document)
-        return predicting.predict(
-            version, request.batch(), request.terms, request.unknown, self._limits
-        )
+    @abstractmethod
+    def _predict(self, version: Version, headers: HeaderList, body: bytes) -> Answer | None: ...
 
     def _count(self) -> None:
         durations, self._durations = self._durations, []
-        self._metrics.record("POST", _ROUTE, 200, durations)
+        self._metrics.record("POST", self.route, 200, durations)
+
+
+class PredictionLane(Lane):
+    route = "/v1/models/{ref}/predict"
+    url = re.compile(rb"/v1/models/([\w.-]+(?:(?:@|%40)[\w.-]+)?)/predict")
+
+    def _predict(self, version: Version, headers: HeaderList, body: bytes) -> Answer | None:
+        document = decode_json(body)
+        model, rows = version.model, document["x"]
+        if _takes_long(model, rows):
+            return None
+        if len(document) == 1 and (x := predicting.read_quickly(model, rows)) is not None:
+            reply = predicting.answer(version, model.predictor.outputs(x), _OWN_TERMS)
+        else:
+            request = PredictRequest.model_validate(document)
+            reply = predicting.predict(
+                version, request.batch(), request.terms, request.unknown, self._limits
+            )
+        content = to_json(reply)
+        return _JSON, len(content), content
+
+
+class InferenceLane(Lane):
+    route = "/v2/models/{ref}/infer"
+    url = re.compile(rb"/v2/models/([\w.-]+(?:(?:@|%40|/versions/)[\w.-]+)?)/infer")
+
+    def admit(self, url: bytes, header_list: HeaderList) -> str | None:
+        ref = super().admit(url, header_list)
+        return ref and ref.replace("/versions/", "@")
+
+    def _predict(self, version: Version, headers: HeaderList, body: bytes) -> Answer | None:
+        text, binary = split_body(body, dict(headers).get(_JSON_LENGTH))
+        request = InferenceRequest.model_validate(orjson.loads(text))
+        if count_cells(request.inputs) > _MOST_TENSOR_CELLS:
+            return None
+        x = inferring.read_tensors(version, request, binary, self._limits)
+        if _takes_long(version.model, x):
+            return None
+        content, described = inferring.infer(version, request, x, self._limits)
+        lines = "".join([f"{name}: {value}\r\n" for name, value in described.items()])
+        return lines.encode(), len(content), content
+
+
+class ShortWay:
+    def __init__(self, service: Service, guard: Guard, metrics: Metrics) -> None:
+        self.lanes: tuple[Lane, Lane] = (
+            PredictionLane(service, guard, metrics),
+            InferenceLane(service, guard, metrics),
+        )
+
+
+def _takes_long(model: Model, x: object) -> bool:
+    predictor = model.predictor
+    row_cost = predictor.row_cost + _NANOSECONDS_AN_OUTPUT * predictor.n_outputs
+    return predicting.count_rows(model, x) * row_cost > _MOST_NANOSECONDS

@@ -1,5 +1,5 @@
-"""The Open Inference Protocol."""
+"""The Open Inference Protocol, with Triton's binary tensors."""
 
-from app.api.routing import router_for
+from app.api.inference.routes import router
 
-router = router_for("Open Inference Protocol", prefix="/v2")
+__all__ = ["router"]
