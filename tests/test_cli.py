@@ -1,0 +1,156 @@
+"""The command line, as its users run it."""
+
+import csv
+import io
+import subprocess
+import sys
+from types import SimpleNamespace
+
+import httpx
+import pytest
+
+from app.cli import main
+from tests.servers import COMMAND, Server, clean_environment, free_port, ok, wait_until
+
+LABELS = ["[bold]no", ":smile:[/]"]
+TABLE = "size,colour,kind,grade,price,count,typo\n" + "".join(
+    f"{i},{'rgb'[i % 3]},{LABELS[i >= 20]},{i // 14},{i * 1.5},{i * 7},{'?' if i == 9 else i}\n"
+    for i in range(40)
+)
+
+
+@pytest.fixture
+def run(server, monkeypatch, capsys):
+    """Runs a command in this process."""
+
+    def command(*arguments):
+        monkeypatch.setenv("STATPREDICT_URL", server.url)
+        monkeypatch.setattr(sys, "argv", ["statpredict", *map(str, arguments)])
+        with pytest.raises(SystemExit) as stop:
+            main()
+        out, err = capsys.readouterr()
+        return SimpleNamespace(error=stop.value.code or None, out=out, err=err)
+
+    return command
+
+
+@pytest.fixture
+def file(tmp_path, name):
+    path = tmp_path / f"{name}.csv"
+    path.write_text(TABLE)
+    return path
+
+
+@pytest.fixture
+def fit(run, file):
+    return lambda *options: run("fit", file, "--ignore", "typo", "--target", *options)
+
+
+def session_names(http):
+    return {item["name"] for item in ok(http.get("/v1/sessions?limit=1000"))["items"]}
+
+
+def test_fit_predict_and_list(run, fit, http, file, name, monkeypatch):
+    monkeypatch.setenv("TTY_COMPATIBLE", "1")
+    costs = ["--positive", LABELS[1], "--false-negative", 5]
+    fitted = fit("kind", "--model", "knn", "--option", "k=3", *costs)
+    assert fitted.error is None
+    assert ", ".join(LABELS) in fitted.out
+    assert f"Fitting {name}" in fitted.err
+    model = ok(http.get(f"/v1/models/{name}"))
+    assert (model["model"]["k"], model["loss"]["false_negative"]) == (3, 5)
+    printed = run("predict", name, file).out
+    rows = list(csv.DictReader(io.StringIO(printed)))
+    assert (len(rows), rows[0]["prediction"], rows[-1]["prediction"]) == (40, *LABELS)
+    output = file.with_name("out.csv")
+    assert run("predict", name, file, "-o", output).out == ""
+    assert output.read_bytes() == printed.encode()
+    assert "would overwrite" in run("predict", name, file, "-o", file).error
+    listed = run("models", name).out.splitlines()[1].split()
+    assert listed[:4] == [f"{name}@1", "classification", "knn", "40"]
+
+
+@pytest.mark.parametrize(
+    ("target", "task"),
+    [
+        ("colour", "classification"),
+        ("GRADE", "classification"),
+        ("price", "regression"),
+        ("count", "regression"),
+    ],
+)
+def test_the_task_is_guessed(fit, target, task):
+    assert f"{task} (guessed" in fit(target).out
+
+
+def test_fitting_again_neither_doubles_nor_destroys(fit, http, file, name):
+    before = session_names(http)
+    fit("kind")
+    assert f"{name}@2" in fit("kind", "--model", "tree").out
+    assert "--replace" in fit("grade").error
+    file.write_text(TABLE.replace("\n39,", "\n41,"))
+    assert "--replace" in fit("kind").error
+    assert "header has" in fit("absent", "--replace").error
+    session = ok(http.get(f"/v1/sessions/{name}"))
+    assert (session["n_samples"], session["latest_version"]) == (40, 2)
+    assert fit("kind", "--replace").error is None
+    assert ok(http.get(f"/v1/sessions/{name}/samples"))["x"][-1]["size"] == 41
+    assert session_names(http) == before | {name}
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        (["typo"], "'?'"),
+        (["kind", "--option", "depth=2"], "model.depth is not a known"),
+        (["kind", "--option", "k"], "NAME=VALUE"),
+        (["kind", "--false-negative", "3"], "need --positive"),
+        (["kind", "--ignore", "typo", "--folds", "1"], "folds should"),
+        (["kind", "--encoding", "klingon"], "klingon"),
+        (["kind", "--url", "localhost"], "http://"),
+    ],
+)
+def test_a_failed_fit_says_why_in_a_line_and_leaves_nothing(run, http, file, name, options, words):
+    error = run("fit", file, "--target", *options).error
+    assert words in error
+    assert "\n" not in error
+    assert name not in session_names(http)
+
+
+def test_failures_of_the_real_command(server, tmp_path):
+    (tmp_path / "file").touch()
+    for arguments, words in [
+        (["models", "--url", f"http://127.0.0.1:{free_port()}"], "No server answers"),
+        (["predict", "m", "absent.csv"], "absent.csv: No such file"),
+        (["serve", "--port", "70000"], "65535"),
+        (["serve", "--port", "0", "--data-dir", "file/data"], "file/data"),
+        (["demo", "--port", str(httpx.URL(server.url).port)], "already in use"),
+    ]:
+        done = subprocess.run(
+            [COMMAND, *arguments],
+            env=clean_environment(data_dir=tmp_path),
+            cwd=tmp_path,
+            capture_output=True,
+            text=True,
+            timeout=120,
+        )
+        assert (done.returncode, done.stdout, done.stderr.count("\n")) == (1, "", 1), done.stderr
+        assert words in done.stderr
+
+
+def test_version(run):
+    assert run("--version").out.startswith("statpredict 0.")
+
+
+def test_the_demo_fits_its_examples_in_a_folder_that_it_removes(tmp_path, monkeypatch):
+    temporary = tmp_path / "temporary"
+    temporary.mkdir()
+    monkeypatch.setenv("TMPDIR", str(temporary))
+    with Server(tmp_path / "real-data", command=(COMMAND, "demo")) as demo:
+        wait_until(lambda: f"Open {demo.url}/" in demo.log or "Error: " in demo.log)
+        models = ok(demo.http.get("/v1/models"))["items"]
+        assert len(models) == 5, demo.log
+        assert all(model["validation_loss"] < model["baseline_loss"] for model in models)
+        assert list(temporary.glob("statpredict-demo-*"))
+    assert not list(temporary.glob("statpredict-demo-*"))
+    assert not list(demo.data_dir.iterdir())
