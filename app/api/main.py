@@ -8,6 +8,7 @@ from typing import Any
 
 from fastapi import FastAPI
 from fastapi.concurrency import run_in_threadpool
+from fastapi.routing import APIRoute
 from fastapi_offline import FastAPIOffline
 
 from app.api import (
@@ -94,13 +95,18 @@ def create_app(settings: Settings | None = None) -> FastAPI:
 
 
 def _complete_document(app: FastAPI, needs_key: bool) -> None:
-    """Add what FastAPI cannot see from the routes: the key, and the order of the sections."""
+    """Add what FastAPI cannot see from the routes: the key, and the order of the page."""
     generate = app.openapi
 
     def openapi() -> dict[str, Any]:
         document = generate()
         tags = dict.fromkeys(router.tags[0] for router in _ROUTERS)
         document["tags"] = [{"name": tag} for tag in tags]
+        # Within a section the page goes by path, so each path takes the place of its last route.
+        routes = [one for router in _ROUTERS for one in router.routes if isinstance(one, APIRoute)]
+        places = {route.path_format: place for place, route in enumerate(routes)}
+        paths = document["paths"]
+        document["paths"] = {path: paths[path] for path in sorted(paths, key=places.__getitem__)}
         if needs_key:
             document["components"]["securitySchemes"] = {
                 "key": {"type": "http", "scheme": "bearer"}

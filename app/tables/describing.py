@@ -1,6 +1,6 @@
 """What a CSV file holds, so that someone can choose its target and features."""
 
-import re
+from collections import defaultdict
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,7 +8,14 @@ import numpy as np
 from app.core.limits import Limits
 from app.tables.answers import read_labels
 from app.tables.batch import CsvFile
-from app.tables.csv_grid import Cells, read_grid
+from app.tables.csv_grid import (
+    _HEAD_CHARACTERS,
+    _SEPARATORS,
+    Cells,
+    _decode,
+    _first_rows,
+    read_grid,
+)
 from app.tables.csv_numbers import MISSING_TEXTS, NumberReader, distinct_texts
 from app.tables.csv_rows import CsvRows
 from app.tables.schema import Kind, Schema, order_classes
@@ -16,8 +23,6 @@ from app.tables.table import Label
 from app.tables.text import name_key, unguard
 
 _EXAMPLES = 3
-_HEAD_BYTES = 2**20
-_WORD = re.compile(r'(?:^|[\t;,|"\r\n\ufeff]) *([^\W\d][^\t;,|"\r\n]*)')
 
 
 @dataclass(frozen=True)
@@ -38,7 +43,7 @@ class Description:
 
 def describe(file: CsvFile, limits: Limits) -> Description:
     """The named columns, and the classes of the file's target if it has one."""
-    grid = read_grid(file, _possible_names(file), limits)
+    grid = read_grid(file, _likely_names(file), limits)
     numbers = NumberReader(grid, file.decimal, lambda row: f"Line {grid.lines[row]}")
     named = [pair for pair in zip(grid.names, grid.columns, strict=True) if pair[0]]
     return Description(
@@ -48,14 +53,21 @@ def describe(file: CsvFile, limits: Limits) -> Description:
     )
 
 
-def _possible_names(file: CsvFile) -> set[str]:
-    """With no name to look for, the header is the row with the most words.
+def _likely_names(file: CsvFile) -> set[str]:
+    """With no name to look for, the header tops the most rows that share a width.
 
     The widest row would not do: split at its commas, `1,5;2,5` is wider than `a;b`.
     """
-    # Names in ASCII are enough to go by, and the grid refuses a file in the wrong encoding.
-    head = file.content[:_HEAD_BYTES].replace(b"\0", b"").decode(errors="ignore")
-    return {name_key(word) for word in _WORD.findall(head) if word.strip() not in MISSING_TEXTS}
+    head = _decode(file)[:_HEAD_CHARACTERS]
+    tables: defaultdict[tuple[str, int], list[list[str]]] = defaultdict(list)
+    for separator in _SEPARATORS:
+        for row in _first_rows(head, separator):
+            if len(row.cells) > 1:
+                tables[separator, len(row.cells)].append([cell.strip() for cell in row.cells])
+    rows = max(tables.values(), key=len, default=[])
+    # A title may be padded to the table's width with empty cells.
+    header = next((cells for cells in rows if 2 * cells[1:].count("") < len(cells)), [])
+    return {name_key(unguard(cell)) for cell in header if cell}
 
 
 def _summary(name: str, cells: Cells, numbers: NumberReader) -> ColumnSummary:

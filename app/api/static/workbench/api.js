@@ -7,7 +7,8 @@ const POLL_MILLISECONDS = 200;
 export function urlOf({ path, query = {} }) {
   const url = new URL(path, location.origin);
   for (const [name, value] of Object.entries(query)) {
-    if (value) url.searchParams.set(name, typeof value === "object" ? JSON.stringify(value) : value);
+    if (value)
+      url.searchParams.set(name, typeof value === "object" ? JSON.stringify(value) : value);
   }
   return url.href;
 }
@@ -26,11 +27,15 @@ export async function send(request, signal) {
     ...(key && { Authorization: `Bearer ${key}` }),
     ...request.headers,
   };
-  const response = await fetch(urlOf(request), { method: request.method, headers, body, signal })
-    .catch((cause) => {
-      const orFile = request.file ? ", or the file has changed since you chose it" : "";
-      throw new Error(`The server cannot be reached${orFile}.`, { cause });
-    });
+  const response = await fetch(urlOf(request), {
+    method: request.method,
+    headers,
+    body,
+    signal,
+  }).catch((cause) => {
+    const orFile = request.file ? ", or the file has changed since you chose it" : "";
+    throw new Error(`The server cannot be reached${orFile}.`, { cause });
+  });
   const isJson = response.headers.get("Content-Type")?.includes("json");
   const reply = await (isJson && response.status !== 204 ? response.json() : response.blob());
   if (response.ok) return reply;

@@ -16,11 +16,14 @@ export function curl(request) {
   const { method, pipedFrom, saveAs } = request;
   const body = bodyOf(request);
   const command = [
-    `curl ${method ? `-X ${method} ` : ""}${quoted(urlOf(request))}`,
+    method ? `curl -X ${method}` : "curl",
+    quoted(urlOf(request)),
     currentKey() && '-H "Authorization: Bearer $STATPREDICT_API_KEY"',
     body && `-H ${quoted(`Content-Type: ${contentTypeOf(request)}`)}`,
     body,
     saveAs && `-o ${quoted(saveAs)}`,
-  ].filter(Boolean).join(" \\\n  ");
+  ]
+    .filter(Boolean)
+    .join(" \\\n  ");
   return pipedFrom ? `${curl(pipedFrom)} |\n${command}` : command;
 }

@@ -1,8 +1,8 @@
 // What would help most: more data, another model or better features.
 
 import { byId, items, onSubmit, showPicture } from "./dom.js";
-import { fit } from "./fit.js";
-import { diagnosis, session } from "./state.js";
+import { choose, fit } from "./fit.js";
+import { choice, diagnosis, session } from "./state.js";
 import { Step } from "./step.js";
 import { modelName, number } from "./words.js";
 
@@ -15,23 +15,39 @@ const VERDICTS = {
 };
 
 function diagnosing() {
-  return { method: "POST", path: "/v1/studies/diagnose", json: { session: session.value.name } };
+  const json = { session: session.value.name, model: choice.value };
+  return { method: "POST", path: "/v1/studies/diagnose", json };
+}
+
+const applies = () => ["classification", "regression"].includes(session.value.task);
+
+function preview() {
+  if (applies() && !step.busy) step.preview(diagnosing());
 }
 
 session.watch(() => {
-  step.reset(true);
-  step.preview(diagnosing());
+  step.reset(applies());
+  preview();
 });
+choice.watch(preview);
 
 diagnosis.watch((found) => {
   byId("diagnosis").hidden = !found;
   byId("study").hidden = true;
   if (!found) return;
-  const { model, loss } = found.best;
+  const { best, current } = found;
+  const only = best.features ? `, on ${best.features.join(", ")} alone` : "";
   byId("verdict").textContent = VERDICTS[found.verdict];
   byId("reasons").replaceChildren(...items(found.reasons));
-  byId("best-model").textContent = `Best found: ${modelName(model)}, with a loss of ${number(loss)}.`;
-  byId("fit-best").onclick = () => fit(model);
+  byId("best-model").textContent =
+    `Best found: ${modelName(best.model)}${only}, with a loss of ${number(best.loss)}.`;
+  // A model on chosen features needs a session that ignores the others.
+  byId("fit-best").hidden = Boolean(best.features) || best.loss === current.loss;
+  byId("fit-best").onclick = () => {
+    choose(best.model);
+    fit();
+  };
+  byId("diagnosed").textContent = `Diagnosed: ${modelName(current.model)}`;
 });
 
 onSubmit(byId("diagnose").querySelector("form"), () => {

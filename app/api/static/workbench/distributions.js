@@ -12,7 +12,10 @@ export const DISTRIBUTIONS = [
     name: "two-bells",
     title: "Two Gaussians, one covariance",
     about: "The best boundary is a straight line, which a linear model can find.",
-    distribution: { kind: "gaussian", classes: [bell("A", 0.5, [-1, -0.5], 1), bell("B", 0.5, [1, 0.5], 1)] },
+    distribution: {
+      kind: "gaussian",
+      classes: [bell("A", 0.5, [-1, -0.5], 1), bell("B", 0.5, [1, 0.5], 1)],
+    },
   },
   {
     name: "curved",
@@ -20,7 +23,18 @@ export const DISTRIBUTIONS = [
     about: "The best boundary is curved. Try a linear model, and then a full covariance.",
     distribution: {
       kind: "gaussian",
-      classes: [bell("A", 0.5, [0, 0], [[0.5, 0.2], [0.2, 0.4]]), bell("B", 0.5, [1.2, -0.6], 2.2)],
+      classes: [
+        bell(
+          "A",
+          0.5,
+          [0, 0],
+          [
+            [0.5, 0.2],
+            [0.2, 0.4],
+          ],
+        ),
+        bell("B", 0.5, [1.2, -0.6], 2.2),
+      ],
     },
   },
   {
@@ -31,7 +45,15 @@ export const DISTRIBUTIONS = [
       kind: "gaussian",
       classes: [
         bell("A", 0.4, [-1.3, 0], [0.6, 1.2]),
-        bell("B", 0.4, [1.3, -0.3], [[1, -0.4], [-0.4, 0.7]]),
+        bell(
+          "B",
+          0.4,
+          [1.3, -0.3],
+          [
+            [1, -0.4],
+            [-0.4, 0.7],
+          ],
+        ),
         bell("C", 0.2, [0.4, 1.7], 0.4),
       ],
     },
@@ -42,19 +64,37 @@ export const DISTRIBUTIONS = [
     about: "Each class is two blobs in opposite corners, so no straight line helps.",
     distribution: {
       kind: "gaussian_mixture",
-      classes: [blobs("A", [[-1, -1], [1, 1]]), blobs("B", [[-1, 1], [1, -1]])],
+      classes: [
+        blobs("A", [
+          [-1, -1],
+          [1, 1],
+        ]),
+        blobs("B", [
+          [-1, 1],
+          [1, -1],
+        ]),
+      ],
     },
   },
   {
     name: "rare",
     title: "A rare class",
     about: "One sample in ten is ill. Make a miss cost more, and watch the boundary move.",
-    distribution: { kind: "gaussian", classes: [bell("healthy", 0.9, [0, 0], 1), bell("ill", 0.1, [1.5, 1.2], 1)] },
+    distribution: {
+      kind: "gaussian",
+      classes: [bell("healthy", 0.9, [0, 0], 1), bell("ill", 0.1, [1.5, 1.2], 1)],
+    },
   },
   {
     name: "cubic",
     title: "A noisy cubic (regression)",
     about: "No model beats the noise. Try a linear model of degree 1, 3 and 15.",
-    distribution: { kind: "polynomial", coefficients: [0, -2, 0.5, 3], low: -1, high: 1, noise_variance: 0.09 },
+    distribution: {
+      kind: "polynomial",
+      coefficients: [0, -2, 0.5, 3],
+      low: -1,
+      high: 1,
+      noise_variance: 0.09,
+    },
   },
 ];

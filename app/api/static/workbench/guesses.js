@@ -2,14 +2,18 @@
 
 const TARGET_NAME = /^(target|label|class|outcome|response|y)$/i;
 const ID_NAME = /(^|[\W_])(id|index|key|row|no|nr)$/i;
-const MOST_CODES = 10;
+const MOST_CODES = 12;
 
 /** A column named like a target; else the last or the first, whichever looks more like labels. */
 export function guessTarget({ columns }) {
   const merit = ({ n_missing, n_distinct, type }) =>
-    (n_missing ? 0 : 2) + (n_distinct === 2 || (type === "categorical" && n_distinct <= 30) ? 1 : 0);
+    (n_missing ? 0 : 2) +
+    (n_distinct === 2 || (type === "categorical" && n_distinct <= 30) ? 1 : 0);
   const [first, last] = [columns[0], columns.at(-1)];
-  return columns.find(({ name }) => TARGET_NAME.test(name)) ?? (merit(first) > merit(last) ? first : last);
+  return (
+    columns.find(({ name }) => TARGET_NAME.test(name)) ??
+    (merit(first) > merit(last) ? first : last)
+  );
 }
 
 export function guessTask({ type, n_distinct, examples }, { n_rows }) {
@@ -19,7 +23,7 @@ export function guessTask({ type, n_distinct, examples }, { n_rows }) {
       : "classification";
   }
   const whole = !examples.some((text) => /[.,]\d*[1-9]/.test(text));
-  const few = n_distinct <= 2 || (n_distinct <= MOST_CODES && 2 * n_distinct <= n_rows);
+  const few = n_distinct <= 2 || (n_distinct <= MOST_CODES && 3 * n_distinct <= n_rows);
   return whole && few ? "classification" : "regression";
 }
 

@@ -10,7 +10,7 @@ let truth = null;
 
 function known(name, { value, error, method }, note, tone) {
   const sampled = method === "sampling";
-  const text = sampled ? `${number(value)} ± ${number(error, 1)}` : number(value);
+  const text = sampled ? `${number(value, 4)} ± ${number(error, 1)}` : number(value);
   return { name, note: `${sampled ? "sampled" : "exact"}, ${note}`, text, low: value, tone };
 }
 
@@ -23,7 +23,9 @@ function bayesRow() {
     return { ...row, note: "estimated from the samples", text, low: lower, high: upper };
   }
   const estimable = model.value.loss.kind === "zero_one" && !diagnosis.value;
-  const note = estimable ? "Diagnose estimates it" : "only a known distribution gives it for this loss";
+  const note = estimable
+    ? "Diagnose estimates it"
+    : "only a known distribution gives it for this loss";
   return { ...row, note: session.value.distribution ? "" : note, text: "unknown" };
 }
 
@@ -44,12 +46,15 @@ function draw() {
       low: loss - error,
       high: loss + error,
     },
-    truth && known("Expected loss", truth.expected_loss, `${number(truth.excess_loss, 2)} above Bayes`),
+    truth &&
+      known("Expected loss", truth.expected_loss, `${number(truth.excess_loss, 2)} above Bayes`),
     bayesRow(),
   ].filter(Boolean);
   const full = Math.max(...rows.map(({ low = 0, high = low }) => high)) || 1;
   byId("bars").replaceChildren(
-    ...rows.map(({ low = 0, high = low, ...row }) => bar({ ...row, low: low / full, high: high / full })),
+    ...rows.map(({ low = 0, high = low, ...row }) =>
+      bar({ ...row, low: low / full, high: high / full }),
+    ),
   );
 }
 

@@ -8,4 +8,5 @@ import "./pictures.js";
 import "./predict.js";
 import "./versions.js";
 
+window.onhashchange = start;
 start();

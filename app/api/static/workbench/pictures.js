@@ -10,28 +10,29 @@ const form = byId("pictures").querySelector("form");
 const { x, y } = form.elements;
 const costs = new Costs(form, "Draw it under other costs");
 const image = byId("picture");
-const TITLES = { regions: "Regions", fit: "Fit", margins: "Margins", confusion: "Confusion", tree: "Tree" };
+const TITLES = {
+  regions: "Regions",
+  fit: "Fit",
+  margins: "Margins",
+  confusion: "Confusion",
+  tree: "Tree",
+};
+const BY_TASK = {
+  classification: ["regions", "margins", "confusion"],
+  regression: ["fit"],
+  sequence: ["confusion"],
+};
 
-const numeric = ({ features, categories }) => features.filter((name) => !Object.hasOwn(categories, name));
-
-function plotsFor(shown) {
-  const classifies = shown.task === "classification";
-  const hasAxis = numeric(shown).length > 0;
-  const suits = {
-    regions: classifies && hasAxis,
-    fit: shown.task === "regression" && hasAxis,
-    margins: classifies,
-    confusion: classifies,
-    tree: shown.model.kind === "tree",
-  };
-  return Object.keys(suits).filter((plot) => suits[plot]);
+function plotsFor({ task, model: { kind } }) {
+  const hasTree = kind === "tree" && (task === "classification" || task === "regression");
+  return [...(BY_TASK[task] ?? []), ...(hasTree ? ["tree"] : [])];
 }
 
 function draw() {
   const plot = new FormData(form).get("plot");
   const hasAxes = plot === "regions" || plot === "fit";
   x.parentElement.hidden = !hasAxes;
-  y.parentElement.hidden = plot !== "regions" || y.length < 2;
+  y.parentElement.hidden = plot !== "regions" || model.value.features.length < 2;
   const query = {
     x: hasAxes && x.value,
     y: !y.parentElement.hidden && y.value,
@@ -40,13 +41,9 @@ function draw() {
   };
   const { ref } = model.value;
   step.run(async (api) => {
-    try {
-      showPicture(image, await api.send({ path: `/v1/models/${ref}/plots/${plot}`, query, saveAs: `${plot}.svg` }));
-      image.alt = `${TITLES[plot]} of ${ref}`;
-    } catch (error) {
-      image.hidden = true;
-      throw error;
-    }
+    const path = `/v1/models/${ref}/plots/${plot}`;
+    showPicture(image, await api.send({ path, query, saveAs: `${plot}.svg` }));
+    image.alt = `${TITLES[plot]} of ${ref}`;
   });
 }
 
@@ -56,11 +53,16 @@ model.watch((shown) => {
   if (!plots.length) return;
   byId("plots").replaceChildren(
     ...plots.map((value, at) =>
-      element("label", {}, element("input", { type: "radio", name: "plot", value, checked: !at }), TITLES[value]),
+      element(
+        "label",
+        {},
+        element("input", { type: "radio", name: "plot", value, checked: !at }),
+        TITLES[value],
+      ),
     ),
   );
-  for (const menu of [x, y]) menu.replaceChildren(...options(numeric(shown)));
-  y.selectedIndex = 1;
+  for (const menu of [x, y])
+    menu.replaceChildren(new Option("automatic", ""), ...options(shown.features));
   costs.reset(shown.task === "classification" ? shown.classes : null, shown.loss);
   draw();
 });

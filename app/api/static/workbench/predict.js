@@ -47,12 +47,15 @@ async function prefill({ name: session }) {
   const first = (model.value?.task === "sequence" ? x[0]?.[0] : x[0]) ?? [];
   for (const [name, input] of own) {
     const value = Array.isArray(first) ? first[features.indexOf(name)] : first[name];
-    input.value ||= (input.type === "number" && value != null ? Number(value.toPrecision(6)) : value) ?? "";
+    input.value ||= value ?? "";
     if (input.selectedIndex < 0) input.selectedIndex = 0;
   }
 }
 
-function show({ prediction: [answer], classes, probabilities, risk, interval, sets, imputed }, asked) {
+function show(
+  { prediction: [answer], classes, probabilities, risk, interval, sets, imputed },
+  asked,
+) {
   const { task } = model.value;
   const coverage = `${100 * asked.level}%`;
   const facts = [
@@ -61,11 +64,14 @@ function show({ prediction: [answer], classes, probabilities, risk, interval, se
     risk && `Expected cost: ${number(risk.flat()[0])}.`,
     imputed.length && `Filled in: ${imputed.map(([, feature]) => feature).join(", ")}.`,
   ].filter(Boolean);
-  const shares = task === "classification" ? classes.map((label, at) => [label, probabilities[0][at]]) : [];
+  const shares =
+    task === "classification" ? classes.map((label, at) => [label, probabilities[0][at]]) : [];
   const bars = shares
     .sort((a, b) => b[1] - a[1])
     .slice(0, MOST_BARS)
-    .map(([label, low]) => bar({ name: `${label}`, text: percent(low), low, tone: label === answer ? "" : "muted" }));
+    .map(([label, low]) =>
+      bar({ name: `${label}`, text: percent(low), low, tone: label === answer ? "" : "muted" }),
+    );
   const text = task === "regression" ? number(answer, 4) : [answer].flat().join(" > ");
   byId("prediction").replaceChildren(
     element("p", {}, "Prediction: ", element("span", { className: "answer" }, text)),
@@ -80,7 +86,9 @@ model.watch((shown) => {
   if (!shown) return;
   const categories = new Map(Object.entries(shown.categories));
   fields = new Map(shown.features.map((name) => [name, field(categories.get(name))]));
-  byId("row").replaceChildren(...[...fields].map(([name, input]) => element("label", {}, name, input)));
+  byId("row").replaceChildren(
+    ...[...fields].map(([name, input]) => element("label", {}, name, input)),
+  );
   costs.reset(shown.task === "classification" ? shown.classes : null, shown.loss);
   level.value = "";
   step.run(async () => {

@@ -14,7 +14,10 @@ let names = new Set();
 
 /** A valid name like `wish` that no known session has. */
 export function freeName(wish) {
-  const plain = wish.normalize("NFKD").replace(/\p{M}/gu, "").replace(/[^A-Za-z0-9._]+/g, "-");
+  const plain = wish
+    .normalize("NFKD")
+    .replace(/\p{M}/gu, "")
+    .replace(/[^A-Za-z0-9._]+/g, "-");
   const stem = plain.replace(/^[-._]+|-+$/g, "").slice(0, 56) || "data";
   let name = stem;
   for (let copy = 2; names.has(name); copy++) name = `${stem}-${copy}`;
@@ -42,7 +45,9 @@ export async function refresh(fetchAll = list) {
   const label = (one) => `${one.name} (${one.task}, ${count(one.n_samples, "sample")})`;
   names = new Set(found.map((one) => one.name));
   form.elements.session.replaceChildren(
-    ...found.map((one) => new Option(label(one), one.name, false, one.name === session.value?.name)),
+    ...found.map(
+      (one) => new Option(label(one), one.name, false, one.name === session.value?.name),
+    ),
   );
   byId("no-sessions").hidden = found.length > 0;
   byId("sessions").hidden = !found.length;

@@ -14,6 +14,8 @@ function shared() {
 
 /** The open session, with the `distribution` that this page drew it from, if any. */
 export const session = shared();
+/** The options in the Model step. */
+export const choice = shared();
 /** The version on show. */
 export const model = shared();
 /** The session's diagnosis, once it has been asked for. */

@@ -19,7 +19,8 @@ export function choose(chosen) {
   step.run(async (api) => {
     table = await api.send(describing());
     rows = table.columns.map(featureRow);
-    byId("file-size").textContent = `${count(table.n_rows, "row")}, ${count(rows.length, "column")}`;
+    byId("file-size").textContent =
+      `${count(table.n_rows, "row")}, ${count(rows.length, "column")}`;
     target.replaceChildren(...options(table.columns.map((column) => column.name)));
     target.value = guessTarget(table).name;
     suggestName();
@@ -36,17 +37,27 @@ function featureRow(column) {
   const used = element("input", { type: "checkbox", checked: !looksLikeId(column, table) });
   const type = element(
     "select",
-    { ariaLabel: `Type of ${column.name}`, disabled: column.type !== "numeric" },
-    ...options(column.type === "categorical" ? ["category"] : ["number", "category"]),
+    { ariaLabel: `Type of ${column.name}` },
+    ...options([column.type === "categorical" ? "text" : "number", "category"]),
   );
   const missing = column.n_missing ? `, ${column.n_missing.toLocaleString("en")} missing` : "";
-  const facts = hint(`${count(column.n_distinct, "value")}${missing}: ${column.examples.join(", ")}`);
-  const label = element("label", {}, used, element("span", {}, element("b", {}, column.name), facts));
+  const facts = hint(
+    `${count(column.n_distinct, "value")}${missing}: ${column.examples.join(", ")}`,
+  );
+  const label = element(
+    "label",
+    {},
+    used,
+    element("span", {}, element("b", {}, column.name), facts),
+  );
   return { name: column.name, used, type, item: element("li", {}, label, type) };
 }
 
 const features = () => rows.filter((row) => row.name !== target.value);
-const featureNames = (test) => features().filter(test).map((row) => row.name);
+const featureNames = (test) =>
+  features()
+    .filter(test)
+    .map((row) => row.name);
 
 function suggestName() {
   name.value = freeName(file.name.replace(/\.\w+$/, ""));
@@ -63,7 +74,9 @@ function takeTask() {
 }
 
 function fetchClasses() {
-  step.run(async (api) => costs.fill((await api.send(describing({ target: target.value }))).classes));
+  step.run(async (api) =>
+    costs.fill((await api.send(describing({ target: target.value }))).classes),
+  );
 }
 
 form.elements.file.onchange = ({ target: input }) => {

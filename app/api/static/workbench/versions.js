@@ -20,13 +20,16 @@ async function refresh(api) {
     ? `The name ${name} serves version ${promoted.version}.`
     : `The name ${name} serves the latest version until you promote one.`;
   byId("roll-back").hidden = !promotion;
-  byId("roll-back").textContent = promotion?.previous ? `Roll back to version ${promotion.previous}` : "Undo promotion";
+  byId("roll-back").textContent = promotion?.previous
+    ? `Roll back to version ${promotion.previous}`
+    : "Undo promotion";
   if (hadFocus) byId("serving").focus();
 }
 
 function row(version) {
   const { ref, aliases } = version;
-  const button = (verb, onclick) => element("button", { ariaLabel: `${verb} ${ref}`, onclick }, verb);
+  const button = (verb, onclick) =>
+    element("button", { ariaLabel: `${verb} ${ref}`, onclick }, verb);
   const facts = `${modelName(version.model)} · ${count(version.n_samples, "sample")} · ${validated(version)}`;
   const show = button("Show", () => model.set(version));
   show.ariaCurrent = String(ref === model.value.ref);
@@ -44,7 +47,9 @@ function row(version) {
 function point(version, undoable) {
   const path = `/v1/models/${session.value.name}/aliases/${ALIAS}`;
   step.run(async (api) => {
-    const reply = await api.send(version ? { method: "PUT", path, json: { version } } : { method: "DELETE", path });
+    const reply = await api.send(
+      version ? { method: "PUT", path, json: { version } } : { method: "DELETE", path },
+    );
     promotion = undoable ? reply : null;
     await refresh(api);
   });
@@ -52,7 +57,8 @@ function point(version, undoable) {
 
 session.watch(({ name, latest_version }) => {
   promotion = null;
-  if (latest_version) step.run(async (api) => model.set(await api.send({ path: `/v1/models/${name}` })));
+  if (latest_version)
+    step.run(async (api) => model.set(await api.send({ path: `/v1/models/${name}` })));
 });
 
 model.watch((shown) => {

@@ -12,7 +12,9 @@ export function number(value, digits = 3) {
   const size = Math.abs(value);
   if (size === 0) return "0";
   if (size < 1e-4 || size >= 1e12) return value.toExponential(digits - 1);
-  return size < 10 ** digits - 0.5 ? value.toPrecision(digits) : Math.round(value).toLocaleString("en");
+  return size < 10 ** digits - 0.5
+    ? value.toPrecision(digits)
+    : Math.round(value).toLocaleString("en");
 }
 
 export const count = (n, noun) => `${n.toLocaleString("en")} ${noun}${n === 1 ? "" : "s"}`;
