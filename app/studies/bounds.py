@@ -9,7 +9,7 @@ from app.core.tasks import Spread
 from app.models.averages import mean_loss
 from app.models.options import Options
 from app.studies.compare import Contender, Survey, cross_validate
-from app.studies.neighbours import SELECTIVE, neighbourhood
+from app.studies.neighbours import neighbourhood, selective
 from app.studies.sources import Data
 
 
@@ -36,7 +36,7 @@ def try_everything(data: Data, asked: Sequence[Options], spread: Spread, share: 
     mistakes, selections = neighbourhood(data, spread, 0.4 * share)
     layout = contenders[0].validation
     contenders += [
-        Contender(SELECTIVE, layout._replace(losses=losses), features)
+        Contender(selective(survey.n_samples), layout._replace(losses=losses), features)
         for features, losses in selections
     ]
     errors = {name: mean_loss(each, layout.weights) for name, each in mistakes.items()}

@@ -18,7 +18,7 @@ from app.studies.sources import Data
 from app.studies.verdict import Evidence, Trend, judge
 
 # A small table is shuffled more often, since its curve is noisier and costs less.
-_SHUFFLED_SAMPLES, _MOST_SHUFFLES = 2000, 6
+_SHUFFLED_SAMPLES, _MOST_SHUFFLES = 600, 4
 
 
 class Scores(NamedTuple):

@@ -1,5 +1,6 @@
 """Nearest neighbours under a few feature maps, each learned without the rows that it scores."""
 
+import math
 import warnings
 from collections.abc import Iterator
 from dataclasses import replace
@@ -9,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from app.core.arrays import Matrix, Vector
+from app.core.arrays import Indices, Matrix, Vector
 from app.core.tasks import Spread
 from app.models.encoded import Encoded
 from app.models.families import FAMILIES
@@ -22,14 +23,11 @@ from app.models.votes import relative
 from app.studies.sources import Data
 from app.tables.columns import Columns
 
-SELECTIVE = KnnOptions(standardize=True)
-"""The model that is tried on the most useful features alone."""
-
 # With no smoothing, a class's probability is its share of the tied nearest neighbours.
 _RAW = KnnOptions(k=1, standardize=False, smoothing=1e-12)
 _STANDARDISED = _RAW.having(standardize=True)
 _SELECTIONS = (1, 2, 3, 5, 8)
-_TREES, _MOST_RANKING_ROWS = 30, 10_000
+_TREES, _MOST_RANKING_ROWS = 20, 10_000
 
 
 class Selection(NamedTuple):
@@ -43,6 +41,11 @@ class Neighbourhood(NamedTuple):
     mistakes: dict[str, Vector]
     """By feature map, each sample's chance that its nearest neighbour is of another class."""
     selections: list[Selection]
+
+
+def selective(n_samples: int) -> KnnOptions:
+    """The model for the most useful features. Tuning its k would triple a study's time."""
+    return KnnOptions(k=math.isqrt(n_samples // 2) | 1, standardize=True)
 
 
 def neighbourhood(data: Data, spread: Spread, share: float) -> Neighbourhood:
@@ -74,10 +77,11 @@ def _fold(data: Data, fold: int) -> Neighbourhood | None:
         features: (_only(rows, features), _only(held_out, features))
         for features in _most_useful(problem, rows)
     }
-    selections = [Selection(key, trial(SELECTIVE, *pair).losses) for key, pair in selected.items()]
+    model = selective(len(problem.samples))
+    selections = [Selection(key, trial(model, *pair).losses) for key, pair in selected.items()]
     if data.setting.loss.kind != "zero_one":
         return Neighbourhood({}, selections)
-    maps = {
+    maps: dict[str, tuple[KnnOptions, Encoded, Encoded]] = {
         "raw features": (_RAW, rows, held_out),
         "standardised features": (_STANDARDISED, rows, held_out),
         "discriminant scores": (_RAW, *_discriminants(problem, rows, held_out)),
@@ -91,7 +95,8 @@ def _fold(data: Data, fold: int) -> Neighbourhood | None:
 
 def _mistakes(trial: Trial) -> Vector:
     assert trial.strangeness is not None
-    return np.round(-np.expm1(-trial.strangeness), 9)  # Rounding undoes the trace of smoothing.
+    chances: Vector = -np.expm1(-trial.strangeness)
+    return chances.round(9)  # Undoes the trace of smoothing.
 
 
 def _most_useful(problem: Problem, rows: Encoded) -> Iterator[tuple[str, ...]]:
@@ -104,6 +109,7 @@ def _most_useful(problem: Problem, rows: Encoded) -> Iterator[tuple[str, ...]]:
     assert rows.groups is not None
     chosen = rows.groups.argsort(kind="stable")[:_MOST_RANKING_ROWS]
     by_name = np.argsort(rows.columns.names)
+    y: Vector | Indices
     if problem.classes:
         forest, y = ExtraTreesClassifier, rows.truth[chosen]
     else:
@@ -135,13 +141,14 @@ def _only(rows: Encoded, features: tuple[str, ...]) -> Encoded:
     return replace(rows, x=np.ascontiguousarray(rows.x[:, kept]), columns=narrowed)
 
 
-def _discriminants(problem: Problem, rows: Encoded, held_out: Encoded) -> list[Encoded]:
+def _discriminants(problem: Problem, rows: Encoded, held_out: Encoded) -> tuple[Encoded, Encoded]:
     """Both sets of rows, as their scores under linear discriminant analysis."""
     design = SeenClasses(rows, problem.setting.loss).design
     if len(design.classes) == 1:
-        return [rows, held_out]
+        return rows, held_out
     predictor = FAMILIES["generative"].fit(design, GenerativeOptions()).predictor
     columns = Columns.numbered(predictor.n_outputs)
-    return [
+    inside, outside = (
         replace(part, x=predictor.outputs(part.x), columns=columns) for part in (rows, held_out)
-    ]
+    )
+    return inside, outside

@@ -35,6 +35,12 @@ class Trend(NamedTuple):
     last: Difference
     last_two: Difference
 
+    @property
+    def is_falling(self) -> bool:
+        """A clear fall over two doublings makes up for a less clear one over the last."""
+        is_steady = self.last_two.mean > STANDARD_ERRORS * self.last_two.error
+        return self.last.mean > (1 if is_steady else 3) * self.last.error
+
 
 @dataclass(frozen=True)
 class Evidence:
@@ -64,10 +70,11 @@ class Evidence:
 
     @property
     def is_learning(self) -> bool:
-        """Two doublings show a fall more surely than one, but the last must still be worthwhile."""
-        _, last, last_two = self.steepest
-        return last_two.mean > STANDARD_ERRORS * last_two.error and last.mean > max(
-            last.error, _WORTHWHILE * self.avoidable
+        """Until some model clearly beats a constant, a falling curve is likely to be luck."""
+        best, least = self.best.validation, _WORTHWHILE * self.avoidable
+        beats_constant = self.survey.baseline_loss - best.loss > _LEAD_ERRORS * best.standard_error
+        return beats_constant and any(
+            trend.is_falling and trend.last.mean > least for trend in self.trends
         )
 
     @property
@@ -114,14 +121,14 @@ def _conclude(evidence: Evidence) -> tuple[Verdict, str]:
 def _findings(evidence: Evidence) -> Iterator[str]:
     own, best = evidence.own, evidence.best
     yield (
-        f"The current model's loss on held-out samples is {own.validation.loss:.3g}; the best "
-        f"constant prediction has {evidence.survey.baseline_loss:.3g}."
+        f"The current model's loss on held-out samples is {_figure(own.validation.loss)}; the best "
+        f"constant prediction has {_figure(evidence.survey.baseline_loss)}."
     )
     if best is own:
         yield "None of the other models that were tried did better."
     else:
         yield (
-            f"The best model that was tried, {_name(best)}, has {best.validation.loss:.3g}, "
+            f"The best model that was tried, {_name(best)}, has {_figure(best.validation.loss)}, "
             f"which is lower by {_roughly(evidence.lead)}."
         )
     for place, (options, last, _) in enumerate(evidence.trends):
@@ -138,7 +145,14 @@ def _findings(evidence: Evidence) -> Iterator[str]:
 
 
 def _roughly(difference: Difference) -> str:
-    return f"{abs(difference.mean):.2g}, give or take {STANDARD_ERRORS * difference.error:.2g}"
+    margin = STANDARD_ERRORS * difference.error
+    return f"{_figure(abs(difference.mean), 2)}, give or take {_figure(margin, 2)}"
+
+
+def _figure(value: float, digits: int = 3) -> str:
+    """88,300 rather than 8.83e+04."""
+    rounded = float(f"{value:.{digits}g}")
+    return f"{rounded:,.12g}"
 
 
 def _name(contender: Contender) -> str:
