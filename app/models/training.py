@@ -18,6 +18,7 @@ from app.models.validation import (
     CrossValidation,
     Validation,
     calibrate,
+    can_tune,
     candidates_for,
 )
 from app.tables.labels import listed, positions_of
@@ -95,7 +96,7 @@ def _scored(problem: Problem, model: Model, calibration: Calibration | None) -> 
 
 def _data_notes(problem: Problem, options: Options) -> list[str]:
     notes = []
-    if options.automatic and len(problem.samples) < LEAST_TO_TUNE:
+    if options.automatic and not can_tune(problem):
         notes.append(
             f"With fewer than {LEAST_TO_TUNE} samples, {' and '.join(options.automatic)} "
             "could not be tuned, so this is the plain model."

@@ -8,7 +8,7 @@ from app.core.arrays import Indices, Matrix, Vector
 from app.core.tasks import report_progress
 from app.models.averages import mean_loss, standard_error
 from app.models.conformal import Calibration
-from app.models.folds import FoldChoice, Parts, Split, draw_folds
+from app.models.folds import DEFAULT_FOLDS, FoldChoice, Parts, Split, draw_folds
 from app.models.options import Options
 from app.models.problem import Problem
 from app.models.tasks.task import Trial
@@ -37,9 +37,19 @@ class Validation(NamedTuple):
         return standard_error(self.losses, self.weights, self.groups)
 
 
+def can_tune(problem: Problem) -> bool:
+    """Whether there is enough to choose "auto" options by. A few long chains are enough."""
+    if len(problem.samples) >= LEAST_TO_TUNE:
+        return True
+    return (
+        len(problem.rows.x) >= LEAST_TO_TUNE
+        and int(problem.grouping.groups.max()) + 1 >= DEFAULT_FOLDS
+    )
+
+
 def candidates_for(problem: Problem, options: Options) -> list[Options]:
     problem.check(options)
-    if not options.automatic or len(problem.samples) < LEAST_TO_TUNE:
+    if not options.automatic or not can_tune(problem):
         return [options.plain()]
     return problem.task.candidates(problem.rows, options, problem.setting.loss)
 

@@ -23,8 +23,6 @@ from app.tables.reading import read_query
 from app.tables.table import Samples, Table, in_chains
 
 _NANOSECONDS_WORTH_A_THREAD = 2e6
-# A number of the reply exists as an output, a probability and about 20 characters, twice.
-_BYTES_AN_OUTPUT = 64
 _BYTES_A_REASON = 200
 
 
@@ -54,11 +52,11 @@ def answer(
 ) -> Reply:
     model = version.model
     answers = TASKS[model.task].answer(model, outputs, terms, rows)
+    cells: Sequence[tuple[int, str] | tuple[int, int, str]] = imputed
     if imputed and rows is not None and model.task == "sequence":
         places = in_chains([row for row, _ in imputed], rows.lengths)
         cells = [(*place, feature) for place, (_, feature) in zip(places, imputed, strict=True)]
-        return {"model": version.ref, **answers, "imputed": cells}
-    return {"model": version.ref, **answers, "imputed": imputed}
+    return {"model": version.ref, **answers, "imputed": cells}
 
 
 def explain(
@@ -103,7 +101,8 @@ def check_terms(model: Model, terms: Terms) -> None:
 def outputs_for(model: Model, x: Matrix, limits: Limits) -> Matrix:
     """The predictor's outputs. Kernels free the interpreter, so a large batch uses all cores."""
     predictor = model.predictor
-    limits.check_memory(_BYTES_AN_OUTPUT * len(x) * predictor.n_outputs, "Answering these rows")
+    n_bytes = TASKS[model.task].bytes_an_output * len(x) * predictor.n_outputs
+    limits.check_memory(n_bytes, "Answering these rows")
     nanoseconds = len(x) * predictor.row_cost
     if nanoseconds > 1e9 * limits.max_job_seconds:
         raise TooLarge(

@@ -98,9 +98,14 @@ class Samples:
         return replace(self, x=table, codes=codes, labels=labels)
 
 
+def first_rows(lengths: Indices) -> Indices:
+    """Where each chain starts."""
+    return np.cumsum(lengths) - lengths
+
+
 def in_chains(rows: Sequence[int], lengths: Indices) -> list[tuple[int, int]]:
     """Each row's chain, and its number within that chain."""
-    starts = lengths.cumsum() - lengths
+    starts = first_rows(lengths)
     chains = np.searchsorted(starts, rows, side="right") - 1
     return list(zip(chains.tolist(), (rows - starts[chains]).tolist(), strict=True))
 

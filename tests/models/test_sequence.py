@@ -117,6 +117,14 @@ def test_chains_beat_single_rows_at_any_length(kind):
     assert model.validation_loss < error < model.baseline_loss
 
 
+@pytest.mark.parametrize(("copies", "folds"), [(1, None), (2, 2), (2, "time")])
+def test_a_few_long_chains_are_enough_to_tune_by(copies, folds):
+    x, y = (part * copies for part in chains([200] * 5))
+    assert fit(x, y, {"kind": "knn"}, task="sequence", folds=folds).options.k > 1
+    assert fit(x, y, {"kind": "tree"}, task="sequence", folds=folds).options.prune > 0
+    assert "plain model" in fit(x[:4], y[:4], {"kind": "knn"}, task="sequence").notes[0]
+
+
 def test_one_long_chain_is_enough_for_a_crf():
     x, y = chains([10_000])
     assert fit(x, y, {"kind": "linear"}, task="sequence").empirical_loss < 0.1

@@ -14,7 +14,8 @@ from app.models.linear.lbfgs import descend, step_units
 from app.models.options import LinearOptions
 from app.models.sequence.decoding import LARGEST_TRANSITION, Messages
 from app.models.sequence.predictor import ChainPredictor
-from app.models.sequence.transitions import count_transitions, first_rows
+from app.models.sequence.transitions import count_transitions
+from app.tables.table import first_rows
 
 ROWS_A_SAMPLE = 10
 """Neighbouring rows say much the same, so for the default penalty this many count as one sample.

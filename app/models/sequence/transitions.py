@@ -6,10 +6,7 @@ from app.core.arrays import Indices, Matrix, Vector
 from app.models.family import Design
 from app.models.sequence.decoding import LARGEST_TRANSITION
 from app.models.votes import prior_votes
-
-
-def first_rows(lengths: Indices) -> Indices:
-    return np.cumsum(lengths) - lengths
+from app.tables.table import first_rows
 
 
 def count_transitions(y: Indices, weights: Vector, lengths: Indices, n_classes: int) -> Matrix:

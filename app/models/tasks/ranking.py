@@ -25,8 +25,7 @@ from app.models.tasks.structured import StructuredTask
 from app.models.tasks.task import Assessment, Reply, Terms, Trial
 from app.tables.table import Label
 
-# For each row and pair: the decision rule's arrays, and the held-out log-odds of every candidate.
-_BYTES_TO_DECIDE = 120
+# For each row and pair: the held-out log-odds of every candidate.
 _BYTES_TO_TUNE = 200
 
 
@@ -46,7 +45,7 @@ class Ranking(StructuredTask):
         family, one_pair = FAMILIES[options.kind], replace(size, outputs=2)
         super().check_size(one_pair, options, limits)
         limits.check_columns(size.outputs, "Comparing every pair of these objects")
-        working = size.rows * (_BYTES_TO_DECIDE + _BYTES_TO_TUNE * bool(options.automatic))
+        working = size.rows * (self.bytes_an_output + _BYTES_TO_TUNE * bool(options.automatic))
         each = working + family.model_bytes(one_pair, options)
         limits.check_memory(
             family.memory(one_pair, options) + size.outputs * each,

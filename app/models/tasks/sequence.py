@@ -21,11 +21,11 @@ from app.models.options import LinearOptions, Options, smoothing_of
 from app.models.sequence import crf
 from app.models.sequence.decoding import log_marginals, viterbi
 from app.models.sequence.predictor import ChainPredictor
-from app.models.sequence.transitions import counted_transitions, first_rows
+from app.models.sequence.transitions import counted_transitions
 from app.models.tasks.classification import Classification, SeenClasses, assess_choices
 from app.models.tasks.structured import StructuredTask
 from app.models.tasks.task import Assessment, Reply, Terms, Trial
-from app.tables.table import Samples
+from app.tables.table import Samples, first_rows
 
 _BY_ROW = Classification()
 _BYTES_TO_DECODE = 64

@@ -6,6 +6,8 @@ from app.models.tasks.task import Task, Terms
 
 
 class StructuredTask(Task):
+    bytes_an_output = 128  # Decoding has arrays of its own.
+
     def check_options(self, options: Options) -> None:
         if isinstance(options, GenerativeOptions) and options.priors is not None:
             raise self._only_for("classification", "priors")

@@ -52,6 +52,8 @@ class Task(ABC):
     name: ClassVar[TaskName]
     default_loss: ClassVar[Loss]
     loss_kinds: ClassVar[tuple[str, ...]]
+    bytes_an_output: ClassVar[int] = 64
+    """What answering takes: the output, a probability and about 20 characters, twice."""
 
     def check_loss(self, loss: Loss) -> None:
         if loss.kind not in self.loss_kinds:
