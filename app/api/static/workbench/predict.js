@@ -47,7 +47,8 @@ async function prefill({ name: session }) {
   const first = (model.value?.task === "sequence" ? x[0]?.[0] : x[0]) ?? [];
   for (const [name, input] of own) {
     const value = Array.isArray(first) ? first[features.indexOf(name)] : first[name];
-    input.value ||= value ?? "";
+    const isFraction = typeof value === "number" && !Number.isInteger(value);
+    input.value ||= isFraction ? Number(value.toPrecision(6)) : (value ?? "");
     if (input.selectedIndex < 0) input.selectedIndex = 0;
   }
 }
