@@ -6,6 +6,7 @@ import pytest
 
 from tests.api.test_durability import line
 from tests.api.test_jobs import ENDLESS, QUICK, SAMPLES, ended, is_gone, prepare, start
+from tests.api.test_limits import GAUSSIAN
 from tests.servers import Server, ok, refused, wait_until
 
 
@@ -90,6 +91,16 @@ def test_a_fit_equals_the_local_pools_to_the_byte(replicas, http, name, kind):
         return client.get(f"/v1/models/{name}/export").content
 
     assert exported(replicas[0].http) == exported(http)
+
+
+def test_a_study_equals_the_local_pools_and_is_read_from_the_other_replica(replicas, http):
+    first, second = replicas
+    study = {"distribution": GAUSSIAN, "models": [{"kind": "knn"}], "sizes": [20], "repeats": 10}
+    spread, local = (
+        ok(client.post("/v1/studies/learning-curve", json=study)) for client in (first.http, http)
+    )
+    assert spread == local | {"id": spread["id"]}
+    assert ok(second.http.get(f"/v1/studies/{spread['id']}")) == spread
 
 
 def test_a_refusal_on_a_worker_reaches_the_user(replicas):
