@@ -10,9 +10,9 @@ from app.tables.labels import listed
 
 Verdict = Literal["more_data", "other_model", "better_features", "unclear"]
 
-# Shares of the loss that could be avoided. A gain must pass the first to be worth pursuing, and
-# the features are blamed only where gains as large as the second are ruled out.
-_WORTHWHILE, _RULED_OUT = 0.05, 0.12
+# Shares of the avoidable loss: the gains that pay for another model and for twice the samples,
+# and the gain that must be ruled out before the features are blamed.
+_WORTH_A_CHANGE, _WORTH_A_DOUBLING, _RULED_OUT = 0.05, 0.08, 0.12
 # The best of a dozen models is partly lucky, so its lead must pass more standard errors.
 _LEAD_ERRORS = 2.5
 # The features are blamed only given so many samples a column, and a loss known so well.
@@ -66,12 +66,12 @@ class Evidence:
     @property
     def is_outdone(self) -> bool:
         lead = self.lead
-        return lead.mean > max(_LEAD_ERRORS * lead.error, _WORTHWHILE * self.avoidable)
+        return lead.mean > max(_LEAD_ERRORS * lead.error, _WORTH_A_CHANGE * self.avoidable)
 
     @property
     def is_learning(self) -> bool:
         """Until some model clearly beats a constant, a falling curve is likely to be luck."""
-        best, least = self.best.validation, _WORTHWHILE * self.avoidable
+        best, least = self.best.validation, _WORTH_A_DOUBLING * self.avoidable
         beats_constant = self.survey.baseline_loss - best.loss > _LEAD_ERRORS * best.standard_error
         return beats_constant and any(
             trend.is_falling and trend.last.mean > least for trend in self.trends

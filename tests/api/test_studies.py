@@ -86,7 +86,7 @@ def test_rankings_and_sequences_are_compared_and_curved(http, new_session):
     chains = x[:, :, None]
     for task, rows, y in (("ranking", x, x.argsort()), ("sequence", chains, (x > 0).astype(int))):
         session = new_session({"x": rows.tolist(), "y": y.tolist()}, task)
-        best = ok(study(http, "compare", session=session, models=[GENERATIVE, LINEAR]))["results"]
+        best = ok(study(http, "compare", session=session))["results"]
         assert best[0]["loss"] < 0.2
         curve = {"models": [LINEAR, TREE], "sizes": [1, 32], "repeats": 2}
         for one in ok(study(http, "learning-curve", session=session, **curve))["curves"]:
