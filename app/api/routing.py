@@ -40,6 +40,12 @@ def is_csv(content_type: str) -> bool:
     return content_type.lstrip()[:8].lower() == "text/csv"
 
 
+def charset_of(content_type: str) -> str:
+    header = Message()
+    header["content-type"] = content_type
+    return header.get_content_charset("utf-8")
+
+
 class StrictRoute(APIRoute):
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
         handler = super().get_route_handler()
@@ -88,10 +94,8 @@ def _read(body_type: Any, content: bytes, content_type: str, query: dict[str, st
     if not any(issubclass(kind, Rows) for kind in get_args(body_type) or [body_type]):
         raise Invalid("This route takes JSON, not CSV.")
     own = {name: query.pop(name) for name in CsvOptions.model_fields if name in query}
-    header = Message()
-    header["content-type"] = content_type
-    charset = header.get_content_charset("utf-8")
-    file = CsvFile(content, charset=charset, **validated(CsvOptions, own).model_dump())
+    options = validated(CsvOptions, own).model_dump()
+    file = CsvFile(content, charset=charset_of(content_type), **options)
     if in_the_file := [name for name in query if name in Rows.in_a_file]:
         raise Invalid(f"With CSV, {listed(in_the_file)} comes from a column, not from the query.")
     return validated(body_type, {name: _option(text) for name, text in query.items()} | {"x": file})

@@ -1,6 +1,5 @@
 """Looking at a file before any session has it."""
 
-from email.message import Message
 from typing import Annotated
 
 from fastapi import Query, Request, Response
@@ -9,11 +8,11 @@ from fastapi.concurrency import run_in_threadpool
 from app.api import examples
 from app.api.parameters import example
 from app.api.replies import View, json_reply
-from app.api.routing import TheService, router_for
+from app.api.routing import TheService, charset_of, router_for
 from app.core.limits import Limits
 from app.tables.batch import CsvFile
 from app.tables.schema import Kind
-from app.tables.table import Label
+from app.tables.table import Label, TaskName
 
 router = router_for("Tables")
 
@@ -29,6 +28,8 @@ class ColumnView(View):
     n_missing: int
     examples: list[str]
     """Its first few distinct cells."""
+    task: TaskName
+    """The likeliest task, were this column the target."""
 
 
 class TableView(View):
@@ -49,9 +50,8 @@ async def describe_table(
     target: Annotated[str | None, Query(description="A column whose classes to list.")] = None,
 ) -> Response:
     """Find a CSV file's header, and summarise its columns. Nothing is stored."""
-    header = Message()
-    header["content-type"] = request.headers.get("content-type", "")
-    file = CsvFile(await request.body(), target, charset=header.get_content_charset("utf-8"))
+    charset = charset_of(request.headers.get("content-type", ""))
+    file = CsvFile(await request.body(), target, charset=charset)
     return await run_in_threadpool(_described, file, service.limits)
 
 

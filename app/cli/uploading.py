@@ -1,6 +1,5 @@
 """A CSV file as a session. Only the server reads the file, so it is asked what the file holds."""
 
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -10,14 +9,10 @@ from uuid import uuid4
 from app.client import Client, Csv, Declarations, Tagged, Task
 from app.errors import Conflict, NotFound, StatpredictError
 
-_MOST_CODES = 10
-_FRACTION = re.compile(r"[.,]\d*[1-9]")
-_RANKING = re.compile(r"[^<>]+(>[^<>]+)+")
 _FREE_TO_DIFFER = {"name": None, "model": None, "latest_version": None}
 
 
 def guess_task(client: Client, table: Csv, model: Tagged, declared: Declarations) -> Task:
-    """Text, or a few whole numbers that repeat, are classes."""
     if table.group is not None:
         return "sequence"
     if declared.get("positive") is not None or model["kind"] == "generative":
@@ -26,13 +21,8 @@ def guess_task(client: Client, table: Csv, model: Tagged, declared: Declarations
     by_name = {column["name"].casefold(): column for column in described["columns"]}
     # An absent target is left for the upload to report.
     target = by_name.get(str(table.target).strip().casefold())
-    if target is None or target["type"] is None:
-        return "classification"
-    examples, distinct = target["examples"], target["n_distinct"]
-    if target["type"] == "categorical":
-        return "ranking" if all(map(_RANKING.fullmatch, examples)) else "classification"
-    few = distinct <= 2 or distinct <= min(_MOST_CODES, described["n_rows"] / 2)
-    return "classification" if few and not any(map(_FRACTION.search, examples)) else "regression"
+    task: Task = "classification" if target is None else target["task"]
+    return task
 
 
 @dataclass(frozen=True)

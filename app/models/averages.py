@@ -9,7 +9,9 @@ _TAIL = 0.025
 
 
 def mean_loss(losses: Vector, weights: Vector) -> float:
-    mean = float(losses @ (weights / weights.sum()))
+    # Scaling by a power of two is exact, so that 43 errors in 200 are just 0.215.
+    total, exponent = np.frexp(weights.sum())
+    mean = float(losses @ np.ldexp(weights, -exponent) / total)
     if not np.isfinite(mean):
         raise Invalid("The loss overflows: some predictions or targets are too large.")
     return mean

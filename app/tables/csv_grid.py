@@ -1,13 +1,8 @@
 """A CSV file's header and cells, as text."""
 
 import codecs
-import csv
-import io
 import re
-from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass
-from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -19,13 +14,12 @@ from app.core.arrays import Indices
 from app.core.limits import Limits
 from app.errors import Invalid
 from app.tables.batch import CsvFile
-from app.tables.text import name_key, quoted, unguard
+from app.tables.csv_header import Header, find_header
+from app.tables.text import quoted, unguard
 
 Cells = Any
 """A pyarrow array of strings."""
 
-_SEPARATORS = "\t;,|"
-_HEAD_ROWS, _HEAD_CHARACTERS = 50, 2**21
 # Python's text codecs that are no character set. Some of them take quadratic time.
 _NOT_CHARSETS = {"idna", "punycode", "raw-unicode-escape", "unicode-escape"}
 
@@ -40,18 +34,10 @@ class Grid:
     separator: str
 
 
-@dataclass(frozen=True)
-class _Header:
-    cells: list[str]
-    separator: str
-    line: int
-    """The line on which it ends."""
-
-
 def read_grid(file: CsvFile, expected: set[str], limits: Limits) -> Grid:
     """`expected` holds the keys of names that the header should have, by which it is found."""
     text = _decode(file)
-    header = _find_header(text[:_HEAD_CHARACTERS], expected)
+    header = find_header(text, expected)
     width, separator = len(header.cells), header.separator
     limits.check_columns(width, "The file's header")
     *above, body = (text + "\n").split("\n", header.line)
@@ -88,33 +74,7 @@ def _decode(file: CsvFile) -> str:
     return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
 
 
-def _find_header(head: str, expected: set[str]) -> _Header:
-    """The first row, under any separator, that has the most of the expected names."""
-    declared = re.match(r'"?sep=([^\w\n"\\^\]])"?[\t;,|]*\n', head, re.IGNORECASE)
-    separators = declared[1] if declared and declared[1].isascii() else _SEPARATORS
-    rows = [row for separator in separators for row in _first_rows(head, separator)]
-    if not rows:
-        raise Invalid("The file is empty, or its first row cannot be read as a CSV header.")
-
-    def likeness(row: _Header) -> tuple[int, int, int]:
-        keys = {name_key(unguard(cell.strip())) for cell in row.cells}
-        # A title may be one of the names too, but it fills one cell. An index column has no name.
-        filled = 1 + sum(bool(cell.strip()) for cell in row.cells[1:])
-        return len(keys & expected), filled, -row.line
-
-    return max(rows, key=likeness)
-
-
-def _first_rows(head: str, separator: str) -> Iterator[_Header]:
-    reader = csv.reader(io.StringIO(head), delimiter=separator, skipinitialspace=separator != " ")
-    # Under a wrong separator, a cell can outgrow the module's limit.
-    with suppress(csv.Error):
-        for cells in islice(reader, _HEAD_ROWS):
-            if any(map(str.strip, cells)):
-                yield _Header(cells, separator, reader.line_num)
-
-
-def _parse(body: str, header: _Header) -> tuple[list[Cells], Indices]:
+def _parse(body: str, header: Header) -> tuple[list[Cells], Indices]:
     """The columns and each row's line. The last row is empty unless an open quote swallowed it."""
     skipped: list[int] = []
     ragged = []

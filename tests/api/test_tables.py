@@ -12,9 +12,9 @@ def test_columns_are_summarised(http):
     table = ok(describe(http, ",size,soil,note\n0,1.5,clay,\n1,NA,sand,\n2,1.5,clay,\n"))
     assert (table["n_rows"], table["classes"]) == (3, None)
     assert [tuple(column.values()) for column in table["columns"]] == [
-        ("size", "numeric", 1, 1, ["1.5"]),
-        ("soil", "categorical", 2, 0, ["clay", "sand"]),
-        ("note", None, 0, 3, []),
+        ("size", "numeric", 1, 1, ["1.5"], "regression"),
+        ("soil", "categorical", 2, 0, ["clay", "sand"], "classification"),
+        ("note", None, 0, 3, [], "classification"),
     ]
 
 

@@ -2,7 +2,6 @@
 
 const TARGET_NAME = /^(target|label|class|outcome|response|y)$/i;
 const ID_NAME = /(^|[\W_])(id|index|key|row|no|nr)$/i;
-const MOST_CODES = 12;
 
 /** A column named like a target; else the last or the first, whichever looks more like labels. */
 export function guessTarget({ columns }) {
@@ -14,17 +13,6 @@ export function guessTarget({ columns }) {
     columns.find(({ name }) => TARGET_NAME.test(name)) ??
     (merit(first) > merit(last) ? first : last)
   );
-}
-
-export function guessTask({ type, n_distinct, examples }, { n_rows }) {
-  if (type !== "numeric") {
-    return examples.length && examples.every((text) => /^[^<>]+(>[^<>]+)+$/.test(text))
-      ? "ranking"
-      : "classification";
-  }
-  const whole = !examples.some((text) => /[.,]\d*[1-9]/.test(text));
-  const few = n_distinct <= 2 || (n_distinct <= MOST_CODES && 3 * n_distinct <= n_rows);
-  return whole && few ? "classification" : "regression";
 }
 
 export function looksLikeId({ name, n_distinct }, { n_rows }) {

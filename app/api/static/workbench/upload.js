@@ -2,7 +2,7 @@
 
 import { Costs } from "./costs.js";
 import { byId, element, hint, onSubmit, options } from "./dom.js";
-import { guessTarget, guessTask, looksLikeId } from "./guesses.js";
+import { guessTarget, looksLikeId } from "./guesses.js";
 import { create, freeName, step } from "./sessions.js";
 import { count } from "./words.js";
 
@@ -64,7 +64,7 @@ function suggestName() {
 }
 
 function takeTarget() {
-  task.value = guessTask(table.columns[target.selectedIndex], table);
+  task.value = table.columns[target.selectedIndex].task;
   byId("columns").replaceChildren(...features().map((row) => row.item));
   takeTask();
 }
