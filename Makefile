@@ -11,7 +11,7 @@ serve: .venv/installed
 
 test: .venv/installed-test
 	$(BIN)/python -c "import app.api.main"  # Compiles the kernels once, not once a test process.
-	$(BIN)/pytest -p tests.ci --numprocesses 2 --dist loadfile
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 lint: .venv/installed-lint extras
 	$(BIN)/ruff check

@@ -1,4 +1,4 @@
-"""Sequence models on one core, in process, beside python-crfsuite and hmmlearn."""
+"""Sequence models on one core, beside python-crfsuite and hmmlearn, each given its own input."""
 
 from collections.abc import Callable
 from functools import partial
@@ -18,14 +18,14 @@ from app.models.tasks.task import Terms
 from app.models.training import train
 from app.service.predicting import predict
 from app.store.registry import Version
-from app.tables.batch import Batch
+from app.tables.batch import Batch, Chains
 from app.tables.reading import read_samples
 from app.tables.schema import Schema
 from benchmarks.harness import SHARED, best_seconds, duration, heading, row
 
 LETTERS = SHARED / "data" / "ocr_letters.csv.gz"
 
-Chains = list[Any]
+Lists = list[Any]
 
 
 def run(only: str) -> None:
@@ -37,14 +37,14 @@ def run(only: str) -> None:
         gaussian_chains()
 
 
-def our_fit(x: Chains, y: Chains, options: Options) -> Callable[[], Version]:
+def our_fit(x: Lists, y: Lists, options: Options) -> Callable[[], Version]:
     """Like the peers, it starts from samples that have been read."""
     samples, schema = read_samples(Batch(x, y), Schema("sequence"), Limits())
     fit = partial(train, samples, Setting(schema, HAMMING), options, validate=False)
     return lambda: Version("chains@1", "chains", 1, fit(), None, 0)
 
 
-def our_labels(version: Version, x: Chains, terms: Terms) -> Chains:
+def our_labels(version: Version, x: object, terms: Terms) -> Lists:
     return list(predict(version, Batch(x), terms, None, Limits())["prediction"])
 
 
@@ -69,7 +69,7 @@ def letters() -> None:
         tagger.open(file.name)
     version, items = fit(), list(map(_attributes, test_x))
 
-    def tags(with_probabilities: bool) -> Chains:
+    def tags(with_probabilities: bool) -> Lists:
         found, classes = [], tagger.labels()
         for chain in items:
             found.append(tagger.tag(chain))
@@ -77,13 +77,15 @@ def letters() -> None:
                 _ = [[tagger.marginal(k, at) for k in classes] for at in range(len(chain))]
         return found
 
-    ours = partial(our_labels, version, test_x)
+    ours = partial(
+        our_labels, version, Chains(np.vstack(test_x) * 1.0, np.array(list(map(len, test_x))))
+    )
     compare("CRF: labels with probabilities", partial(ours, Terms()), partial(tags, True), test_y)
     path = partial(ours, Terms(ZERO_ONE))
     compare("CRF: as above, against the peer's labels alone", path, partial(tags, False), test_y)
 
 
-def _words(table: pd.DataFrame) -> tuple[Chains, Chains]:
+def _words(table: pd.DataFrame) -> tuple[Lists, Lists]:
     words = [word for _, word in table.groupby("word_id")]
     pixels = [word.filter(like="p_").to_numpy().tolist() for word in words]
     return pixels, [word["letter"].tolist() for word in words]
@@ -98,8 +100,8 @@ def gaussian_chains(states: int = 8, features: int = 10, length: int = 200) -> N
     y = (rng.random((500, length)) < 0.1).cumsum(axis=1) + rng.integers(states, size=(500, 1))
     y %= states
     x = rng.normal(size=(states, features))[y] / 2 + rng.normal(size=(*y.shape, features))
-    rows, lengths, nested = x.reshape(-1, features), [length] * len(y), x.tolist()
-    fit = our_fit(nested, y.tolist(), GenerativeOptions(covariance="diagonal"))
+    rows, lengths = x.reshape(-1, features), [length] * len(y)
+    fit = our_fit(x.tolist(), y.tolist(), GenerativeOptions(covariance="diagonal"))
     peer = GaussianHMM(states, "diag", n_iter=1, implementation="scaling", init_params="")
     peer.startprob_ = np.full(states, 1 / states)
     peer.transmat_ = 0.9 * np.eye(states) + 0.1 * np.roll(np.eye(states), 1, axis=1)
@@ -109,7 +111,7 @@ def gaussian_chains(states: int = 8, features: int = 10, length: int = 200) -> N
     compare("HMM on 500 chains of 200: fit", fit, partial(peer.fit, rows, lengths))
     compare(
         "HMM: labels with probabilities",
-        partial(our_labels, fit(), nested, Terms()),
-        lambda: peer.predict_proba(np.concatenate(nested), lengths).argmax(axis=1),
+        partial(our_labels, fit(), Chains(rows, np.array(lengths)), Terms()),
+        lambda: peer.predict_proba(rows, lengths).argmax(axis=1),
         y,
     )

@@ -36,7 +36,9 @@ def run(only: str) -> None:
         with our_server(pinned=True) as ours, peer_servers(Path(folder)) as peers:
             for kind in MODELS:
                 fit(ours, kind, X, MODELS[kind])
-                check_answers(endpoints(ours, peers, kind, QUERIES[:1000]), AGREEMENT.get(kind, 0.999))
+                check_answers(
+                    endpoints(ours, peers, kind, QUERIES[:1000]), AGREEMENT.get(kind, 0.999)
+                )
             beside_the_peers(ours, peers, only)
             if only in "forms":
                 other_forms(ours)

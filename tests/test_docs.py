@@ -6,6 +6,7 @@ A `json` block shows part of what the example before it prints. `console` blocks
 import json
 import os
 import re
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -48,6 +49,7 @@ def assert_shows(shown, printed):
         assert printed == shown
 
 
+@pytest.mark.skipif(not shutil.which("curl"), reason="the examples need curl")
 @pytest.mark.parametrize("page", list(filter(has_examples, PAGES)), ids=lambda page: page.name)
 def test_examples_run_and_print_what_is_shown(page, tmp_path):
     with Server(tmp_path / "data") as server:

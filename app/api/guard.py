@@ -10,7 +10,8 @@ from app.settings import Settings
 Headers = Mapping[bytes, bytes]
 
 _OPEN = re.compile(r"/(health|docs|openapi\.json|static/.*|v2/health/(live|ready))?")
-_PREDICTS = re.compile(r"/v1/models/[^/]+/predict|/v2/models/[^/]+(/versions/[^/]+)?/infer")
+# Clients of the inference protocol ask for a model's inputs, and whether it is ready, first.
+_PREDICTS = re.compile(r"/v1/models/[^/]+/predict|/v2(/.*)?")
 _LOOPBACK = (r"localhost", r"127(\.\d{1,3}){3}", r"\[::1\]")
 
 
@@ -25,7 +26,7 @@ class Guard:
 
     def objection(self, method: str, path: str, headers: Headers) -> StatpredictError | None:
         if not (method in ("GET", "HEAD") and _OPEN.fullmatch(path)):
-            predicts = method == "POST" and _PREDICTS.fullmatch(path) is not None
+            predicts = _PREDICTS.fullmatch(path) is not None
             if objection := self.objection_to_sender(headers, predicts):
                 return objection
         if int(headers.get(b"content-length", 0)) > self.max_body_bytes:

@@ -14,11 +14,12 @@ from starlette.datastructures import Headers
 
 from app.api.problems import DOCUMENTED, explain
 from app.api.rows import CsvOptions, Rows
+from app.core.limits import Limits
 from app.core.packing import adapter
 from app.errors import Invalid, Malformed
 from app.service.service import Service
-from app.tables.batch import CsvFile
-from app.tables.json_body import decode_json
+from app.tables.batch import Batch, CsvFile
+from app.tables.json_body import decode_json, estimate_memory
 from app.tables.labels import listed
 
 _INLINE_BYTES = 4096
@@ -64,7 +65,9 @@ class StrictRoute(APIRoute):
                 )
             if not body_type or not (content := await request.body()):
                 return await handler(request)
-            read = partial(_read, body_type, content, content_type, extra)
+            read = partial(
+                _read, body_type, content, content_type, extra, request.app.state.service.limits
+            )
             body = read() if len(content) < _INLINE_BYTES else await run_in_threadpool(read)
             return await handler(_AlreadyRead(request, body))
 
@@ -88,15 +91,18 @@ def validated(body_type: Any, document: object) -> Any:
         raise explain(error.errors(include_url=False), document) from None
 
 
-def _read(body_type: Any, content: bytes, content_type: str, query: dict[str, str]) -> object:
+def _read(
+    body_type: Any, content: bytes, content_type: str, query: dict[str, str], limits: Limits
+) -> object:
     if not is_csv(content_type):
+        limits.check_memory(estimate_memory(content), "Reading this body")
         return validated(body_type, decode_json(content))
     if not any(issubclass(kind, Rows) for kind in get_args(body_type) or [body_type]):
         raise Invalid("This route takes JSON, not CSV.")
     own = {name: query.pop(name) for name in CsvOptions.model_fields if name in query}
     options = validated(CsvOptions, own).model_dump()
     file = CsvFile(content, charset=charset_of(content_type), **options)
-    if in_the_file := [name for name in query if name in Rows.in_a_file]:
+    if in_the_file := [name for name in query if name in Batch._fields]:
         raise Invalid(f"With CSV, {listed(in_the_file)} comes from a column, not from the query.")
     return validated(body_type, {name: _option(text) for name, text in query.items()} | {"x": file})
 

@@ -1,6 +1,6 @@
 """The schemas of rows. The table reader checks them, so pydantic only describes them."""
 
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, Any
 
 from pydantic import Field, SkipValidation
 
@@ -34,15 +34,13 @@ Ids = SkipValidation[list[SampleId | None] | None]
 class Rows(Spec):
     """A body whose `x` may come as a CSV file instead, with its other options in the query."""
 
-    in_a_file: ClassVar = ("x", "y", "weights", "ids")
-
     def batch(self) -> Batch:
-        return Batch(*(getattr(self, name, None) for name in self.in_a_file))
+        return Batch._make(map(vars(self).get, Batch._fields))
 
     def batch_if_any(self) -> Batch | None:
         """For a body whose rows are optional. Labels with no rows are left to be refused."""
         batch = self.batch()
-        return None if all(part is None for part in vars(batch).values()) else batch
+        return None if all(part is None for part in batch) else batch
 
 
 class CsvOptions(Spec):

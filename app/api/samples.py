@@ -10,6 +10,7 @@ from app.api.replies import View, csv_reply, json_reply, wants_csv
 from app.api.routing import TheService, router_for
 from app.api.rows import GIVES_CSV, TAKES_CSV, Answers, Ids, Rows, Table, Weights, X, Y
 from app.service import samples
+from app.tables.batch import Batch
 from app.tables.table import SampleId
 from app.tables.writing import samples_as_csv, samples_as_json
 
@@ -70,7 +71,7 @@ def list_samples(
     if wants_csv(request):
         link = {"Link": f'<?cursor={following}&limit={limit}>; rel="next"'} if following else None
         return csv_reply(b"" if found is None else samples_as_csv(found, schema), link)
-    empty: dict[str, list[object]] = {name: [] for name in Rows.in_a_file}
+    empty: dict[str, list[object]] = {name: [] for name in Batch._fields}
     page = empty if found is None else samples_as_json(found, schema)
     return json_reply({**page, "next": following})
 

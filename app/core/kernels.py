@@ -28,8 +28,10 @@ def reordering_kernel(function: Function) -> Function:
 
 
 def inlined(function: Function) -> Function:
-    """Compile a helper into the kernels that call it."""
-    return cast(Function, numba.njit(inline="always", error_model="numpy")(function))
+    """Compile a helper, which allocates nothing, into the kernels that call it."""
+    # Without Numba's runtime it takes no atomic reference counts, which would dominate a hot loop.
+    options = {"forceinline": True, "error_model": "numpy", "_nrt": False}
+    return cast(Function, numba.njit(**options)(function))
 
 
 def _compile(function: Function, fastmath: bool | set[str]) -> Function:

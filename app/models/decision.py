@@ -118,7 +118,7 @@ def _log_regret(log_p: Vector, costs: Matrix, taken: int, other: int) -> float:
     return top + math.log(total)
 
 
-@kernel
+@inlined
 def _evidence_under_costs(log_p: Vector, p: Vector, costs: Matrix, a: int, b: int) -> float:
     for_a = for_b = 0.0
     for k in range(len(p)):
@@ -140,12 +140,12 @@ def _evidence(log_p: Vector, p: Vector, costs: Matrix, a: int, b: int) -> float:
 @inlined
 def _best_two(log_p: Vector, p: Vector, costs: Matrix) -> tuple[int, int]:
     # Risks round to ties far from the data, so classes are compared by evidence.
-    best, second = 0, -1
+    best = second = 0
     for k in range(1, len(p)):
-        if _evidence(log_p, p, costs, k, best) >= 0:
-            best, second = k, best
-        elif second < 0 or _evidence(log_p, p, costs, k, second) >= 0:
-            second = k
+        wins = _evidence(log_p, p, costs, k, best) >= 0
+        places = k == 1 or _evidence(log_p, p, costs, k, second) >= 0
+        second = best if wins else k if places else second
+        best = k if wins else best
     return best, second
 
 
@@ -170,14 +170,14 @@ def _decide(
             p[k] = math.exp(log_p[k] - top)
             total += p[k]
         best, second = _best_two(log_p, p, costs)
-        risk = 0.0
+        risk, share = 0.0, 1 / total
         for k in range(n_classes):
-            probabilities[row, k] = p[k] / total
+            probabilities[row, k] = p[k] * share
             risk += p[k] * (costs[k, best] if len(costs) else k != best)
         ranked[0, row], ranked[1, row] = best, second
         measures[0, row] = abs(_evidence(log_p, p, costs, best, second))
         measures[1, row] = _evidence(log_p, p, costs, 1, 0)
-        measures[2, row] = risk / total
+        measures[2, row] = risk * share
         if len(truth):
             rival = second if truth[row] == best else best
             measures[3, row] = _evidence(log_p, p, costs, truth[row], rival)

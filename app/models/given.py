@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from app.errors import Invalid
+from app.models.decision import Rule
 from app.models.linear import LinearPredictor
 from app.models.losses import Loss
 from app.models.model import Model
@@ -44,6 +45,6 @@ def linear_model(
         )
     loss = loss or TASKS[task].default_loss
     TASKS[task].check_loss(loss)
-    loss.matrix(labels)  # Refuses costs that do not cover the classes.
+    Rule.of(loss, labels)  # Refuses costs that do not cover the classes.
     predictor = LinearPredictor.given(weights, offsets, classifies=bool(labels))
     return Model(task, Blueprint.numeric(schema.features or ()), predictor, loss, labels)

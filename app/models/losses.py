@@ -6,7 +6,7 @@ from typing import Annotated, Literal, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from app.core.arrays import Indices, Matrix, Vector
+from app.core.arrays import Matrix, Vector
 from app.core.spec import Spec
 from app.errors import Invalid
 from app.tables.labels import ClassLabel, listed, positions_of, require_distinct
@@ -37,10 +37,10 @@ class CostMatrix(Spec):
     def _check(self) -> Self:
         require_distinct(self.classes)
         size = len(self.classes)
-        if len(self.costs) != size or any(len(row) != size for row in self.costs):
+        if {len(self.costs), *map(len, self.costs)} != {size}:
             raise ValueError(f"costs must have {size} rows of {size} values, one for each class")
         for truth, row in enumerate(self.costs):
-            if row[truth] >= min(row[:truth] + row[truth + 1 :]):
+            if row[truth] >= sorted(row)[1]:
                 raise ValueError(
                     f"in the row of class {self.classes[truth]!r}, the right answer must cost "
                     "less than every wrong one"
@@ -49,7 +49,7 @@ class CostMatrix(Spec):
 
     def matrix(self, classes: Sequence[Label]) -> Matrix:
         order = _order(self.classes, classes, "cost matrix")
-        return np.array(self.costs)[np.ix_(order, order)]
+        return np.array([[self.costs[truth][answer] for answer in order] for truth in order])
 
 
 class BinaryCosts(Spec):
@@ -108,8 +108,9 @@ def require_unit_sum(shares: Sequence[float], name: str) -> None:
         raise ValueError(f"{name} must sum to 1, not {sum(shares):g}")
 
 
-def _order(named: Sequence[Label], classes: Sequence[Label], owner: str) -> Indices:
-    order = positions_of(classes, named)
-    if absent := [label for label, position in zip(classes, order, strict=True) if position < 0]:
+def _order(named: Sequence[Label], classes: Sequence[Label], owner: str) -> list[int]:
+    order: list[int] = positions_of(classes, named).tolist()
+    if -1 in order:
+        absent = [label for label, position in zip(classes, order, strict=True) if position < 0]
         raise Invalid(f"The classes of the {owner} are {listed(named)}, without {listed(absent)}.")
     return order

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from hashlib import blake2b
+from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -129,20 +130,19 @@ def page(
 
 def _append(connection: Connection, session: Session, samples: Samples, added: Indices) -> None:
     step = int(np.clip(_CHUNK_CELLS * len(samples) // samples.x.values.size, 1, _CHUNK_SAMPLES))
-    index: list[tuple[bytes, int]] = []
+    index: list[tuple[str, bytes, int]] = []
     for first in range(0, len(added), step):
         part, start = samples.take(added[first : first + step]), session.next_serial + first
         content = _packed(start + np.arange(len(part)), part)
         row = {"session": session.key, "start": start, "content": content}
         connection.execute(chunks.insert(), row)
-        index += [(_digest(id_), start) for id_ in part.ids or () if id_ is not None]
-    index.sort()  # A B-tree takes keys far quicker in order.
-    for first in range(0, len(index), _IDS_A_QUERY):
-        rows = [
-            {"session": session.key, "digest": digest, "chunk": start}
-            for digest, start in index[first : first + _IDS_A_QUERY]
-        ]
-        connection.execute(sample_ids.insert(), rows)
+        index += [(session.key, _digest(one), start) for one in part.ids or () if one is not None]
+    if index:
+        index.sort(key=itemgetter(1))  # A B-tree takes keys far quicker in order.
+        # Through SQLAlchemy's own parameters, a row costs more than its insertion does.
+        marks = ", ".join(["?" if connection.dialect.paramstyle == "qmark" else "%s"] * 3)
+        insert = f"INSERT INTO sample_ids (session, digest, chunk) VALUES ({marks})"
+        connection.exec_driver_sql(insert, index)
 
 
 def _packed(serials: Indices, samples: Samples) -> bytes:

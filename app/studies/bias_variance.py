@@ -59,7 +59,9 @@ class Draws:
 class Bootstrap:
     """Training sets drawn with replacement from some of the samples, and the others as points."""
 
-    def __init__(self, data: Data) -> None:
+    def __init__(self, data: Data, models: Sequence[Options] = ()) -> None:
+        # A row drawn twice is a row of weight 2, except to a count of neighbours or of samples.
+        self._merges = not any(one.kind == "knn" or one.automatic for one in models)
         self.problem = problem = data.problem()
         setting, groups = data.setting, problem.grouping.groups
         count = min(_PARTS, int(groups.max()) + 1)
@@ -83,7 +85,9 @@ class Bootstrap:
     def training_set(self, n: int, repeat: int) -> TrainingSet:
         setting, classes = self.problem.setting, self.problem.classes
         drawn = np.random.default_rng(seed_of(setting, repeat)).integers(len(self.pool), size=n)
+        drawn, times = np.unique(drawn, return_counts=True) if self._merges else (drawn, 1)
         samples = self.pool.take(drawn)
+        samples = replace(samples, weights=samples.weights * times)
         return TrainingSet(samples, setting, classes, self._blueprint, self._groups[drawn])
 
     def exact_loss(self, model: Model) -> float:
@@ -136,8 +140,8 @@ def _terms(
     }
 
 
-def _experiment(source: Data | Truth) -> Draws | Bootstrap:
-    return Draws(source) if isinstance(source, Truth) else Bootstrap(source)
+def _experiment(source: Data | Truth, models: Sequence[Options] = ()) -> Draws | Bootstrap:
+    return Draws(source) if isinstance(source, Truth) else Bootstrap(source, models)
 
 
 def _sizes_within(
@@ -150,7 +154,7 @@ def _sizes_within(
 
 
 def _repeat(source: Data | Truth, models: Sequence[Options], n: int, batch: range) -> list[Sums]:
-    experiment = _experiment(source)
+    experiment = _experiment(source, models)
     tallies: list[Any] = [0.0] * len(models)
     losses = [0.0] * len(models)
     for repeat in with_progress(batch):

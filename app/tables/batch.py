@@ -1,7 +1,7 @@
 """Rows as they were sent, before any check."""
 
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -36,8 +36,7 @@ class Chains:
         return [chain.tolist() for chain in np.split(self.rows, self.lengths.cumsum()[:-1])]
 
 
-@dataclass(frozen=True)
-class Batch:
+class Batch(NamedTuple):
     x: object
     """Decoded JSON, a float64 matrix, `Chains`, or a `CsvFile`, which holds the other three too."""
     y: object = None

@@ -41,7 +41,7 @@ def read_grid(file: CsvFile, expected: set[str], limits: Limits) -> Grid:
     width, separator = len(header.cells), header.separator
     limits.check_columns(width, "The file's header")
     *above, body = (text + "\n").split("\n", header.line)
-    limits.check_memory(24 * width * body.count("\n"), "Reading the file")
+    limits.check_memory((200 + 24 * width) * body.count("\n"), "Reading the file")
     if f"{separator} " in above[-1]:
         # pyarrow sees an opening quote only if it follows the separator at once.
         body = re.sub(rf'("[^"]*")|(?<=[{separator}]) +(?=")', r"\1", body)

@@ -18,6 +18,7 @@ _LARGE_BYTES = 2048
 # A parser keeps buffers as large as its largest document.
 _REUSED_BYTES = 2**23
 _EXACT_INTEGERS = 2.0**53
+_BYTES_A_VALUE, _BYTES_A_CONTAINER = 48, 128
 
 _per_thread = threading.local()
 
@@ -37,6 +38,12 @@ def decode_json(body: bytes) -> Any:
         raise Malformed(f"The body is not valid JSON: {error.msg} ({where}).") from error
 
 
+def estimate_memory(body: bytes) -> int:
+    """The bytes that decoding takes at most: `[],` is three characters, and a Python list."""
+    containers = _count(body, "[") + _count(body, "{")
+    return _BYTES_A_CONTAINER * containers + _BYTES_A_VALUE * _count(body, ",")
+
+
 def _with_matrix(body: bytes) -> dict[str, Any] | None:
     document = _parser(len(body)).parse(body)
     if not isinstance(document, simdjson.Object):
@@ -52,7 +59,7 @@ def _with_matrix(body: bytes) -> dict[str, Any] | None:
         return None
     # The buffer is flattened at any depth, so nesting shows only in the number of brackets.
     others = {key: _plain(document[key]) for key in keys if key != "x"}
-    brackets = _brackets(body) - (_brackets(orjson.dumps(others)) if others else 0)
+    brackets = _count(body, "[") - (_count(orjson.dumps(others), "[") if others else 0)
     if brackets != 1 + len(widths) + chained * len(lengths) or (others and b"\\u005" in body):
         return None
     # An integer too long for a float may be a category's code, and must keep its digits.
@@ -77,5 +84,5 @@ def _plain(value: object) -> object:
     return value.as_dict() if isinstance(value, simdjson.Object) else value
 
 
-def _brackets(text: bytes) -> int:
-    return int(np.count_nonzero(np.frombuffer(text, np.uint8) == ord("[")))
+def _count(text: bytes, character: str) -> int:
+    return int(np.count_nonzero(np.frombuffer(text, np.uint8) == ord(character)))

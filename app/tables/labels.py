@@ -31,7 +31,7 @@ def positions_of(labels: Iterable[Label], classes: Sequence[Label]) -> Indices:
 
 
 def require_distinct(classes: Sequence[Label]) -> None:
-    if len({type(label) for label in classes}) > 1:
+    if len(set(map(type, classes))) > 1:
         raise ValueError(f"classes must have one type, unlike {listed(classes)}")
     if len(set(classes)) < len(classes):
         raise ValueError(f"classes must differ from each other, unlike {listed(classes)}")

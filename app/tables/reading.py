@@ -70,6 +70,7 @@ def read_query(
     label_type = LABEL_TYPES[type(classes[0])] if classes else None
     table = replace(table, lines=rows.lines, lengths=rows.lengths)
     samples = _with_answers(table, rows, task, label_type, classes)
+    limits.check_classes(len(samples.labels))
     if not samples.weights.any():
         raise Invalid("Every weight is 0, which leaves no rows.")
     return samples

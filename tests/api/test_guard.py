@@ -39,6 +39,8 @@ def test_the_second_key_can_only_predict(keyed):
     headers = bearing("small-key")
     assert ok(keyed.http.post(PREDICT, json=ROW, headers=headers))["prediction"] == [3]
     ok(keyed.http.post(PREDICT, json=ROW, headers=headers | {"Connection": "close"}))
+    ok(keyed.http.get("/v2/models/line", headers=headers))
+    refused(keyed.http.get("/v1/models/line", headers=headers), 403)
     refused(keyed.http.post("/v1/models/line/explain", json=ROW, headers=headers), 403)
     refused(keyed.http.get("/v1/models/line/export", headers=headers), 403)
     refused(keyed.http.delete("/v1/models/line@1", headers=headers), 403)

@@ -134,3 +134,18 @@ def test_a_request_within_the_limits_but_not_the_memory(http, new_session):
     url = f"/v1/sessions/{new_session()}/samples"
     assert "too little memory" in refused(http.post(url, json=sparse(40_000)), 413)
     assert ok(http.post(url, json={"x": [[1]], "y": [0]}))["n_samples"] == 1
+
+
+def test_many_labels_in_a_query_or_a_given_model(http, name):
+    given = {"name": name, "task": "classification", "coefficients": [[1]] * 20_000}
+    assert_past("1,000", http.post("/v1/models", json=given))
+    ok(http.post("/v1/models", json=given | {"coefficients": [1]}))
+    rows = {"x": [[0]] * 50_000, "y": list(range(50_000))}
+    assert_past("1,000", http.post(f"/v1/models/{name}/evaluate", json=rows))
+
+
+def test_a_body_that_would_grow_far_past_its_size_when_read(http, new_session):
+    url = f"/v1/sessions/{new_session()}/samples"
+    assert_past("4,096 MiB", http.post(url, content=b'{"x": [%b[]]}' % (b"[]," * 30_000_000)))
+    blank = b"a,b\n" + b"\n" * 20_000_000
+    assert_past("4,096 MiB", http.post(f"{url}?target=b", content=blank, headers=CSV))

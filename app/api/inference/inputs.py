@@ -1,6 +1,8 @@
 """Input tensors, as the rows that /v1 takes."""
 
+from array import array
 from collections.abc import Sequence
+from contextlib import suppress
 from itertools import chain
 from math import prod
 from typing import Any
@@ -84,6 +86,9 @@ def _table_rows(tensor: Input, cells: Cells, blueprint: Blueprint) -> Cells:
         )
     is_flat_column = len(tensor.shape) == len(blueprint.names) == 1
     width = 1 if is_flat_column else tensor.shape[-1]
+    if isinstance(cells, list) and blueprint.all_numeric:
+        with suppress(TypeError, OverflowError):  # The table reader names an odd cell.
+            cells = np.frombuffer(array("d", cells))
     if isinstance(cells, np.ndarray) and blueprint.all_numeric and not np.isnan(cells.min()):
         return cells.astype(np.float64, copy=False).reshape(-1, width)
     values = _as_list(cells)

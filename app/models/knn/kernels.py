@@ -4,9 +4,8 @@ A query keeps a max-heap of its k least squared distances, and a list of the poi
 reach of the heap's top when they came. The list can hold ties, which the heap cannot.
 """
 
-from typing import Annotated, Any, cast
+from typing import Annotated, Any
 
-import numba
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 from numpy.typing import NDArray
@@ -22,7 +21,7 @@ from app.core.arrays import (
     OutVector,
     Vector,
 )
-from app.core.kernels import Function, inlined, kernel, reordering_kernel
+from app.core.kernels import inlined, kernel, reordering_kernel
 
 Singles = Annotated[NDArray[np.float32], Layout(np.float32, 2)]
 OutSingles = Annotated[NDArray[np.float32], Layout(np.float32, 2, writable=True)]
@@ -46,18 +45,12 @@ RUN = 64
 """The number of screened points that are dismissed by one vectorised test."""
 
 
-def _helper(function: Function) -> Function:
-    """Like `inlined`, without the atomic reference counts that it leaves on arrays in hot loops."""
-    options = {"forceinline": True, "fastmath": {"reassoc", "contract"}, "error_model": "numpy"}
-    return cast(Function, numba.njit(_nrt=False, **options)(function))
-
-
-@_helper
+@inlined
 def _reach(heap: Matrix, query: int) -> Any:
     return heap[query, 0] * (1 + WIDEST_TIE)
 
 
-@_helper
+@inlined
 def _replace_top(heap: OutMatrix, query: int, square: float) -> None:
     slot, k = 0, heap.shape[1]
     while 2 * slot + 1 < k:
@@ -70,7 +63,7 @@ def _replace_top(heap: OutMatrix, query: int, square: float) -> None:
     heap[query, slot] = square
 
 
-@_helper
+@inlined
 def _keep_within(reach: float, query: int, size: int, found: OutLists, squares: OutMatrix) -> int:
     kept = 0
     for slot in range(size):
@@ -80,7 +73,7 @@ def _keep_within(reach: float, query: int, size: int, found: OutLists, squares: 
     return kept
 
 
-@_helper
+@inlined
 def _offer(point: int, query: int, space: Any, lists: Any) -> None:
     """Measure a point exactly, and take it into a query's neighbours if it is near enough."""
     x, groups, points, scale, counts, owners = space
@@ -105,7 +98,7 @@ def _offer(point: int, query: int, space: Any, lists: Any) -> None:
         sizes[query] = size + 1
 
 
-@_helper
+@inlined
 def _clear(heap: OutMatrix, sizes: OutIndices) -> None:
     for query in range(len(heap)):
         sizes[query] = 0
@@ -113,7 +106,7 @@ def _clear(heap: OutMatrix, sizes: OutIndices) -> None:
             heap[query, slot] = np.inf
 
 
-@_helper
+@inlined
 def _box_square(x: Matrix, query: int, boxes: Cube, node: int, scale: Vector) -> float:
     square = 0.0
     for column in range(len(scale)):
@@ -183,7 +176,7 @@ def project(x: Matrix, frame: Matrix, z: OutSingles, norms: OutVector) -> None:
         norms[row] = norm * (1 - (width + 8) * 2.0**-23) - 1e-30
 
 
-@_helper
+@inlined
 def _sift(
     scores: Singles,
     row: int,
@@ -237,7 +230,7 @@ def sift_tile(
         _sift(scores, query, first, norms[query], zoom, query, space, lists)
 
 
-@_helper
+@inlined
 def _score(z: Singles, query: int, blocks: Blocks, block: int, scores: OutSingles) -> None:
     """Multiply one query by one block, four columns to each pass over the scores."""
     width, length = blocks.shape[1] - 1, blocks.shape[2]
@@ -260,20 +253,24 @@ def _score(z: Singles, query: int, blocks: Blocks, block: int, scores: OutSingle
 
 
 @inlined
-def _scan(blocks: Blocks, frame: Matrix, zoom: float, space: Any, lists: Any) -> None:
+def _scan(
+    z: Singles,
+    norms: Vector,
+    blocks: Blocks,
+    zoom: float,
+    scores: OutSingles,
+    space: Any,
+    lists: Any,
+) -> None:
     """Score and sift every block, without the overhead of a BLAS call."""
-    x, length = space[0], blocks.shape[2]
-    z, norms = np.empty((len(x), blocks.shape[1]), np.float32), np.empty(len(x))
-    project(x, frame, z, norms)
-    scores = np.empty((1, length), np.float32)
     _clear(lists[0], lists[3])
     for block in range(len(blocks)):
-        for query in range(len(x)):
+        for query in range(len(z)):
             _score(z, query, blocks, block, scores)
-            _sift(scores, 0, block * length, norms[query], zoom, query, space, lists)
+            _sift(scores, 0, block * blocks.shape[2], norms[query], zoom, query, space, lists)
 
 
-@_helper
+@inlined
 def _tie_slack(x: Matrix, query: int, grain: Vector, square: float) -> Any:
     """How far rounding, of the sum and of decimal coordinates, can part two equal squares."""
     blur = 0.0
@@ -383,7 +380,10 @@ def poll(
         if len(boxes):
             search_tree(x, none, points, scale, counts, none, heap, found, squares, sizes, boxes)
         else:
-            _scan(blocks, frame, zoom, space, (heap, found, squares, sizes))
+            z, norms = np.empty((len(x), blocks.shape[1]), np.float32), np.empty(len(x))
+            project(x, frame, z, norms)
+            scores = np.empty((1, blocks.shape[2]), np.float32)
+            _scan(z, norms, blocks, zoom, scores, space, (heap, found, squares, sizes))
         if not share_votes(x, grain, counts, heap, found, squares, sizes, votes, k, by_distance):
             tally(rows, found, sizes, votes, starts, columns, amounts, mass, n_votes, outputs)
             return True

@@ -10,14 +10,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from app.core.arrays import Indices, Matrix, OutVector, Vector
+from app.core.arrays import Indices, Matrix, OutMatrix, Vector
 from app.core.kernels import inlined, kernel, reordering_kernel
 
 LARGEST_TRANSITION = 100.0
 """Within ± this, what the neighbours say of a class can neither vanish nor overflow, so the
 recursions need no logs however far off a row is."""
-
-_FEWEST_FOR_BLAS = 10
 
 
 class Messages(NamedTuple):
@@ -33,12 +31,15 @@ class Messages(NamedTuple):
 
     @classmethod
     def of(cls, emissions: Matrix, transitions: Matrix, lengths: Indices) -> "Messages":
-        return cls(*_forward_backward(emissions, np.exp(transitions), lengths))
+        own, tops = _below_top(emissions)
+        np.exp(own, out=own)  # NumPy's is vectorised, and a kernel's is not.
+        before, after, scales = _forward_backward(own, np.exp(transitions), lengths)
+        return cls(before, own, after, tops + np.log(scales))
 
 
 def log_marginals(emissions: Matrix, transitions: Matrix, lengths: Indices) -> Matrix:
     """For each row, ln p(class | the whole chain) up to a constant."""
-    context, _, after, _ = _forward_backward(emissions, np.exp(transitions), lengths)
+    context, _, after, _ = Messages.of(emissions, transitions, lengths)
     context *= after
     np.log(context, out=context)
     context += emissions
@@ -50,53 +51,57 @@ def decoding_cost(n_classes: int) -> float:
     return 100.0 + n_classes * (20 + n_classes)
 
 
+@kernel
+def _below_top(emissions: Matrix) -> tuple[Matrix, Vector]:
+    """Each row less its greatest value, and those values."""
+    relative, tops = np.empty(emissions.shape), np.empty(len(emissions))
+    for row in range(len(emissions)):
+        top = -math.inf
+        for k in range(emissions.shape[1]):
+            top = max(top, emissions[row, k])
+        for k in range(emissions.shape[1]):
+            relative[row, k] = emissions[row, k] - top
+        tops[row] = top
+    return relative, tops
+
+
 @inlined
-def _multiply(matrix: Matrix, vector: Vector, product: OutVector) -> None:
-    if len(vector) >= _FEWEST_FOR_BLAS:
-        np.dot(matrix, vector, product)
-    else:
-        for i in range(len(vector)):
-            total = 0.0
-            for j in range(len(vector)):
-                total += matrix[i, j] * vector[j]
-            product[i] = total
+def _pass_on(belief: Vector, steps: Matrix, messages: OutMatrix, row: int) -> None:
+    for k in range(len(belief)):
+        total = 0.0
+        for j in range(len(belief)):
+            total += steps[k, j] * belief[j]
+        messages[row, k] = total
 
 
 @reordering_kernel
 def _forward_backward(
-    emissions: Matrix, steps: Matrix, lengths: Indices
-) -> tuple[Matrix, Matrix, Matrix, Vector]:
-    n_rows, size = emissions.shape
-    before, own = np.empty((n_rows, size)), np.empty((n_rows, size))
-    after, log_scales = np.empty((n_rows, size)), np.empty(n_rows)
-    leaving, arriving = steps[:size], steps[:size].T.copy()
-    belief, message = np.empty(size), np.empty(size)
+    own: OutMatrix, steps: Matrix, lengths: Indices
+) -> tuple[Matrix, Matrix, Vector]:
+    """Divides each row of `own` by its scale."""
+    n_rows, size = own.shape
+    before, after, scales = np.empty(own.shape), np.empty(own.shape), np.empty(n_rows)
+    arriving, belief = steps[:size].T.copy(), np.empty(size)
     stop = 0
     for length in lengths:
         start, stop = stop, stop + length
         for k in range(size):
-            message[k] = steps[size, k]
+            before[start, k], after[stop - 1, k] = steps[size, k], 1.0
         for row in range(start, stop):
-            top, total = -math.inf, 0.0
+            if row > start:
+                _pass_on(belief, arriving, before, row)
+            total = 0.0
             for k in range(size):
-                top = max(top, emissions[row, k])
+                total += own[row, k] * before[row, k]
+            scales[row], share = total, 1 / total
             for k in range(size):
-                own[row, k] = math.exp(emissions[row, k] - top)
-                total += own[row, k] * message[k]
-            log_scales[row] = top + math.log(total)
+                own[row, k] *= share
+                belief[k] = own[row, k] * before[row, k]
+        for row in range(stop - 1, start, -1):
             for k in range(size):
-                before[row, k] = message[k]
-                own[row, k] /= total
-                belief[k] = own[row, k] * message[k]
-            _multiply(arriving, belief, message)
-        for k in range(size):
-            message[k] = 1.0
-        for row in range(stop - 1, start - 1, -1):
-            for k in range(size):
-                after[row, k] = message[k]
-                belief[k] = own[row, k] * message[k]
-            _multiply(leaving, belief, message)
-    return before, own, after, log_scales
+                belief[k] = own[row, k] * after[row, k]
+            _pass_on(belief, steps, after, row - 1)
+    return before, after, scales
 
 
 @kernel
