@@ -31,20 +31,20 @@ def run(only: str) -> None:
     }
     for name, (size, steps) in shapes.items():
         if only in name:
-            small, large = (measure(steps, n) for n in (size, 10 * size))
+            small = {step: seconds for step, seconds, _ in measure(steps, size)}
             heading(name, "step", f"{size:,}", f"{10 * size:,}", "growth", "peak memory")
-            for step, (seconds, peak) in large.items():
-                times = (small[step][0], seconds)
-                row(step, *map(duration, times), f"{times[1] / times[0]:.0f}×", f"{peak:,} MiB")
+            for step, seconds, peak in measure(steps, 10 * size):
+                growth = f"{seconds / small[step]:.0f}×"
+                row(step, duration(small[step]), duration(seconds), growth, f"{peak:,} MiB")
 
 
-def measure(steps: Callable[[Server, int], Steps], size: int) -> dict[str, tuple[float, int]]:
+def measure(steps: Callable[[Server, int], Steps], size: int) -> Iterator[tuple[str, float, int]]:
     """Each step's seconds, and the most memory that the server and its workers held meanwhile."""
-    found, peak, finished = {}, 0, threading.Event()
+    peak, finished = 0, threading.Event()
 
     def watch() -> None:
         nonlocal peak
-        while not finished.wait(0.02):
+        while not finished.wait(0.05):
             try:
                 family = [psutil.Process(server.process.pid), *server.children()]
                 peak = max(peak, sum(process.memory_info().rss for process in family) >> 20)
@@ -61,12 +61,11 @@ def measure(steps: Callable[[Server, int], Steps], size: int) -> dict[str, tuple
                 peak, started = 0, time.perf_counter()
                 step()
                 seconds = time.perf_counter() - started
-                time.sleep(0.05)
-                found[name] = seconds, peak
+                time.sleep(0.06)
+                yield name, seconds, peak
         finally:
             finished.set()
             watcher.join()
-    return found
 
 
 def request(server: Server, method: str, path: str, body: Any = None, **more: Any) -> Any:

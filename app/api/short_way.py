@@ -11,6 +11,7 @@ from time import perf_counter
 from typing import ClassVar
 
 import orjson
+from pydantic import TypeAdapter
 
 from app.api.guard import Guard
 from app.api.inference import inferring
@@ -18,6 +19,7 @@ from app.api.inference.inputs import JSON_LENGTH_HEADER, count_cells, split_body
 from app.api.inference.messages import InferenceRequest
 from app.api.metrics import Metrics
 from app.api.predictions import PredictRequest
+from app.models.losses import Loss
 from app.models.model import Model
 from app.models.tasks.task import Terms
 from app.service import predicting
@@ -31,6 +33,9 @@ Answer = tuple[bytes, int, bytes]
 """The header lines that describe the content, its length, and the content."""
 
 _OWN_TERMS = Terms()
+_PLAIN = {"x", "loss"}
+"""With no other fields, a request is not worth a pydantic model of its own."""
+_read_loss = TypeAdapter[Loss](Loss).validator.validate_python
 _JSON = b"content-type: application/json\r\n"
 _JSON_LENGTH = JSON_LENGTH_HEADER.encode()
 
@@ -101,8 +106,12 @@ class PredictionLane(Lane):
         model, rows = version.model, document["x"]
         if _takes_long(model, rows):
             return None
-        if len(document) == 1 and (x := predicting.read_quickly(model, rows)) is not None:
-            reply = predicting.answer(version, model.predictor.outputs(x), _OWN_TERMS)
+        if document.keys() <= _PLAIN and (x := predicting.read_quickly(model, rows)) is not None:
+            terms = _OWN_TERMS
+            if "loss" in document:
+                terms = Terms(_read_loss(document["loss"]))
+                predicting.check_terms(model, terms)
+            reply = predicting.answer(version, model.predictor.outputs(x), terms)
         else:
             request = PredictRequest.model_validate(document)
             reply = predicting.predict(

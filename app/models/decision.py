@@ -51,7 +51,7 @@ class Rule(NamedTuple):
         trained_priors: Vector | None = None,
         priors: Priors | None = None,
     ) -> "Rule":
-        costs = None if isinstance(loss, NamedLoss) else loss.matrix(classes)
+        costs = None if type(loss) is NamedLoss else loss.matrix(classes)
         if priors is None:
             return cls(costs, np.zeros(len(classes)))
         if trained_priors is None:
@@ -72,7 +72,12 @@ class Rule(NamedTuple):
         )
 
     def choose(self, outputs: Matrix) -> Indices:
-        return self.decide(np.ascontiguousarray(outputs)).choice
+        """The choices alone, which under zero-one loss need no probabilities."""
+        outputs = np.ascontiguousarray(outputs)
+        if self.costs is not None:
+            return self.decide(outputs).choice
+        require_moderate(outputs)
+        return _likeliest(outputs, self.shift)
 
 
 def log_probabilities(outputs: Matrix) -> Matrix:
@@ -182,3 +187,13 @@ def _decide(
             rival = second if truth[row] == best else best
             measures[3, row] = _evidence(log_p, p, costs, truth[row], rival)
     return -1, ranked, probabilities, measures
+
+
+@kernel
+def _likeliest(outputs: Matrix, shift: Vector) -> Indices:
+    choice, log_p, no_costs = np.empty(len(outputs), np.int64), np.empty(len(shift)), outputs[:0]
+    for row in range(len(outputs)):
+        for k in range(len(shift)):
+            log_p[k] = outputs[row, k] + shift[k]
+        choice[row], _ = _best_two(log_p, log_p, no_costs)
+    return choice

@@ -15,6 +15,7 @@ FoldChoice = int | Literal["time"] | None
 Parts = frozenset[int]
 
 DEFAULT_FOLDS = 5
+_TUNE_ONCE_ABOVE = 25_000
 _HOLD_OUT_ABOVE = 100_000
 _HOLD_OUT_SIZE = 40_000
 _RAREST_IN_HOLD_OUT = 1_000
@@ -52,7 +53,11 @@ class Folds:
             return _forecasts(len(train), first=1)
         count = min(len(train), DEFAULT_FOLDS)
         splits = _rotations(sorted(train), count)
-        return splits[:1] if len(self.splits) == 1 else splits
+        if len(self.parts) <= _TUNE_ONCE_ABOVE:
+            return splits
+        # One part is then enough to tune on. Folds take each other's in pairs, and so share a fit.
+        partner = min(set(range(len(train) + 1)) - train) ^ 1
+        return [next((split for split in splits if partner in split.test), splits[0])]
 
 
 def group_samples(rows: Encoded, seed: int) -> Grouping:

@@ -6,7 +6,7 @@ from typing import Annotated, Literal, Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from app.core.arrays import Matrix, Vector
+from app.core.arrays import Indices, Matrix, Vector
 from app.core.spec import Spec
 from app.errors import Invalid
 from app.tables.labels import ClassLabel, listed, positions_of, require_distinct
@@ -49,7 +49,8 @@ class CostMatrix(Spec):
 
     def matrix(self, classes: Sequence[Label]) -> Matrix:
         order = _order(self.classes, classes, "cost matrix")
-        return np.array([[self.costs[truth][answer] for answer in order] for truth in order])
+        costs = np.array(self.costs, np.float64)
+        return costs if order is None else costs.take(order, axis=0).take(order, axis=1)
 
 
 class BinaryCosts(Spec):
@@ -98,7 +99,8 @@ class Priors(Spec):
         return self
 
     def vector(self, classes: Sequence[Label]) -> Vector:
-        values: Vector = np.array(self.values)[_order(self.classes, classes, "priors")]
+        order = _order(self.classes, classes, "priors")
+        values: Vector = np.array(self.values) if order is None else np.take(self.values, order)
         return values / float(values.sum())
 
 
@@ -108,9 +110,11 @@ def require_unit_sum(shares: Sequence[float], name: str) -> None:
         raise ValueError(f"{name} must sum to 1, not {sum(shares):g}")
 
 
-def _order(named: Sequence[Label], classes: Sequence[Label], owner: str) -> list[int]:
-    order: list[int] = positions_of(classes, named).tolist()
-    if -1 in order:
-        absent = [label for label, position in zip(classes, order, strict=True) if position < 0]
+def _order(named: list[Label], classes: Sequence[Label], owner: str) -> Indices | None:
+    """Each class's place among the named ones, or None if they are the same already."""
+    if named == list(classes) and type(named[0]) is type(classes[0]):
+        return None
+    order = positions_of(classes, named)
+    if absent := [label for label, position in zip(classes, order, strict=True) if position < 0]:
         raise Invalid(f"The classes of the {owner} are {listed(named)}, without {listed(absent)}.")
     return order

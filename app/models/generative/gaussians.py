@@ -79,19 +79,21 @@ class Gaussians:
             return root
         spreads = np.sqrt(self._variances)
         scaled = np.where(self._spreadless, 0, 1 / spreads)
-        variances, axes = np.linalg.eigh(covariance * scaled * scaled[:, None])
-        axes = axes.T / spreads
-        errors = _errors(variances, axes, self._variances * ~self._spreadless, self._rounding)
-        flat = variances <= errors
+        variances, axes = _principal_axes(covariance * scaled * scaled[:, None])
+        diagonal = self._variances * ~self._spreadless
+        spread = variances > _errors(variances, axes / spreads, diagonal, self._rounding)
+        variances, axes = variances[spread], axes[spread]
         # Of the directions with no spread within classes, keep those where the classes differ.
-        gaps = np.sqrt(self._shares)[:, None] * self._gaps @ axes[flat].T
-        _, distances, turn = np.linalg.svd(gaps, full_matrices=False)
-        telling = distances**2 > turn**2 @ errors[flat] + _EPSILON * np.sum(distances**2)
+        gaps = np.sqrt(self._shares)[:, None] * self._gaps / spreads
+        for _ in range(2):  # The second pass removes what rounding left of the first.
+            gaps -= gaps @ axes.T @ axes
+        _, distances, flat = np.linalg.svd(gaps, full_matrices=False)
+        errors = _errors(variances, flat / spreads, diagonal, self._rounding)
+        telling = distances**2 > errors + _EPSILON * np.sum(distances**2)
         self.repairs.decisive = bool(telling.any())
-        self.repairs.dependent = bool(telling.sum() < flat.sum())
-        axes = np.vstack([axes[~flat], turn[telling] @ axes[flat]])
-        variances = np.concatenate([variances[~flat], _FLOOR * distances[telling] ** 2])
-        return np.asarray(axes / np.sqrt(variances)[:, None])
+        self.repairs.dependent = bool(len(axes) + telling.sum() < len(spreads))
+        variances = np.concatenate([variances, _FLOOR * distances[telling] ** 2])
+        return np.asarray(np.vstack([axes, flat[telling]]) / spreads / np.sqrt(variances)[:, None])
 
     def _invert_each(self, covariances: Cube, rounding: Matrix) -> None:
         pooled = self._pooled_root(np.tensordot(self._shares, covariances, 1))
@@ -129,7 +131,17 @@ def _regular_root(covariance: Matrix, rounding: Vector) -> Matrix | None:
     return np.asarray(root) if doubt < 1 else None
 
 
+def _principal_axes(covariance: Matrix) -> tuple[Vector, Matrix]:
+    """The variances that are not zero and their axes, in a time that grows with their number."""
+    from scipy.linalg import lapack
+
+    factor, pivots, rank, _ = lapack.dpstrf(covariance, lower=True)
+    span, triangle = np.linalg.qr(np.tril(factor[:, :rank])[pivots.argsort()])
+    variances, turn = np.linalg.eigh(triangle @ triangle.T)
+    return variances, (span @ turn).T
+
+
 def _errors(variances: Vector, axes: Matrix, diagonal: Vector, rounding: Vector) -> Vector:
     """The variance along each axis that rounding could explain."""
-    own = _EPSILON * len(variances) * variances.max(initial=0)
+    own = _EPSILON * len(diagonal) * variances.max(initial=0)
     return np.asarray(axes**2 @ (_SINGULAR * diagonal + rounding) + own)

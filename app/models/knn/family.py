@@ -1,8 +1,11 @@
 """Fitting k-NN: settling k and the scaling, and gathering the samples."""
 
+from collections.abc import Iterator, Sequence
+from typing import cast
+
 import numpy as np
 
-from app.core.arrays import Indices, Vector
+from app.core.arrays import Indices, Matrix, Vector
 from app.models.family import Design, Family, Fitted, Size
 from app.models.knn.predictor import KnnPredictor
 from app.models.knn.tuning import LeaveOneOut
@@ -15,15 +18,15 @@ CATEGORY_DISTANCE = 2.0
 
 
 class KnnFamily(Family[KnnOptions]):
-    def __init__(self, cast: Casting = Ballots.of) -> None:
-        """`cast` is how samples vote while k and the scaling are chosen."""
-        self._cast = cast
+    def __init__(self, casting: Casting = Ballots.of) -> None:
+        """`casting` is how samples vote while k and the scaling are chosen."""
+        self._casting = casting
 
     def fit(self, design: Design, options: KnnOptions) -> Fitted[KnnOptions]:
         point = number_points(design.x)
         notes = []
         if options.automatic:
-            chosen = _resolve(design, point, options, self._cast)
+            chosen = _resolve(design, point, options, self._casting)
             if options.standardize == "auto" and chosen.standardize:
                 notes.append(
                     "The features were put on a common scale before measuring distances, "
@@ -49,14 +52,25 @@ class KnnFamily(Family[KnnOptions]):
         )
         return Fitted(predictor, options, tuple(notes))
 
+    def sweep(
+        self, design: Design, candidates: Sequence[KnnOptions], x: Matrix
+    ) -> Iterator[Matrix]:
+        """Candidates that turn out to differ in k alone share one search."""
+        fits = [self.fit(design, options) for options in candidates]
+        if len({fitted.options.having(k=1) for fitted in fits}) > 1:
+            return (fitted.predictor.outputs(x) for fitted in fits)
+        ks = [int(fitted.options.k) for fitted in fits]
+        widest = cast(KnnPredictor, fits[ks.index(max(ks))].predictor)
+        return iter(widest.voting.outputs_by_k(x, ks))
+
     def memory(self, size: Size, options: KnnOptions) -> float:
         return size.rows * (40.0 * size.columns + 200) + 2.0**25
 
 
-def _resolve(design: Design, point: Indices, options: KnnOptions, cast: Casting) -> KnnOptions:
+def _resolve(design: Design, point: Indices, options: KnnOptions, casting: Casting) -> KnnOptions:
     if design.groups is None or design.losses is None or np.ptp(design.groups) == 0:
         return options.plain()
-    trial = LeaveOneOut(design, point, design.groups, design.losses, cast)
+    trial = LeaveOneOut(design, point, design.groups, design.losses, casting)
     standardize = options.standardize is True
     k, losses = trial.best(options, _scale(design, standardize))
     if options.standardize == "auto":

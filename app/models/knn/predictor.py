@@ -40,7 +40,7 @@ class KnnPredictor(Predictor, kind="knn"):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        _ = self._voting, self.row_cost  # Derived now, so that no request waits for them.
+        _ = self.voting, self.row_cost  # Derived now, so that no request waits for them.
 
     def check(self) -> None:
         points, y, scale = self.points, self.y, self.scale
@@ -82,12 +82,12 @@ class KnnPredictor(Predictor, kind="knn"):
         return Search(self.points, np.diff(self.starts), self.scale)
 
     @cached_property
-    def _voting(self) -> Voting:
+    def voting(self) -> Voting:
         ballots = Ballots.of(self.starts, self.y, self.weights, self.prior_votes)
         return Voting(self.search, ballots, self.k, self.by_distance)
 
     def outputs(self, x: Matrix) -> Matrix:
-        return self._voting.outputs(x)
+        return self.voting.outputs(x)
 
     def parameters(self, columns: Columns) -> dict[str, Any]:
         return {"k": self.k, "columns": list(columns.names), "scale": self.scale}

@@ -7,7 +7,7 @@ import numpy as np
 from app.core.arrays import Indices, Matrix, Vector
 from app.models.family import Design
 from app.models.knn.search import Search
-from app.models.knn.voting import Ballots, Casting, gather
+from app.models.knn.voting import Ballots, Casting, Voting, gather
 from app.models.options import KnnOptions
 from app.models.votes import prior_votes, relative
 
@@ -59,15 +59,11 @@ class LeaveOneOut:
         search = Search(design.x[first], np.diff(starts), scale, self._owners[first])
         y, priors = design.y[order].astype(np.float64), prior_votes(design, options.smoothing)
         ballots = self._cast(starts, y, design.weights[order], priors)
-        x = design.x[self.rows]
+        voting, x = Voting(search, ballots, ks[-1], by_distance), design.x[self.rows]
         losses = np.empty((len(ks), len(x)))
         for near in search.neighbours(x, ks[-1], by_distance, self._groups):
-            rows, size = near.rows, len(near.rows)
-            queries, near = x[rows], near._replace(rows=np.arange(size))
-            for position in reversed(range(len(ks))):
-                near = search.narrow(queries, near, ks[position], by_distance)
-                outputs = ballots.outputs([near], size, ks[position])
-                losses[position, rows] = self._losses(outputs, self.rows[rows])
+            for place, outputs in voting.narrowing(x, near, ks):
+                losses[place, near.rows] = self._losses(outputs, self.rows[near.rows])
         return losses
 
     def is_clear_gain(self, gains: Vector) -> bool:

@@ -1,12 +1,12 @@
 """Samples gathered at their distinct points, and the counting of their votes."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from app.core.arrays import Indices, Matrix, Vector
+from app.core.arrays import Cube, Indices, Matrix, Vector
 from app.models.knn.kernels import poll, tally
 from app.models.knn.search import Neighbours, Search
 from app.models.knn.strategies import arrangement
@@ -76,6 +76,24 @@ class Voting:
         self._search, self._ballots, self._k, self._by_distance = search, ballots, k, by_distance
         searching = search.poll_arguments(k, by_distance)
         self._arguments: tuple[Any, ...] = *searching, *ballots.tally_arguments(k)
+
+    def outputs_by_k(self, x: Matrix, ks: Sequence[int]) -> Cube:
+        """The outputs under each of some values of k up to its own, from one search."""
+        outputs = np.empty((len(ks), len(x), len(self._ballots.prior_votes) or 1))
+        for near in self._search.neighbours(x, self._k, self._by_distance):
+            for place, tallied in self.narrowing(x, near, ks):
+                outputs[place, near.rows] = tallied
+        return outputs
+
+    def narrowing(
+        self, x: Matrix, near: Neighbours, ks: Sequence[int]
+    ) -> Iterator[tuple[int, Matrix]]:
+        """Each k's place in `ks` and its outputs for the rows of `near`, the largest k first."""
+        queries, size = x[near.rows], len(near.rows)
+        near = near._replace(rows=np.arange(size))
+        for place in sorted(range(len(ks)), key=ks.__getitem__, reverse=True):
+            near = self._search.narrow(queries, near, ks[place], self._by_distance)
+            yield place, self._ballots.outputs([near], size, ks[place])
 
     def outputs(self, x: Matrix) -> Matrix:
         if len(x) < FEWEST_FOR_BATCH:
