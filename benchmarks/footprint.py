@@ -65,6 +65,7 @@ def beside_large_work() -> None:
         works = {
             "a fit": ("/v1/sessions/large/fit", knn),
             "a k-NN batch of 20,000 rows": ("/v1/models/large/predict", {"x": x[:20_000]}),
+            "a linear batch of 10,000 rows": ("/v1/models/small/predict", {"x": x[:10_000]}),
             "a linear batch of 100,000 rows": ("/v1/models/small/predict", {"x": x}),
         }
         for name, (path, body) in works.items():

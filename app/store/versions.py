@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+import orjson
 import sqlalchemy as sa
 from sqlalchemy import Connection
 
@@ -46,9 +47,11 @@ def changes(connection: Connection, since: int) -> tuple[int, dict[str, Lineage]
     lineages = {name: Lineage() for name, _ in changed}
     if changed:
         chosen = sa.select(names.c.name).where(newer)
-        numbers = sa.select(versions.c.name, versions.c.version).where(versions.c.name.in_(chosen))
-        for name, number in connection.execute(numbers):
-            lineages[name].versions.add(number)
+        # As one text a name, since a row for each of thousands of versions would slow every fit.
+        listing = sa.func.aggregate_strings(sa.cast(versions.c.version, sa.Text), ",")
+        numbers = sa.select(versions.c.name, listing).where(versions.c.name.in_(chosen))
+        for name, listed in connection.execute(numbers.group_by(versions.c.name)):
+            lineages[name].versions.update(orjson.loads(f"[{listed}]"))
         for row in connection.execute(aliases.select().where(aliases.c.name.in_(chosen))):
             lineages[row.name].aliases[row.alias] = row.version
     return max((revision for _, revision in changed), default=since), lineages

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -73,7 +74,7 @@ class Classification(Task):
             # Coverage within a class does not depend on the priors, so they play no part.
             thresholds = thresholds_at(terms.level, model.calibration, model.classes)
             plausible = -log_probabilities(outputs) <= thresholds
-            reply["sets"] = [model.labels[row].tolist() for row in plausible]
+            reply["sets"] = [list(compress(model.classes, row)) for row in plausible.tolist()]
         return reply
 
     def losses(self, model: Model, outputs: Matrix, terms: Terms, rows: Encoded) -> Vector:
