@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
 
-.PHONY: serve test lint extras
+.PHONY: serve test lint extras benchmark
 .NOTPARALLEL:
 
 serve: .venv/installed
@@ -19,6 +19,9 @@ lint: .venv/installed-lint extras
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/hadolint Dockerfile
+
+benchmark: .venv/installed-benchmark
+	$(BIN)/python -m benchmarks $(ONLY)
 
 extras: .venv/installed-postgres .venv/installed-dask
 
