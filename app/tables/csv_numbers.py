@@ -55,6 +55,8 @@ class NumberReader:
 
     def holds_text(self, cells: Cells) -> bool:
         """Whether a new column is text, as opposed to numbers with perhaps a few odd cells."""
+        if _are_padded_codes(cells):
+            return True
         if self._read_plain(cells) is not None:
             return False
         codes, texts = distinct_texts(cells)
@@ -104,8 +106,8 @@ class NumberReader:
             more = f" and {len(odd) - 3:,} more" if len(odd) > 3 else ""
             raise Invalid(
                 f"Expected numbers of one form for {what}, but found {', '.join(named)}{more}. "
-                "Correct or empty those cells; a feature of codes belongs in the session's "
-                "`categorical`."
+                "Correct or empty those cells; if the column holds codes, start a session that "
+                "lists it in `categorical` or `ignore`."
             )
         return values[codes]
 
@@ -139,6 +141,14 @@ def distinct_texts(cells: Cells) -> tuple[Indices, list[str]]:
     """As `factorize`, for a column of the file."""
     encoded = cells.dictionary_encode()
     return encoded.indices.to_numpy().astype(np.int64), encoded.dictionary.to_pylist()
+
+
+def _are_padded_codes(cells: Cells) -> bool:
+    """Digits alone, some with zeros that a number would lose: `02134`, but not the month `02`."""
+    padded = cells.filter(pc.starts_with(cells, "0"))
+    if not pc.any(pc.match_substring_regex(padded, r"^\d{3,}$")).as_py():
+        return False
+    return all(text.isdecimal() or text in MISSING_TEXTS for text in distinct_texts(cells)[1])
 
 
 def _present(texts: Sequence[str]) -> Mask:

@@ -1,4 +1,4 @@
-"""Text that is no category: dates, and names, ids or comments."""
+"""Columns that are no features: dates, and names, ids or comments."""
 
 import re
 from collections.abc import Sequence
@@ -26,6 +26,19 @@ _DATE = "|".join(
 )
 _WEEKDAY = r"(?:mon|tue|wed|thu|fri|sat|sun)[a-z]{0,6},? "
 _MOMENT = re.compile(rf"(?:{_WEEKDAY})?(?:{_DATE})(?:(?:t|,? ){_TIME})?", re.IGNORECASE)
+# `id`, `loan_id`, `PassengerId`, and the name that pandas gives to a saved index.
+_ID_NAME = re.compile(r"(?:.*[\W_])?(?i:id)|.*[a-z]I[dD]|Unnamed: 0")
+
+
+def are_numbered_ids(name: str, values: Vector) -> bool:
+    """Whether a column is named like an id, and holds whole numbers that seldom repeat.
+
+    Used as a feature, it would give away the labels of a file that is sorted by them.
+    """
+    if not _ID_NAME.fullmatch(name) or (values != np.round(values)).any():
+        return False
+    # Twice is still seldom: the file may have been posted again.
+    return len(np.unique(values)) >= max(MANY, len(values) / 2)
 
 
 def are_dates(texts: Sequence[str]) -> bool:

@@ -13,7 +13,7 @@ from app.core.arrays import Vector
 from app.errors import Invalid
 from app.tables.cells import LARGEST, are_numbers
 from app.tables.feature import MISSING, Feature
-from app.tables.free_text import MANY, are_dates, is_nearly_distinct
+from app.tables.free_text import MANY, are_dates, are_numbered_ids, is_nearly_distinct
 from app.tables.schema import Schema
 from app.tables.table import Samples, recode
 from app.tables.text import category_key, quoted
@@ -22,6 +22,7 @@ from app.tables.text import category_key, quoted
 COMMON = 5
 
 _DATES = "it holds dates or times; to use them, send numbers such as the year or the weekday"
+_IDS = "it looks like an id; to use it as a quantity, give it another name"
 _DISTINCT = (
     "its values are nearly all distinct, like names, ids or comments; to use them, list it in "
     "the session's `categorical`"
@@ -102,6 +103,8 @@ def choose_features(
         name = samples.x.names[position]
         if position not in samples.x.levels:
             feature, reason = training.numeric(position), "it has no values"
+            if are_numbered_ids(name, training.table.values[:, position]):
+                feature, reason = None, _IDS
         else:
             tally = training.tally(position)
             reason = "it has one value throughout" if tally.texts else "it has no values"

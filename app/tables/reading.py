@@ -109,12 +109,30 @@ def _query_positions(rows: Rows, blueprint: Blueprint) -> Sequence[int | None]:
         _check_arrays(rows, blueprint.positional, blueprint.inputs, "model")
         return _positions_by_name(blueprint.inputs, blueprint.names)
     positions = _positions_by_name(rows.names, blueprint.names)
-    if rows.lines is not None and positions.count(None) == len(positions):
-        raise Invalid(
-            f"The file's header has {listed(rows.names)}; the model takes "
-            f"{listed(blueprint.names)}."
-        )
+    if None in positions:
+        absent = [name for name, at in zip(blueprint.names, positions, strict=True) if at is None]
+        _refuse_renamed(rows.names, absent, blueprint.inputs, is_file=rows.lines is not None)
     return positions
+
+
+def _refuse_renamed(
+    sent: Sequence[str], absent: Sequence[str], inputs: Sequence[str], is_file: bool
+) -> None:
+    """A feature sent under another name must not be passed over, and then imputed.
+
+    Objects leave out what is missing, so there only a key with the same letters is suspect.
+    """
+    known, wanted = set(map(name_key, inputs)), set(map(_letters, absent))
+    others = [name for name in sent if name_key(name) not in known]
+    if suspects := [name for name in others if is_file or _letters(name) in wanted]:
+        raise Invalid(
+            f"The rows lack the model's feature {listed(absent)}, but have {listed(suspects)}. "
+            "Use the model's names, with empty values for a feature that is missing."
+        )
+
+
+def _letters(name: str) -> str:
+    return "".join(filter(str.isalnum, name_key(name)))
 
 
 def _check_arrays(rows: Rows, positional: bool, features: Sequence[str], owner: str) -> None:

@@ -209,3 +209,29 @@ def test_public_tables_as_they_are(shared_data, name, target, left_out, most_err
     model.fit(blueprint.encode(samples.x, None)[0], np.take(samples.labels, samples.codes[:, 0]))
     predictions = model.predict(blueprint.encode(query.x, "impute")[0])
     assert np.mean(predictions != np.take(query.labels, query.codes[:, 0])) < most_errors
+
+
+@pytest.mark.parametrize(
+    ("name", "values", "used"),
+    [
+        ("id", range(20), False),
+        ("PassengerId", [*range(10), *range(10)], False),
+        ("Loan ID", range(100, 300, 10), False),
+        ("Unnamed: 0", range(20), False),
+        ("paid", range(20), True),
+        ("store_id", [1, 2] * 10, True),
+        ("pipe_id", [row / 8 for row in range(20)], True),
+    ],
+)
+def test_numbered_ids_are_left_out(name, values, used):
+    blueprint, notes = learn([{name: value, "size": value % 3} for value in values])
+    assert (name in blueprint.names, not notes) == (used, used)
+
+
+def test_a_renamed_feature_is_refused_and_not_imputed():
+    blueprint, _ = learn([{"unit_price": price, "n": 1} for price in (1, None, 3)])
+    for renamed in [[{"Unit Price": 9, "n": 1}], CsvFile(b"cost,n\n9,1")]:
+        with pytest.raises(Invalid, match="lack the model's feature 'unit_price', but have"):
+            encode(blueprint, renamed)
+    for absent in [[{"n": 1, "remark": "new"}], CsvFile(b"n\n1")]:
+        assert encode(blueprint, absent)[1] == [(0, "unit_price")]

@@ -118,6 +118,13 @@ def test_a_named_charset(charset):
     assert read(file)[0].x.levels == {0: ("Köln",)}
 
 
+def test_zero_padded_codes_are_the_categories_that_json_would_send():
+    expected, _ = read([{"zip": "94110"}, {"zip": "02134"}, {"zip": None}], [1, 2, 3])
+    assert_same_samples(read(csv("zip,y\n94110,1\n02134,2\nNA,3"))[0], expected)
+    padded_numbers, _ = read(csv("month,size,y\n02,007,1\n11,010.5,2"))
+    np.testing.assert_array_equal(padded_numbers.x.values, [[2, 7], [11, 10.5]])
+
+
 def test_known_types_govern():
     _, schema = read([{"code": "A1"}], ["yes"], task="classification")
     samples, _ = read_samples(Batch(csv("code,y\n007,1\nNA,2")), schema, LIMITS)
@@ -163,7 +170,7 @@ def test_a_query_is_refused_by_line():
     query = read_query(Batch(csv("B,extra,a\nU,?,1\n\nw,?,2", None)), blueprint, "regression", ())
     with pytest.raises(Invalid, match="Line 4 has the new category 'w'"):
         blueprint.encode(query.x, None)
-    with pytest.raises(Invalid, match="the model takes 'a', 'b'"):
+    with pytest.raises(Invalid, match="lack the model's feature 'a', 'b', but have '1', 'u'"):
         read_query(Batch(csv("1,u\n2,v", None)), blueprint, "regression", ())
 
 
