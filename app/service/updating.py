@@ -14,7 +14,7 @@ from app.service.models import register
 from app.service.replies import Reply
 from app.service.samples import put
 from app.service.service import Service
-from app.store import samples, sessions
+from app.store import samples, sessions, versions
 from app.store.registry import Version
 from app.store.sessions import Session
 from app.tables.batch import Batch
@@ -65,6 +65,8 @@ def update(service: Service, ref: str, batch: Batch | None, priors: Priors | Non
 
 
 def _unchanged_session(connection: Connection, version: Version, lock: bool) -> Session:
+    # A version goes with its session, so this also rules out a new session of the same name.
+    versions.require(connection, version.name, version.number)
     session = sessions.get(connection, version.name, lock)
     if session.revision != version.session_revision:
         raise Conflict(

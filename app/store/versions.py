@@ -80,6 +80,11 @@ def read(connection: Connection, name: str, number: int) -> Stored:
     return Stored(*row)
 
 
+def require(connection: Connection, name: str, number: int) -> None:
+    if not connection.scalar(sa.select(sa.exists().where(_is(name, number)))):
+        raise no_version(name, number)
+
+
 def summaries(
     connection: Connection, only: str | None, after: tuple[str, int], limit: int
 ) -> list[tuple[str, int, bytes]]:
@@ -116,8 +121,7 @@ def point_alias(connection: Connection, name: str, alias: str, number: int | Non
     old = aliases.delete().where(aliases.c.name == name, aliases.c.alias == alias)
     previous: int | None = connection.scalar(old.returning(aliases.c.version))
     if number is not None:
-        if not connection.scalar(sa.select(sa.exists().where(_is(name, number)))):
-            raise no_version(name, number)
+        require(connection, name, number)
         connection.execute(aliases.insert(), {"name": name, "alias": alias, "version": number})
     elif previous is None:
         raise no_alias(name, alias)
