@@ -44,6 +44,9 @@ _MOST_BYTES = 2**20
 _MOST_TENSOR_CELLS = 2**17
 _MOST_NANOSECONDS = 3e6
 _NANOSECONDS_AN_OUTPUT = 60
+# Under a cost matrix, the work of a row, and of reading the loss, grows with the classes squared.
+_FEW_CLASSES = 30
+_NANOSECONDS_A_COST = 2
 
 _COUNTING_DELAY_SECONDS = 0.002
 
@@ -104,7 +107,7 @@ class PredictionLane(Lane):
     def _predict(self, version: Version, headers: HeaderList, body: bytes) -> Answer | None:
         document = decode_json(body)
         model, rows = version.model, document["x"]
-        if _takes_long(model, rows):
+        if _takes_long(model, rows, "loss" in document):
             return None
         if document.keys() <= _PLAIN and (x := predicting.read_quickly(model, rows)) is not None:
             terms = _OWN_TERMS
@@ -135,7 +138,7 @@ class InferenceLane(Lane):
         if count_cells(request.inputs) > _MOST_TENSOR_CELLS:
             return None
         x = inferring.read_tensors(version, request, binary, self._limits)
-        if _takes_long(version.model, x):
+        if _takes_long(version.model, x, names_a_loss=False):
             return None
         content, described = inferring.infer(version, request, x, self._limits)
         lines = "".join([f"{name}: {value}\r\n" for name, value in described.items()])
@@ -150,7 +153,13 @@ class ShortWay:
         )
 
 
-def _takes_long(model: Model, x: object) -> bool:
+def _takes_long(model: Model, x: object, names_a_loss: bool) -> bool:
     predictor = model.predictor
-    row_cost = predictor.row_cost + _NANOSECONDS_AN_OUTPUT * predictor.n_outputs
+    n_outputs = predictor.n_outputs
+    row_cost = predictor.row_cost + _NANOSECONDS_AN_OUTPUT * n_outputs
+    if n_outputs > _FEW_CLASSES:
+        if names_a_loss:
+            return True
+        if model.loss.kind == "cost_matrix":
+            row_cost += _NANOSECONDS_A_COST * n_outputs**2
     return predicting.count_rows(model, x) * row_cost > _MOST_NANOSECONDS

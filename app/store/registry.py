@@ -5,10 +5,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import NamedTuple
 
+import numpy as np
 from cachetools import LRUCache
 from sqlalchemy import Connection
 
-from app.errors import NotFound, Unavailable
+from app.errors import Invalid, NotFound, Unavailable
 from app.models.model import Model
 from app.store import versions
 from app.store.beacon import Beacon
@@ -86,6 +87,7 @@ class Registry:
 
     def keep(self, name: str, number: int, model: Model, stored: Stored) -> Version:
         """Put a version that is in the database into memory."""
+        _warm_up(model)
         n_bytes = _GROWTH_ON_LOAD * len(stored.content) + _OVERHEAD_BYTES
         version = Version(f"{name}@{number}", name, number, model, stored.session_revision, n_bytes)
         with self._memory:
@@ -147,6 +149,14 @@ class Registry:
             with self._database.read() as connection:
                 stored = versions.read(connection, name, number)
             return self.keep(name, number, read_model(stored.content), stored)
+
+
+def _warm_up(model: Model) -> None:
+    """A model derives its tables on first use, which would otherwise be on the event loop."""
+    predictor = model.predictor
+    _ = model.quick_reader, predictor.row_cost
+    with suppress(Invalid):  # A Bayes rule may hold this row to be impossible.
+        predictor.outputs(np.zeros((1, predictor.n_columns)))
 
 
 def version_number(text: str) -> int | None:
