@@ -203,12 +203,12 @@ async def import_model(
     return json_reply(view, 201)
 
 
-@deletions.delete("/models/{name}/aliases/{alias}", status_code=204)
+@deletions.delete("/models/{name}/aliases/{alias}", status_code=204, response_class=Response)
 def delete_alias(name: Name, alias: Alias, service: TheService) -> None:
     models.point_alias(service, name, alias, None)
 
 
-@deletions.delete("/models/{ref}", status_code=204)
+@deletions.delete("/models/{ref}", status_code=204, response_class=Response)
 def delete_model(
     ref: Annotated[str, Path(max_length=90, openapi_examples=example(f"{examples.NAME}@1"))],
     service: TheService,

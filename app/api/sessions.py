@@ -116,7 +116,7 @@ async def fit(
     return await job.reply(work, 201)
 
 
-@deletions.delete("/sessions/{name}", status_code=204)
+@deletions.delete("/sessions/{name}", status_code=204, response_class=Response)
 def delete_session(name: Name, service: TheService) -> None:
     """Removes its samples and models too. Refused while an alias points at one of them."""
     sessions.delete(service, name)

@@ -175,7 +175,7 @@ def get_study(study_id: str, service: TheService) -> Response:
     return json_reply(studies.find(service, study_id))
 
 
-@deletions.delete("/studies/{study_id}", status_code=204)
+@deletions.delete("/studies/{study_id}", status_code=204, response_class=Response)
 def delete_study(study_id: str, service: TheService) -> None:
     """Take the id from a study's reply."""
     studies.delete(service, study_id)
