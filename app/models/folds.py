@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from app.core.arrays import Indices, Mask
+from app.core.distinct import row_ranks
 from app.errors import Invalid
 from app.models.encoded import Encoded
 
@@ -20,9 +21,10 @@ _HOLD_OUT_ABOVE = 100_000
 _HOLD_OUT_SIZE = 40_000
 _RAREST_IN_HOLD_OUT = 1_000
 
-# Repeated rows are copies, not a few discrete features' samples, where both of these hold.
-_COPIES_DISTINCT_SHARE = 0.2
+# Repeated rows are copies if so many repeat their label, unless the features are few and discrete.
 _COPIES_AGREEMENT = 0.9
+_COPIES_DISTINCT_SHARE = 0.2
+_MANY_VALUES = 30
 
 
 class Grouping(NamedTuple):
@@ -69,15 +71,27 @@ def group_samples(rows: Encoded, seed: int) -> Grouping:
     distinct = int(x.max()) + 1
     repeats = len(x) - distinct
     disagreements = len(np.unique(x * len(x) + y)) - distinct
-    are_copies = (
-        distinct >= _COPIES_DISTINCT_SHARE * len(x)
-        and repeats - disagreements >= _COPIES_AGREEMENT * repeats
-    )
+    labels_repeat = repeats - disagreements >= _COPIES_AGREEMENT * repeats
+    are_copies = labels_repeat and not _repeat_by_chance(rows, x)
     # Equal rows are ordered by where their label's samples lie, which its name cannot change.
     whereabouts = np.bincount(y, x)[y]
     ranks = x if are_copies else np.lexsort((samples.weights, y, whereabouts, x)).argsort()
     shuffle = np.random.default_rng(seed).permutation(int(ranks.max()) + 1)
     return Grouping(shuffle[ranks], repeats if are_copies else 0)
+
+
+def _repeat_by_chance(rows: Encoded, ranks: Indices) -> bool:
+    """Whether the samples look like draws of a few discrete features, and not like copies."""
+    counts = np.bincount(ranks)
+    # A file that was posted many times counts once.
+    postings = int(np.gcd.reduce(counts)) if len(counts) >= _MANY_VALUES else 1
+    if len(counts) * postings >= _COPIES_DISTINCT_SHARE * len(ranks):
+        return False
+    # Measurements do not repeat by chance, however unevenly they were copied.
+    is_first = np.zeros(len(ranks), np.bool_)
+    is_first[np.unique(ranks, return_index=True)[1]] = True
+    fractions = np.sort(rows.x[is_first[rows.samples.row_owners]] % 1, axis=0)
+    return bool((np.count_nonzero(np.diff(fractions, axis=0), axis=0) + 1 < _MANY_VALUES).all())
 
 
 def draw_folds(groups: Indices, strata: Indices | None, choice: FoldChoice) -> Folds:
@@ -131,11 +145,7 @@ def _forecasts(n_parts: int, first: int) -> list[Split]:
 
 def _sample_ranks(values: NDArray[Any], lengths: Indices | None) -> Indices:
     """Each sample's place in dictionary order; equal samples share one."""
-    # These bytes sort as their floats do, and are far quicker to compare than rows of floats.
-    bits = np.add(values, 0.0, dtype=np.float64, order="C").view(np.int64)
-    bits ^= (bits >> 63) | np.iinfo(np.int64).min
-    keys = bits.astype(">i8").view(f"S{8 * bits.shape[1]}").ravel()
-    ranks: Indices = np.unique(keys, return_inverse=True)[1]
+    ranks = row_ranks(values)
     if lengths is None:
         return ranks
     ordered = ranks.astype(">i8")

@@ -6,6 +6,7 @@ import numpy as np
 
 from app.models.averages import mean_loss
 from app.models.conformal import Calibration
+from app.models.encoded import Encoded
 from app.models.evaluation import encode
 from app.models.folds import FoldChoice
 from app.models.model import Model
@@ -14,15 +15,16 @@ from app.models.problem import Problem, Setting
 from app.models.tasks.task import Terms
 from app.models.validation import (
     LEAST_TO_TUNE,
-    LEAST_TO_VALIDATE,
     CrossValidation,
     Validation,
     calibrate,
     can_tune,
+    can_validate,
     candidates_for,
 )
 from app.tables.labels import listed, positions_of
 from app.tables.table import Samples
+from app.tables.text import quoted
 
 # Scoring a k-NN model on all of its own samples takes quadratic time, so it stops at this.
 _SCORING_NANOSECONDS = 20e9
@@ -39,7 +41,7 @@ def train(
     problem = Problem(samples, setting)
     problem.check(options)
     baseline = problem.task.baseline(problem.rows, setting.loss)
-    validate = validate and len(problem.samples) >= LEAST_TO_VALIDATE
+    validate = validate and can_validate(problem)
     model, validation = fit(problem, options, validate, folds)
     model = _scored(problem, model, None if validation is None else validation.calibration)
     notes = (*model.notes, *_data_notes(problem, options))
@@ -114,6 +116,30 @@ def _validation_notes(problem: Problem, validation: Validation, baseline: float)
             f"Copies of other samples: {copies:,} of {len(problem.samples):,}. Validation held "
             "each out together with its original, so that the copies do not flatter the model."
         )
+    if counter := _counter_of_sorted_rows(problem.rows):
+        notes.append(
+            f"Feature {quoted(counter)} looks like the row number of a table that was sorted by "
+            "its labels. If so, it gives them away, and validation_loss is far too low: list it "
+            "in the session's `ignore`."
+        )
     if validation.loss >= baseline - 1e-9 * abs(baseline):
         notes.append("On held-out samples this model is no better than a constant prediction.")
     return notes
+
+
+def _counter_of_sorted_rows(rows: Encoded) -> str | None:
+    """A feature, beside others, that counts the samples one by one in the order of their labels."""
+    y = rows.targets if rows.codes is None else rows.truth
+    if rows.x.shape[1] < 2 or not LEAST_TO_TUNE <= len(rows.samples) == len(y):
+        return None
+    # The first rows rule out nearly every column, which spares a pass over the table.
+    first = np.sort(rows.x[:LEAST_TO_TUNE], axis=0)
+    for column in np.flatnonzero((first % 1 == 0).all(axis=0) & np.diff(first, axis=0).all(axis=0)):
+        values = rows.x[:, column]
+        if np.ptp(values) != len(y) - 1 or len(np.unique(values)) < len(y):
+            continue
+        steps = np.diff(y[values.argsort()])
+        in_order = (steps.min() >= 0) != (steps.max() <= 0)
+        if np.count_nonzero(steps) < len(rows.classes) if rows.classes else in_order:
+            return rows.columns.features[column]
+    return None

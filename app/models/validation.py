@@ -37,14 +37,21 @@ class Validation(NamedTuple):
         return standard_error(self.losses, self.weights, self.groups)
 
 
+def can_validate(problem: Problem) -> bool:
+    return _has_enough(problem, problem.samples.weights, LEAST_TO_VALIDATE, groups=2)
+
+
 def can_tune(problem: Problem) -> bool:
     """Whether there is enough to choose "auto" options by. A few long chains are enough."""
-    if len(problem.samples) >= LEAST_TO_TUNE:
+    samples = problem.samples
+    return _has_enough(problem, samples.weights[samples.row_owners], LEAST_TO_TUNE, DEFAULT_FOLDS)
+
+
+def _has_enough(problem: Problem, weights: Vector, least: int, groups: int) -> bool:
+    """Weight 2 counts as the row given twice, provided that there are groups to hold out."""
+    if len(problem.samples) >= least:
         return True
-    return (
-        len(problem.rows.x) >= LEAST_TO_TUNE
-        and int(problem.grouping.groups.max()) + 1 >= DEFAULT_FOLDS
-    )
+    return bool(weights.sum() >= least and problem.grouping.groups.max() + 1 >= groups)
 
 
 def candidates_for(problem: Problem, options: Options) -> list[Options]:

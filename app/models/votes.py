@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from app.core.arrays import Indices, Matrix, OutMatrix, Vector, freeze
+from app.core.distinct import row_ranks
 from app.core.kernels import kernel
 from app.core.packing import require
 from app.models.family import Design
@@ -68,8 +69,5 @@ def smooth(counts: OutMatrix, prior_votes: Vector) -> None:
 
 def number_points(x: Matrix) -> Indices:
     """A number from 0 for each distinct row, in a shuffle that depends on their values alone."""
-    # Adding zero makes −0.0 and 0.0 the same bytes.
-    cells = np.ascontiguousarray(x + 0.0)
-    rows = cells.view(np.dtype((np.void, cells.itemsize * cells.shape[1]))).ravel()
-    distinct, number = np.unique(rows, return_inverse=True)
-    return np.random.default_rng(0).permutation(len(distinct))[number]
+    ranks = row_ranks(x)
+    return np.random.default_rng(0).permutation(int(ranks.max()) + 1)[ranks]

@@ -201,3 +201,18 @@ def test_every_sample_votes_where_ties_outgrow_all_the_lists():
     x, y = rng.normal(size=(60_000, 12)), rng.normal(size=60_000)
     outputs = fit(design_of(x, y), k=3).predictor.outputs(np.full((20, 12), 1e150))
     np.testing.assert_allclose(outputs, y.mean())
+
+
+@pytest.mark.parametrize("weighting", ["uniform", "distance"])
+@pytest.mark.parametrize("target", [int, float])
+def test_a_sweep_equals_separate_fits(weighting, target):
+    rng, family = np.random.default_rng(0), KnnFamily()
+    x, queries = rng.integers(5, size=(2, 40, 2)) * [1.0, 3.0]
+    design = design_of(x, rng.integers(3, size=40).astype(target), rng.uniform(1, 3, 40))
+    plain = KnnOptions(k=3, weighting=weighting, standardize=False)
+    by_k = [plain.having(k=k) for k in (3, 99, 1, 3, 8)]
+    for candidates in (by_k, [plain, plain.having(standardize=True)]):
+        for options, swept in zip(
+            candidates, family.sweep(design, candidates, queries), strict=True
+        ):
+            assert swept == pytest.approx(family.fit(design, options).predictor.outputs(queries))

@@ -62,10 +62,54 @@ def test_a_file_posted_twice_does_not_flatter_the_model():
     assert any("300 of 600" in note for note in twice.notes)
 
 
+@pytest.mark.parametrize("whole", [False, True])
+def test_many_copies_do_not_flatter_the_model(whole):
+    x, y = noisy_classes(100)
+    x, times = ((1000 * x).round(), np.full(100, 8)) if whole else (x, 6 + np.arange(100) % 5)
+    copied = fit(x.repeat(times, axis=0), y.repeat(times), TREE)
+    assert copied.validation_loss == pytest.approx(fit(x, y, TREE, weights=times).validation_loss)
+    assert copied.validation_loss > 0.2
+
+
+@pytest.mark.parametrize("n", [6, 20])
+@pytest.mark.parametrize("options", [{"kind": "tree"}, {"kind": "linear", "l2": "auto"}])
+def test_weights_count_toward_enough_samples_to_validate_and_tune(n, options):
+    x, y = noisy_classes(n)
+    weighted, twice = fit(x, y, options, weights=[2] * n), fit(np.r_[x, x], np.r_[y, y], options)
+    assert weighted.validation_loss == pytest.approx(twice.validation_loss)
+    assert weighted.options.model_dump() == pytest.approx(twice.options.model_dump())
+
+
+@pytest.mark.parametrize("task", ["classification", "regression"])
+def test_the_row_number_of_a_sorted_table_is_noted(task):
+    x, y = noisy_classes(60) if task == "classification" else noisy_line(60)
+    x = np.c_[x, np.arange(60)]
+    assert any("row number" in note for note in fit(x, np.sort(y), TREE, task=task).notes)
+    assert not any("row number" in note for note in fit(x, y, TREE, task=task).notes)
+
+
+@pytest.mark.parametrize("choice", [None, 2, 3, 4, 10])
+def test_a_large_fold_is_tuned_once_and_within_its_own_samples(choice):
+    folds = draw_folds(np.arange(25_001), None, choice)
+    inner = set()
+    for train, _ in folds.splits:
+        (split,) = folds.within(train)
+        assert split.train == train - split.test
+        assert frozenset() < split.test < train
+        inner.add(split.train)
+    if choice is None:
+        assert len(inner) == 3
+
+
 def test_repeats_of_a_few_discrete_features_are_real_samples():
     x = np.random.default_rng(0).integers(2, size=(200, 2))
     model = fit(x, x[:, 0] ^ x[:, 1], TREE)
     assert (model.validation_loss, model.notes) == (0, ())
+
+
+def test_draws_of_one_whole_number_are_real_samples():
+    x = np.random.default_rng(0).integers(40, size=(800, 1))
+    assert fit(x, x[:, 0] % 2, TREE).validation_loss == 0
 
 
 def test_time_folds_never_see_the_future():
