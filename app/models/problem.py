@@ -14,9 +14,9 @@ from app.models.folds import Grouping, group_samples
 from app.models.losses import Loss
 from app.models.options import Options
 from app.models.tasks import TASKS, Task
-from app.tables.blueprint import learn_blueprint
+from app.tables.blueprint import Blueprint, learn_blueprint
 from app.tables.schema import Schema
-from app.tables.table import Samples
+from app.tables.table import Label, Samples
 
 
 @dataclass(frozen=True)
@@ -30,22 +30,32 @@ class Setting:
 
 
 class Problem:
-    def __init__(self, samples: Samples, setting: Setting) -> None:
+    def __init__(
+        self,
+        samples: Samples,
+        setting: Setting,
+        classes: tuple[Label, ...] | None = None,
+        blueprint: Blueprint | None = None,
+    ) -> None:
+        """The classes and the encoding are learned from the samples, unless they are given."""
         self.setting = setting
         self.task: Task = TASKS[setting.schema.task]
         self.samples = counted(samples)
         if not len(self.samples):
             raise Conflict("There is nothing to fit: every sample has weight 0.")
-        self.classes = self.task.classes(setting.schema, self.samples)
+        self.classes = classes or self.task.classes(setting.schema, self.samples)
         setting.limits.check_classes(len(self.classes))
-        self.blueprint, self.notes = learn_blueprint(self.samples, setting.schema, setting.limits)
-        width, outputs = len(self.blueprint.columns.names), self.task.n_outputs(self.classes)
-        self._size = Size(len(self.samples.x.values), width, outputs)
+        self.notes: tuple[str, ...] = ()
+        if blueprint is None:
+            blueprint, self.notes = learn_blueprint(self.samples, setting.schema, setting.limits)
+        self.blueprint = blueprint
 
     def check(self, options: Options) -> None:
         """Refuse a fit that does not apply or is too large, before any row is encoded."""
         self.task.check_options(options)
-        self.task.check_size(self._size, options, self.setting.limits)
+        width, outputs = len(self.blueprint.columns.names), self.task.n_outputs(self.classes)
+        size = Size(len(self.samples.x.values), width, outputs)
+        self.task.check_size(size, options, self.setting.limits)
 
     @cached_property
     def rows(self) -> Encoded:

@@ -18,7 +18,6 @@ from app.models.given import linear_model
 from app.models.model import Model
 from app.models.options import Options
 from app.models.problem import Problem, Setting
-from app.models.tasks import TASKS
 from app.models.training import fit
 from app.models.validation import LEAST_TO_VALIDATE
 from app.tables.blueprint import Blueprint
@@ -41,9 +40,7 @@ class TrainingSet(Problem):
         blueprint: Blueprint,
         groups: Indices,
     ) -> None:
-        self.setting, self.task = setting, TASKS[setting.schema.task]
-        self.samples, self.classes = samples, classes
-        self.blueprint, self.notes = blueprint, ()
+        super().__init__(samples, setting, classes, blueprint)
         self._groups = groups
 
     def check(self, options: Options) -> None:
