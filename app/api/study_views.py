@@ -15,6 +15,11 @@ class StudyView(View):
     loss: Loss
 
 
+class FlooredStudy(StudyView):
+    bayes_loss: EstimateView | None
+    """The least loss of any model, where the study was given a distribution."""
+
+
 class Tried(View):
     model: Options | str
     """The options as resolved, or the ref of a fitted version."""
@@ -27,7 +32,7 @@ class Placing(Tried):
     """Behind the best by no more than two standard errors of their paired difference."""
 
 
-class Comparison(StudyView):
+class Comparison(FlooredStudy):
     kind: Literal["compare"]
     results: list[Placing]
     """Best first."""
@@ -45,9 +50,8 @@ class Curve(View):
     standard_error: list[float]
 
 
-class LearningCurves(StudyView):
+class LearningCurves(FlooredStudy):
     kind: Literal["learning-curve"]
-    bayes_loss: EstimateView | None
     curves: list[Curve]
 
 
@@ -84,7 +88,7 @@ class Bounds(View):
     method: str
 
 
-class BayesBounds(Bounds, StudyView):
+class BayesBounds(Bounds, FlooredStudy):
     kind: Literal["bayes-bounds"]
 
 
@@ -93,7 +97,7 @@ class Candidate(Tried):
     """Where the model did best on some of the features alone."""
 
 
-class Diagnosis(StudyView):
+class Diagnosis(FlooredStudy):
     kind: Literal["diagnose"]
     verdict: Verdict
     reasons: list[str]

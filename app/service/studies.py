@@ -22,6 +22,7 @@ from app.studies.bounds import bayes_bounds
 from app.studies.compare import compare, compare_fitted
 from app.studies.diagnose import diagnose
 from app.studies.learning_curve import learning_curve
+from app.studies.sources import Data, Truth
 from app.tables.batch import Batch
 from app.tables.blueprint import Unknown
 from app.tables.labels import listed
@@ -31,7 +32,7 @@ def comparison(
     subject: Subject, n: int | None, models: Sequence[Options] | None, folds: FoldChoice
 ) -> Work:
     subject.check_data(models or (), n)
-    return _study(subject, "compare", lambda run: compare(subject.data(n), models, folds, run))
+    return _of_samples(subject, n, "compare", lambda data, run: compare(data, models, folds, run))
 
 
 def comparison_of_versions(
@@ -46,7 +47,7 @@ def comparison_of_versions(
     common = loss or first.loss
     TASKS[first.task].check_loss(common)
     study = partial(compare_fitted, models, batch, common, unknown, service.limits)
-    return _kept(service, "compare", common, study)
+    return _kept(service, "compare", common, lambda run: {**study(run), "bayes_loss": None})
 
 
 def curves(subject: Subject, models: Sequence[Options], sizes: Sequence[int], repeats: int) -> Work:
@@ -86,14 +87,14 @@ def bounds(subject: Subject, n: int | None) -> Work:
             f"The bounds hold for classification under the loss 'zero_one' only, not {kind!r}."
         )
     subject.check_data((), n)
-    return _study(subject, "bayes-bounds", lambda run: bayes_bounds(subject.data(n), run))
+    return _of_samples(subject, n, "bayes-bounds", bayes_bounds)
 
 
 def diagnosis(subject: Subject, n: int | None, model: Options | None) -> Work:
     subject.require_single_answers("diagnose")
     options = model or subject.options
     subject.check_data([options], n)
-    return _study(subject, "diagnose", lambda run: diagnose(subject.data(n), options, run))
+    return _of_samples(subject, n, "diagnose", lambda data, run: diagnose(data, options, run))
 
 
 def find(service: Service, study_id: str) -> Reply:
@@ -105,6 +106,18 @@ def find(service: Service, study_id: str) -> Reply:
 def delete(service: Service, study_id: str) -> None:
     with service.database.write() as connection:
         studies.delete(connection, study_id)
+
+
+def _of_samples(
+    subject: Subject, n: int | None, kind: str, study: Callable[[Data, Spread], Reply]
+) -> Work:
+    """A study of samples alone, beside the Bayes loss of the distribution that gave them."""
+
+    def run(spread: Spread) -> Reply:
+        least = spread([subject.of.bayes_loss], 0)[0] if isinstance(subject.of, Truth) else None
+        return {**study(subject.data(n), spread), "bayes_loss": least}
+
+    return _study(subject, kind, run)
 
 
 def _study(subject: Subject, kind: str, study: Callable[[Spread], Reply]) -> Work:

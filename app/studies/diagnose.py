@@ -55,8 +55,8 @@ def diagnose(data: Data, options: Options, spread: Spread) -> dict[str, Any]:
         "best": best.summary() | {"features": best.features},
         "baseline_loss": survey.baseline_loss,
         "bounds": bounds,
-        "slope": 0.0 - evidence.steepest.last.mean,
-        "slope_error": evidence.steepest.last.error,
+        "slope": evidence.cleaned(-evidence.steepest.last.mean),
+        "slope_error": evidence.cleaned(evidence.steepest.last.error),
         "curves": curves_of(followed, sizes, [grid for batch in scores for grid in batch.grids]),
     }
 

@@ -51,6 +51,11 @@ class Evidence:
     """Of the session's model and, if another did better on all of the features, of that one."""
     bounds: dict[str, Any] | None
 
+    def cleaned(self, loss: float) -> float:
+        """Zero for a loss, or a difference of losses, that is no more than rounding."""
+        rounding = _NO_LOSS * (self.survey.baseline_loss - self.survey.unavoidable_loss)
+        return loss if abs(loss) > rounding else 0.0
+
     @property
     def avoidable(self) -> float:
         return self.own.validation.loss - self.survey.unavoidable_loss
@@ -64,16 +69,22 @@ class Evidence:
         return max(self.trends, key=lambda trend: trend.last.mean)
 
     @property
+    def beats_constant(self) -> bool:
+        """Until some model clearly does, a lead or a falling curve is likely to be luck."""
+        best = self.best.validation
+        return self.survey.baseline_loss - best.loss > _LEAD_ERRORS * best.standard_error
+
+    @property
     def is_outdone(self) -> bool:
-        lead = self.lead
-        return lead.mean > max(_LEAD_ERRORS * lead.error, _WORTH_A_CHANGE * self.avoidable)
+        lead, own = self.lead, self.own.validation
+        does_harm = own.loss - self.survey.baseline_loss > _LEAD_ERRORS * own.standard_error
+        is_clear = lead.mean > max(_LEAD_ERRORS * lead.error, _WORTH_A_CHANGE * self.avoidable)
+        return is_clear and (self.beats_constant or does_harm)
 
     @property
     def is_learning(self) -> bool:
-        """Until some model clearly beats a constant, a falling curve is likely to be luck."""
-        best, least = self.best.validation, _WORTH_A_DOUBLING * self.avoidable
-        beats_constant = self.survey.baseline_loss - best.loss > _LEAD_ERRORS * best.standard_error
-        return beats_constant and any(
+        least = _WORTH_A_DOUBLING * self.avoidable
+        return self.beats_constant and any(
             trend.is_falling and trend.last.mean > least for trend in self.trends
         )
 
@@ -100,7 +111,7 @@ def _conclude(evidence: Evidence) -> tuple[Verdict, str]:
     survey = evidence.survey
     if survey.n_samples < _LEAST_SAMPLES:
         return "unclear", f"{survey.n_samples} samples are too few to tell what would help."
-    if evidence.avoidable <= _NO_LOSS * (survey.baseline_loss - survey.unavoidable_loss):
+    if evidence.cleaned(evidence.avoidable) <= 0:
         return "unclear", "The model makes no errors on held-out samples, so nothing shows a cause."
     # Where every model gains more from data than the best one leads by, data comes first.
     least_gain = min(trend.last.mean for trend in evidence.trends)
@@ -119,24 +130,25 @@ def _conclude(evidence: Evidence) -> tuple[Verdict, str]:
 
 
 def _findings(evidence: Evidence) -> Iterator[str]:
-    own, best = evidence.own, evidence.best
+    own, best = (evidence.cleaned(each.validation.loss) for each in (evidence.own, evidence.best))
     yield (
-        f"The current model's loss on held-out samples is {_figure(own.validation.loss)}; the best "
+        f"The current model's loss on held-out samples is {_figure(own)}; the best "
         f"constant prediction has {_figure(evidence.survey.baseline_loss)}."
     )
-    if best is own:
+    if evidence.cleaned(evidence.lead.mean) <= 0:
         yield "None of the other models that were tried did better."
     else:
         yield (
-            f"The best model that was tried, {_name(best)}, has {_figure(best.validation.loss)}, "
-            f"which is lower by {_roughly(evidence.lead)}."
+            f"The best model that was tried, {_name(evidence.best)}, has {_figure(best)}, "
+            f"which is lower by {_roughly(evidence, evidence.lead)}."
         )
     for place, (options, last, _) in enumerate(evidence.trends):
-        yield (
-            f"The last doubling of the training samples {'lowered' if last.mean >= 0 else 'raised'}"
-            f" the loss of {_describe(options) if place else 'the current model'} "
-            f"by {_roughly(last)}."
-        )
+        loss = f"the loss of {_describe(options) if place else 'the current model'}"
+        if fall := evidence.cleaned(last.mean):
+            effect = f"{'lowered' if fall > 0 else 'raised'} {loss} by {_roughly(evidence, last)}"
+        else:
+            effect = f"did not change {loss}"
+        yield f"The last doubling of the training samples {effect}."
     if bounds := evidence.bounds:
         yield (
             "With these features, the least error rate that any model can reach is estimated at "
@@ -144,8 +156,8 @@ def _findings(evidence: Evidence) -> Iterator[str]:
         )
 
 
-def _roughly(difference: Difference) -> str:
-    margin = STANDARD_ERRORS * difference.error
+def _roughly(evidence: Evidence, difference: Difference) -> str:
+    margin = STANDARD_ERRORS * evidence.cleaned(difference.error)
     return f"{_figure(abs(difference.mean), 2)}, give or take {_figure(margin, 2)}"
 
 

@@ -47,6 +47,12 @@ def test_a_study_is_kept_until_it_is_deleted(http, new_session, kind, body, key)
     refused(http.delete(url), 404)
 
 
+@pytest.mark.parametrize("kind", ["compare", "bayes-bounds", "diagnose"])
+def test_a_study_of_a_distribution_gives_its_bayes_loss(http, kind):
+    result = ok(study(http, kind, distribution=BELLS, n=12))
+    assert result["bayes_loss"]["value"] == pytest.approx(0.158655254)
+
+
 def test_a_study_can_answer_later_with_the_same_result(http):
     body = {"distribution": BELLS, "models": [GENERATIVE], "n": [10, 40], "repeats": 9}
     started = http.post("/v1/studies/bias-variance", json=body, headers={"Prefer": "respond-async"})

@@ -1,8 +1,13 @@
+import re
+
 import numpy as np
 import pytest
 
 from app.core.tasks import in_turn
+from app.models.validation import Validation
+from app.studies.compare import Contender, Difference, Survey
 from app.studies.diagnose import diagnose
+from app.studies.verdict import Evidence, Trend, judge
 from tests.studies.subjects import KNN, LDA, LINEAR, bells, cube, data
 
 REGRESSION = {"task": "regression"}
@@ -38,3 +43,19 @@ def test_the_verdict_names_the_cause(verdict, samples, model, declared):
     result = diagnose(data(*samples, **declared), model, in_turn)
     assert result["verdict"] == verdict, result["reasons"]
     assert (result["bounds"] is None) == bool(declared)
+
+
+def test_a_lucky_lead_on_pure_noise_is_no_reason_to_change():
+    def contender(wrong):
+        return Contender(LDA, Validation(1.0 * (samples < wrong), np.ones(400), samples, None))
+
+    samples, flat = np.arange(400), Difference(0, 0.02)
+    survey = Survey([], 400, 3, 2, baseline_loss=0.475, unavoidable_loss=0)
+    evidence = Evidence(survey, contender(210), contender(174), [Trend(LDA, flat, flat)], None)
+    assert judge(evidence)[0] == "unclear"
+
+
+def test_the_reasons_hold_no_rounding_noise():
+    result = diagnose(data(*cube(40, 2, total), **REGRESSION), LINEAR, in_turn)
+    assert not re.search(r"\de-\d", " ".join(result["reasons"]))
+    assert result["slope"] == result["slope_error"] == 0
