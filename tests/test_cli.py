@@ -98,6 +98,20 @@ def test_fitting_again_neither_doubles_nor_destroys(fit, http, file, name):
     assert session_names(http) == before | {name}
 
 
+def test_correct_retrain_and_roll_back(run, fit, http, file, name):
+    fit("kind", "--id", "count")
+    assert "Say which version" in run("promote", name).error
+    run("promote", f"{name}@1")
+    file.write_text(f"size,colour,kind,grade,price,count\n0,r,{LABELS[1]},0,0,0\n")
+    assert (
+        "0 added, 1 replaced" in run("retrain", name, file, "--target", "kind", "--id", "count").out
+    )
+    assert ok(http.get(f"/v1/sessions/{name}/samples"))["y"].count(LABELS[1]) == 21
+    for ref, served, before in [("latest", 2, 1), ("1", 1, 2)]:
+        assert run("promote", f"{name}@{ref}").out.endswith(f"it was {name}@{before}.\n")
+        assert ok(http.get(f"/v1/models/{name}"))["version"] == served
+
+
 @pytest.mark.parametrize(
     ("options", "words"),
     [

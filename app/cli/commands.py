@@ -29,6 +29,8 @@ Url = Annotated[
     ),
 ]
 File = Annotated[Path, Argument(metavar="FILE", help="A CSV file with a header.")]
+Target = Annotated[str, Option(metavar="COLUMN", help="The column to predict.")]
+Weight = Annotated[str | None, Option(metavar="COLUMN", help="The column of weights.")]
 Id = Annotated[str | None, Option("--id", metavar="COLUMN", help="The column of ids.")]
 Group = Annotated[str | None, Option(metavar="COLUMN", help="Marks a sequence's chains.")]
 Decimal = Annotated[Literal[".", ","] | None, Option(help="If the file's numbers leave it open.")]
@@ -82,7 +84,7 @@ def demo(
 @cli.command()
 def fit(
     file: File,
-    target: Annotated[str, Option(metavar="COLUMN", help="The column to predict.")],
+    target: Target,
     name: Annotated[str | None, Option(show_default="the file's name")] = None,
     task: Annotated[
         Literal["classification", "regression", "ranking", "sequence"] | None,
@@ -100,7 +102,7 @@ def fit(
     categorical: Annotated[
         list[str] | None, Option(metavar="COLUMN", help="Its numbers are codes.")
     ] = None,
-    weight: Annotated[str | None, Option(metavar="COLUMN", help="The column of weights.")] = None,
+    weight: Weight = None,
     id_column: Id = None,
     group: Group = None,
     decimal: Decimal = None,
@@ -134,6 +136,49 @@ def fit(
             progress = step(f"Fitting {name}")
             fitted = client.fit(name, options, folds=_value(folds), seed=seed, progress=progress)
     print(display.summary(fitted, guessed=task is None))
+
+
+@cli.command()
+def retrain(
+    name: Annotated[str, Argument(metavar="NAME", help="The session.")],
+    file: File,
+    target: Target,
+    weight: Weight = None,
+    id_column: Id = None,
+    group: Group = None,
+    decimal: Decimal = None,
+    encoding: Encoding = "utf-8",
+    url: Url = None,
+) -> None:
+    """Add a CSV file's rows to a session, and fit again. A row whose id exists replaces it."""
+    from app.cli import display
+    from app.client import Client, Csv
+
+    table = Csv(file.read_bytes(), target, weight, id_column, group, decimal, encoding)
+    with Client(url) as client, display.bar(f"Reading {file.name}") as step:
+        stored = client.add_samples(name, table)
+        print(f"Samples: {stored['added']:,} added, {stored['replaced']:,} replaced.")
+        fitted = client.fit(name, progress=step(f"Fitting {name}"))
+    print(display.summary(fitted, guessed=False))
+
+
+@cli.command()
+def promote(
+    model: Annotated[str, Argument(metavar="MODEL", help="Such as name@3 or name@latest.")],
+    alias: str = "production",
+    url: Url = None,
+) -> None:
+    """Point an alias at a version. To roll back, promote the previous one."""
+    from app.client import Client
+
+    if "@" not in model:
+        raise Invalid(f"Say which version to promote, such as {model}@latest.")
+    with Client(url) as client:
+        chosen = client.model(model)
+        name = chosen["name"]
+        previous = client.set_alias(name, alias, chosen["version"])["previous"]
+    before = "" if previous is None else f"; it was {name}@{previous}"
+    print(f"{name}@{alias} is now {chosen['ref']}{before}.")
 
 
 @cli.command()

@@ -58,8 +58,8 @@ class Upload:
             return True
         if not replace:
             raise Conflict(
-                f"The session {name!r} has other samples or settings. Choose another --name, or "
-                "add --replace to delete it with its models."
+                f"The session {name!r} has other samples or settings. Choose another --name, add "
+                "--replace to delete it with its models, or add these rows to it with `retrain`."
             )
         client.delete_session(name)
         return False

@@ -145,8 +145,8 @@ def distinct_texts(cells: Cells) -> tuple[Indices, list[str]]:
 
 def _are_padded_codes(cells: Cells) -> bool:
     """Digits alone, some with zeros that a number would lose: `02134`, but not the month `02`."""
-    padded = cells.filter(pc.starts_with(cells, "0"))
-    if not pc.any(pc.match_substring_regex(padded, r"^\d{3,}$")).as_py():
+    whole = cells.filter(pc.ascii_is_decimal(cells))
+    if not (pc.binary_length(whole.filter(pc.starts_with(whole, "0"))).to_numpy() >= 3).any():
         return False
     return all(text.isdecimal() or text in MISSING_TEXTS for text in distinct_texts(cells)[1])
 

@@ -28,6 +28,13 @@ _WEEKDAY = r"(?:mon|tue|wed|thu|fri|sat|sun)[a-z]{0,6},? "
 _MOMENT = re.compile(rf"(?:{_WEEKDAY})?(?:{_DATE})(?:(?:t|,? ){_TIME})?", re.IGNORECASE)
 # `id`, `loan_id`, `PassengerId`, and the name that pandas gives to a saved index.
 _ID_NAME = re.compile(r"(?:.*[\W_])?(?i:id)|.*[a-z]I[dD]|Unnamed: 0")
+_MEASURE = re.compile(r"-?\d+(?:[.,]\d+)? ?([^\d\s.,][^\d\s]{0,9})")
+
+
+def are_measures(texts: Sequence[str]) -> bool:
+    """Whether several distinct texts are numbers with one unit, such as `40.3 mm`."""
+    units = {match and match[1] for match in map(_MEASURE.fullmatch, texts[:200])}
+    return len(texts) >= FEW and len(units) == 1 and None not in units
 
 
 def are_numbered_ids(name: str, values: Vector) -> bool:

@@ -13,7 +13,7 @@ from app.core.arrays import Vector
 from app.errors import Invalid
 from app.tables.cells import LARGEST, are_numbers
 from app.tables.feature import MISSING, Feature
-from app.tables.free_text import MANY, are_dates, are_numbered_ids, is_nearly_distinct
+from app.tables.free_text import MANY, are_dates, are_measures, are_numbered_ids, is_nearly_distinct
 from app.tables.schema import Schema
 from app.tables.table import Samples, recode
 from app.tables.text import category_key, quoted
@@ -130,6 +130,12 @@ def choose_features(
         f"Feature {quoted(name)} was left out: {reason}."
         for name, reason in reasons.items()
         if name not in features
+    )
+    notes += tuple(
+        f"Feature {quoted(samples.x.names[at])} holds text such as {quoted(texts[0])}; to use it "
+        "as a quantity, send the numbers without their unit."
+        for at, texts in samples.x.levels.items()
+        if not slots[at].verbatim and are_measures(texts)
     )
     if not features:
         raise Invalid(" ".join(("No feature is left to learn from.", *notes[:5])))

@@ -235,3 +235,11 @@ def test_a_renamed_feature_is_refused_and_not_imputed():
             encode(blueprint, renamed)
     for absent in [[{"n": 1, "remark": "new"}], CsvFile(b"n\n1")]:
         assert encode(blueprint, absent)[1] == [(0, "unit_price")]
+
+
+def test_numbers_with_a_unit_get_a_note():
+    _, notes = learn(
+        [{"bill": f"{row % 5}.5 mm", "seat": f"1{'ABCDE'[row % 5]}"} for row in range(50)]
+    )
+    (note,) = notes
+    assert "'bill' holds text such as '0.5 mm'" in note
