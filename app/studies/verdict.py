@@ -15,6 +15,8 @@ Verdict = Literal["more_data", "other_model", "better_features", "unclear"]
 _WORTH_A_CHANGE, _WORTH_A_DOUBLING, _RULED_OUT = 0.05, 0.08, 0.12
 # The best of a dozen models is partly lucky, so its lead must pass more standard errors.
 _LEAD_ERRORS = 2.5
+# On pure noise, neighbours in different folds share their luck, which widens it by about √2.
+_SIGNAL_ERRORS = 3.5
 # The features are blamed only given so many samples a column, and a loss known so well.
 _SAMPLES_A_COLUMN, _RELATIVE_ERROR = 10, 0.15
 _LEAST_SAMPLES = 30
@@ -72,7 +74,7 @@ class Evidence:
     def beats_constant(self) -> bool:
         """Until some model clearly does, a lead or a falling curve is likely to be luck."""
         best = self.best.validation
-        return self.survey.baseline_loss - best.loss > _LEAD_ERRORS * best.standard_error
+        return self.survey.baseline_loss - best.loss > _SIGNAL_ERRORS * best.standard_error
 
     @property
     def is_outdone(self) -> bool:

@@ -51,7 +51,7 @@ def test_a_lucky_lead_on_pure_noise_is_no_reason_to_change():
 
     samples, flat = np.arange(400), Difference(0, 0.02)
     survey = Survey([], 400, 3, 2, baseline_loss=0.475, unavoidable_loss=0)
-    evidence = Evidence(survey, contender(210), contender(174), [Trend(LDA, flat, flat)], None)
+    evidence = Evidence(survey, contender(210), contender(158), [Trend(LDA, flat, flat)], None)
     assert judge(evidence)[0] == "unclear"
 
 
