@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from app.core.arrays import Matrix, Vector
+from app.core.distinct import row_ranks
 from app.tables.table import Samples
 
 # Numbers of categories: fewer than FEW are never names, and under MANY the case must be plain.
@@ -86,6 +87,4 @@ def is_nearly_distinct(
 
 
 def _count_distinct(rows: Matrix) -> int:
-    # Rows are compared as bytes, so zeros and NaNs get one form each.
-    plain = np.ascontiguousarray(np.where(np.isnan(rows), np.inf, rows + 0.0))
-    return len(np.unique(plain.view(f"V{plain.itemsize * plain.shape[1]}")))
+    return int(row_ranks(np.where(np.isnan(rows), np.inf, rows)).max()) + 1

@@ -111,20 +111,18 @@ def _query_positions(rows: Rows, blueprint: Blueprint) -> Sequence[int | None]:
     positions = _positions_by_name(rows.names, blueprint.names)
     if None in positions:
         absent = [name for name, at in zip(blueprint.names, positions, strict=True) if at is None]
-        _refuse_renamed(rows.names, absent, blueprint.inputs, is_file=rows.lines is not None)
+        wrong_file = rows.lines is not None and len(absent) == len(positions)
+        _refuse_renamed(rows.names, absent, blueprint.inputs, suspect_all=wrong_file)
     return positions
 
 
 def _refuse_renamed(
-    sent: Sequence[str], absent: Sequence[str], inputs: Sequence[str], is_file: bool
+    sent: Sequence[str], absent: Sequence[str], inputs: Sequence[str], suspect_all: bool
 ) -> None:
-    """A feature sent under another name must not be passed over, and then imputed.
-
-    Objects leave out what is missing, so there only a key with the same letters is suspect.
-    """
+    """A feature spelled another way must not be passed over, and then imputed."""
     known, wanted = set(map(name_key, inputs)), set(map(_letters, absent))
     others = [name for name in sent if name_key(name) not in known]
-    if suspects := [name for name in others if is_file or _letters(name) in wanted]:
+    if suspects := [name for name in others if suspect_all or _letters(name) in wanted]:
         raise Invalid(
             f"The rows lack the model's feature {listed(absent)}, but have {listed(suspects)}. "
             "Use the model's names, with empty values for a feature that is missing."

@@ -230,10 +230,10 @@ def test_numbered_ids_are_left_out(name, values, used):
 
 def test_a_renamed_feature_is_refused_and_not_imputed():
     blueprint, _ = learn([{"unit_price": price, "n": 1} for price in (1, None, 3)])
-    for renamed in [[{"Unit Price": 9, "n": 1}], CsvFile(b"cost,n\n9,1")]:
+    for renamed in [[{"Unit Price": 9, "n": 1}], CsvFile(b"UnitPrice,n\n9,1")]:
         with pytest.raises(Invalid, match="lack the model's feature 'unit_price', but have"):
             encode(blueprint, renamed)
-    for absent in [[{"n": 1, "remark": "new"}], CsvFile(b"n\n1")]:
+    for absent in [[{"n": 1, "remark": "new"}], CsvFile(b"n,remark\n1,new")]:
         assert encode(blueprint, absent)[1] == [(0, "unit_price")]
 
 
