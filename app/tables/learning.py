@@ -135,7 +135,7 @@ def choose_features(
         f"Feature {quoted(samples.x.names[at])} holds text such as {quoted(texts[0])}; to use it "
         "as a quantity, send the numbers without their unit."
         for at, texts in samples.x.levels.items()
-        if not slots[at].verbatim and are_measures(texts)
+        if samples.x.names[at] not in declared and are_measures(texts)
     )
     if not features:
         raise Invalid(" ".join(("No feature is left to learn from.", *notes[:5])))
