@@ -11,7 +11,6 @@ import httpx
 
 from benchmarks.harness import CLIENT_CORE
 
-ROUNDS = 3
 _SCRIPT = """
 wrk.method = "POST"
 wrk.body = io.open("%s", "rb"):read("*a")
@@ -39,9 +38,9 @@ class Rate(NamedTuple):
     p99: float
 
 
-def rates(endpoints: dict[str, Endpoint], connections: int) -> dict[str, Rate]:
+def rates(endpoints: dict[str, Endpoint], connections: int, n_rounds: int = 3) -> dict[str, Rate]:
     """Each endpoint's median over the rounds."""
-    rounds = [[_wrk(one, connections) for one in endpoints.values()] for _ in range(ROUNDS)]
+    rounds = [[_wrk(one, connections) for one in endpoints.values()] for _ in range(n_rounds)]
     return {
         name: Rate(*map(median, zip(*measured, strict=True)))
         for name, measured in zip(endpoints, zip(*rounds, strict=True), strict=True)
@@ -49,8 +48,8 @@ def rates(endpoints: dict[str, Endpoint], connections: int) -> dict[str, Rate]:
 
 
 def _wrk(endpoint: Endpoint, connections: int) -> Rate:
-    # Long enough for about 15 replies, so that counting them is not too coarse.
-    seconds = min(max(round(15 * endpoint.ask().elapsed.total_seconds()), 1), 10)
+    # Long enough for about ten replies, so that counting them is not too coarse.
+    seconds = min(max(round(10 * endpoint.ask().elapsed.total_seconds()), 1), 10)
     with NamedTemporaryFile() as body, NamedTemporaryFile("w", suffix=".lua") as script:
         body.write(endpoint.body)
         script.write(_SCRIPT % body.name)

@@ -109,7 +109,7 @@ def other_forms(ours: Server) -> None:
                 with_key,
             ]
             plain, *others = rates(
-                dict(zip(("arrays", *forms), variants, strict=True)), 16
+                dict(zip(("arrays", *forms), variants, strict=True)), 16, n_rounds=7
             ).values()
             row(kind, *(f"{plain.per_second / other.per_second:.2f}" for other in others))
 
