@@ -14,8 +14,8 @@ BENCHMARKS = (
     "sweep",
 )
 
-# These pin OpenBLAS to an older kernel than the processor's best.
-for variable in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):
+# These would pin OpenBLAS to an older kernel, and have each start compile the sources again.
+for variable in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE", "PYTHONDONTWRITEBYTECODE"):
     os.environ.pop(variable, None)
 os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", ORT_DISABLE_TELEMETRY="1")
 

@@ -30,7 +30,6 @@ from app.api.metrics import Metrics
 from app.api.problems import handle_errors
 from app.api.short_way import ShortWay
 from app.api.workbench import serve_workbench
-from app.core.collector import collect_seldom
 from app.service.service import Service
 from app.settings import Settings
 
@@ -69,8 +68,8 @@ def create_app(settings: Settings | None = None) -> FastAPI:
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[dict[str, Any]]:
         service = app.state.service = Service(settings)
-        collect_seldom()
         gc.freeze()  # What exists now lives on, so the collector need not pause for it again.
+        gc.enable()
         yield {"short_way": ShortWay(service, guard, metrics)}
         await run_in_threadpool(service.close)
 

@@ -1,12 +1,9 @@
-"""The `statpredict` command. Job workers import this module, so it imports little at first."""
+"""The `statpredict` command. Job workers import this module, so it imports nothing at first."""
 
 import sys
 
-from app.core.collector import collect_seldom
-
 
 def main() -> None:
-    collect_seldom()
     from app.cli.commands import cli
     from app.errors import StatpredictError
 
