@@ -66,8 +66,8 @@ def defaults(server: Server, x: Any, y: Any, only: str) -> None:
     knn = make_pipeline(StandardScaler(), KNeighborsClassifier())
     grid = {"standardscaler": [StandardScaler(), "passthrough"]}
     peers = {
-        "linear": FIXED["logistic"][1],
-        "generative": FIXED["LDA"][1],
+        "linear": GridSearchCV(FIXED["logistic"][1], {}),
+        "generative": GridSearchCV(FIXED["LDA"][1], {}),
         "knn": GridSearchCV(knn, grid | {"kneighborsclassifier__n_neighbors": list(K_GRID)}),
         "tree": GridSearchCV(DecisionTreeClassifier(), {"ccp_alpha": alphas}),
     }

@@ -7,6 +7,7 @@ from itertools import pairwise
 from typing import Any, TypedDict
 
 import numpy as np
+import orjson
 from numpy.typing import NDArray
 
 from app.errors import Invalid
@@ -14,6 +15,8 @@ from app.tables.cells import as_text, from_text
 from app.tables.schema import Schema
 from app.tables.table import SampleId, Samples
 from app.tables.text import guard, name_key, quoted
+
+_CELLS_AT_ONCE = 50_000
 
 
 class SamplesJson(TypedDict):
@@ -63,11 +66,19 @@ def columns_as_csv(columns: Mapping[str, Sequence[Any] | NDArray[Any]]) -> bytes
     file = io.StringIO()
     writer = csv.writer(file)
     writer.writerow(map(guard, columns))
-    writer.writerows(zip(*map(_csv_cells, columns.values()), strict=True))
+    # In blocks, since one call holds the interpreter and keeps other requests waiting.
+    step = _CELLS_AT_ONCE // len(columns) + 1
+    for start in range(0, max(map(len, columns.values())), step):
+        block = (_csv_cells(column[start : start + step]) for column in columns.values())
+        writer.writerows(zip(*block, strict=True))
     return file.getvalue().encode()
 
 
 def _csv_cells(column: Sequence[Any] | NDArray[Any]) -> Sequence[Any]:
+    if isinstance(column, np.ndarray) and column.dtype == np.float64:
+        # orjson spells floats ten times as fast as Python does.
+        spelled = orjson.dumps(np.ascontiguousarray(column), option=orjson.OPT_SERIALIZE_NUMPY)
+        return spelled[1:-1].decode().split(",")
     cells = column.tolist() if isinstance(column, np.ndarray) else column
     if set(map(type, cells)) <= {int, float}:
         return cells

@@ -42,3 +42,11 @@ def test_no_cell_is_a_formula_and_numbers_stay_numbers():
     assert header == ["'=h", "n"]
     assert [text for text, _ in rows] == [f"'{text}" for text in texts[:5]] + ["-1", "-"]
     assert {number for _, number in rows} == {"-1.5"}
+
+
+def test_a_long_column_of_floats_keeps_every_digit_and_row():
+    values = np.random.default_rng(0).normal(size=(30_000, 2)) * [1e-30, 1e30]
+    columns = {"row": list(range(30_000)), "small": values[:, 0], "large": values[:, 1]}
+    lines = columns_as_csv(columns).decode().splitlines()
+    read = np.loadtxt(lines, delimiter=",", skiprows=1)
+    np.testing.assert_array_equal(read, np.column_stack(list(columns.values())))
