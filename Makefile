@@ -10,7 +10,7 @@ serve: .venv/installed
 	$(BIN)/statpredict serve
 
 test: .venv/installed-test
-	$(BIN)/python -c "import app.api.main"  # Compiles the kernels once, not once a test process.
+	$(BIN)/python -c "import statpredict.api.main"  # Compiles the kernels once, not once a test process.
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 lint: .venv/installed-lint extras

@@ -10,13 +10,13 @@ from typing import Any
 import numpy as np
 from pydantic import TypeAdapter
 
-from app.bayes.distributions import Distribution
-from app.bayes.rules import bayes_model
-from app.bayes.sampling import sample
-from app.models.evaluation import sample_losses, scored
-from app.models.losses import Loss
-from app.models.tasks.task import Terms
 from benchmarks.harness import best_seconds, duration, heading, our_server, post, row
+from statpredict.bayes.distributions import Distribution
+from statpredict.bayes.rules import bayes_model
+from statpredict.bayes.sampling import sample
+from statpredict.models.evaluation import sample_losses, scored
+from statpredict.models.losses import Loss
+from statpredict.models.tasks.task import PredictOptions
 
 CASES = Path(__file__).parent.parent / "tests" / "cases" / "bayes-loss.json"
 _Z_999 = 3.29
@@ -55,6 +55,8 @@ def monte_carlo(request: dict[str, Any], seconds: float) -> float:
     distribution = TypeAdapter(Distribution).validate_python(request["distribution"])
     model = bayes_model(distribution, TypeAdapter(Loss | None).validate_python(request.get("loss")))
     started = time.perf_counter()
-    losses, _ = sample_losses(model, scored(model, sample(distribution, 50_000, 0), None), Terms())
+    losses, _ = sample_losses(
+        model, scored(model, sample(distribution, 50_000, 0), None), PredictOptions()
+    )
     draws = len(losses) * seconds / (time.perf_counter() - started)
     return max(_Z_999 * losses.std() / math.sqrt(draws), -math.log(0.001) / draws)

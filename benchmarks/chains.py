@@ -10,18 +10,18 @@ import pandas as pd
 import pycrfsuite
 from hmmlearn.hmm import GaussianHMM
 
-from app.core.limits import Limits
-from app.models.losses import HAMMING, ZERO_ONE
-from app.models.options import GenerativeOptions, LinearOptions, Options
-from app.models.problem import Setting
-from app.models.tasks.task import Terms
-from app.models.training import train
-from app.service.predicting import predict
-from app.store.registry import Version
-from app.tables.batch import Batch, Chains
-from app.tables.reading import read_samples
-from app.tables.schema import Schema
 from benchmarks.harness import SHARED, best_seconds, duration, heading, row
+from statpredict.core.limits import Limits
+from statpredict.models.losses import HAMMING, ZERO_ONE
+from statpredict.models.options import GenerativeOptions, LinearOptions, Options
+from statpredict.models.selection.problem import ProblemSpec
+from statpredict.models.selection.training import train
+from statpredict.models.tasks.task import PredictOptions
+from statpredict.service.predicting import predict
+from statpredict.store.registry import Version
+from statpredict.tables.batch import Batch, Chains
+from statpredict.tables.reading import read_samples
+from statpredict.tables.schema import Schema
 
 LETTERS = SHARED / "data" / "ocr_letters.csv.gz"
 
@@ -40,11 +40,11 @@ def run(only: str) -> None:
 def our_fit(x: Lists, y: Lists, options: Options) -> Callable[[], Version]:
     """Like the peers, it starts from samples that have been read."""
     samples, schema = read_samples(Batch(x, y), Schema("sequence"), Limits())
-    fit = partial(train, samples, Setting(schema, HAMMING), options, validate=False)
+    fit = partial(train, samples, ProblemSpec(schema, HAMMING), options, validate=False)
     return lambda: Version("chains@1", "chains", 1, fit(), None, 0)
 
 
-def our_labels(version: Version, x: object, terms: Terms) -> Lists:
+def our_labels(version: Version, x: object, terms: PredictOptions) -> Lists:
     return list(predict(version, Batch(x), terms, None, Limits())["prediction"])
 
 
@@ -80,8 +80,13 @@ def letters() -> None:
     ours = partial(
         our_labels, version, Chains(np.vstack(test_x) * 1.0, np.array(list(map(len, test_x))))
     )
-    compare("CRF: labels with probabilities", partial(ours, Terms()), partial(tags, True), test_y)
-    path = partial(ours, Terms(ZERO_ONE))
+    compare(
+        "CRF: labels with probabilities",
+        partial(ours, PredictOptions()),
+        partial(tags, True),
+        test_y,
+    )
+    path = partial(ours, PredictOptions(ZERO_ONE))
     compare("CRF: as above, against the peer's labels alone", path, partial(tags, False), test_y)
 
 
@@ -111,7 +116,7 @@ def gaussian_chains(states: int = 8, features: int = 10, length: int = 200) -> N
     compare("HMM on 500 chains of 200: fit", fit, partial(peer.fit, rows, lengths))
     compare(
         "HMM: labels with probabilities",
-        partial(our_labels, fit(), Chains(rows, np.array(lengths)), Terms()),
+        partial(our_labels, fit(), Chains(rows, np.array(lengths)), PredictOptions()),
         lambda: peer.predict_proba(rows, lengths).argmax(axis=1),
         y,
     )

@@ -12,12 +12,12 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
-from app.models.family import Design
-from app.models.knn.tuning import K_GRID
-from app.models.options import TreeOptions
-from app.models.tree import TreeFamily
-from app.tables.columns import Columns
 from benchmarks.harness import best_seconds, blobs, duration, heading, load, our_server, post, row
+from statpredict.models.families.family import Design
+from statpredict.models.families.knn.tuning import K_GRID
+from statpredict.models.families.tree import TreeFamily
+from statpredict.models.options import TreeOptions
+from statpredict.tables.encoding.columns import Columns
 from tests.servers import Server
 
 FIXED = {

@@ -5,11 +5,11 @@ from functools import partial
 import numpy as np
 from sklearn.neighbors import KNeighborsClassifier
 
-from app.models.family import Design
-from app.models.knn import KnnFamily
-from app.models.options import KnnOptions
-from app.tables.columns import Columns
 from benchmarks.harness import best_seconds, blobs, duration, heading, row
+from statpredict.models.families.family import Design
+from statpredict.models.families.knn import KnnFamily
+from statpredict.models.options import KnnOptions
+from statpredict.tables.encoding.columns import Columns
 
 
 def run(only: str) -> None:

@@ -6,7 +6,6 @@ from mlxtend.evaluate import bias_variance_decomp
 from sklearn.base import clone
 from sklearn.utils.parallel import Parallel, delayed
 
-from app.core.cores import available_cores
 from benchmarks.fitting import FIXED
 from benchmarks.harness import (
     SHARED,
@@ -19,6 +18,7 @@ from benchmarks.harness import (
     post,
     row,
 )
+from statpredict.core.cores import available_cores
 
 ROUNDS = 100
 TITANIC = SHARED / "data" / "titanic.csv"

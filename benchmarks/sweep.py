@@ -11,8 +11,8 @@ import numpy as np
 import pandas as pd
 import psutil
 
-from app.client import Client
 from benchmarks.harness import KINDS, blobs, duration, heading, load, our_server, post, row, to_json
+from statpredict.client import Client
 from tests.servers import COMMAND, Server, clean_environment
 
 Steps = Iterator[tuple[str, Callable[[], object]]]

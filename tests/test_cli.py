@@ -9,7 +9,7 @@ from types import SimpleNamespace
 import httpx
 import pytest
 
-from app.cli import main
+from statpredict.cli import main
 from tests.servers import COMMAND, Server, clean_environment, free_port, ok, wait_until
 
 LABELS = ["[bold]no", ":smile:[/]"]

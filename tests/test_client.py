@@ -13,9 +13,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from app.client import Client, Csv, connection
-from app.client.encoding import to_json
-from app.errors import Busy, Conflict, Invalid, NotFound, Unavailable
+from statpredict.client import Client, Csv, connection
+from statpredict.client.encoding import to_json
+from statpredict.errors import Busy, Conflict, Invalid, NotFound, Unavailable
 from tests.servers import free_port, ok
 
 X = np.random.default_rng(0).normal(size=(90, 2))
@@ -76,9 +76,9 @@ def pauses(monkeypatch):
 
 
 def test_it_needs_httpx_alone():
-    script = "import sys, app.client; print(*sys.modules)"
+    script = "import sys, statpredict.client; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, check=True).stdout
-    others = {"numpy", "pandas", "pydantic", "orjson", "app.core", "app.api"}
+    others = {"numpy", "pandas", "pydantic", "orjson", "statpredict.core", "statpredict.api"}
     assert others.isdisjoint(loaded.decode().split())
 
 
@@ -199,7 +199,7 @@ def test_a_refused_part_says_what_was_stored(splitting, name):
 
 
 def test_later_parts_ask_the_version_that_answered_first(monkeypatch):
-    monkeypatch.setattr("app.client.rows._MOST_ROWS", 1)
+    monkeypatch.setattr("statpredict.client.rows._MOST_ROWS", 1)
     monkeypatch.setenv("STATPREDICT_API_KEY", "key")
     reply = (200, {}, {"model": "m@4", "prediction": [1], "imputed": []})
     with scripted(reply, reply) as (client, seen):

@@ -36,8 +36,8 @@ class Image:
         self.environment = clean_environment() | {"HOME": str(root)}
         self.environment.pop("XDG_CACHE_HOME", None)
         self.environment["PATH"] = f"{python.parent}:{os.defpath}"
-        for setting in shlex.split(" ".join(self.steps("ENV"))):
-            name, value = setting.split("=")
+        for spec in shlex.split(" ".join(self.steps("ENV"))):
+            name, value = spec.split("=")
             self.environment[name] = value.replace("$PATH", self.environment["PATH"])
         self.environment["STATPREDICT_HOST"] = "127.0.0.1"
         self.source = Path(self.steps("WORKDIR")[0])
@@ -126,7 +126,7 @@ def test_the_image_starts_healthy_with_its_kernels_compiled(image, tmp_path):
     assert image.kernels() == compiled
     assert (image.root / "data/statpredict.db").stat().st_uid != 0
     image.run(f"! {check}", STATPREDICT_PORT=port)
-    image.run("python -I -c 'import psycopg, app.service.jobs.dask'; dask --version")
+    image.run("python -I -c 'import psycopg, statpredict.service.jobs.dask'; dask --version")
 
 
 @slow
@@ -134,7 +134,11 @@ def test_with_a_read_only_cache_another_cpu_compiles_under_the_home_folder(image
     image.run("chmod -R a-w opt var")
     try:
         home = str(image.root / "data")
-        image.run("python -I -c 'import app.tables.one_hot'", NUMBA_CPU_NAME="generic", HOME=home)
+        image.run(
+            "python -I -c 'import statpredict.tables.encoding.one_hot'",
+            NUMBA_CPU_NAME="generic",
+            HOME=home,
+        )
     finally:
         image.run("chmod -R u+w opt var")
     assert list(image.root.glob("data/.cache/numba/*/*.nbc"))
@@ -151,8 +155,8 @@ INSTALLS = {
 @pytest.mark.parametrize("way", INSTALLS)
 def test_an_install_is_whole_and_works_from_another_folder(image, way, tmp_path):
     image.run(f"pip uninstall --yes statpredict; rm -f data/statpredict.db*; {INSTALLS[way]}")
-    (installed,) = image.root.glob("opt/*/lib/python*/site-packages/app")
-    assert files_under(installed) == files_under(image.root / "context/app")
+    (installed,) = image.root.glob("opt/*/lib/python*/site-packages/statpredict")
+    assert files_under(installed) == files_under(image.root / "context/app/statpredict")
     with image.server(tmp_path / "logs") as server:
         assert_serves(server, way)
 

@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 
-from app.api.short_way import _takes_long
-from app.models.given import linear_model
-from app.models.losses import CostMatrix
+from statpredict.api.fast_path.routes import _takes_long
+from statpredict.models.given import linear_model
+from statpredict.models.losses import CostMatrix
 
 
 def classifier(n_classes, has_costs):

@@ -3,8 +3,8 @@
 import psutil
 import pytest
 
-from app.core.packing import pack
-from app.models.given import linear_model
+from statpredict.core.packing import pack
+from statpredict.models.given import linear_model
 from tests.servers import Server, ok, refused
 
 pytestmark = pytest.mark.skipif(not psutil.LINUX, reason="needs Linux's process limits")

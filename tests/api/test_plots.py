@@ -185,5 +185,5 @@ def test_a_structured_task_has_its_confusion(http, new_model, task, x, y):
 
 
 def test_the_server_does_not_import_matplotlib():
-    check = "import sys, app.api.main; sys.exit('matplotlib' in sys.modules)"
+    check = "import sys, statpredict.api.main; sys.exit('matplotlib' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", check], check=False).returncode == 0

@@ -11,7 +11,7 @@ from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 from schemathesis import GenerationMode, checks
 
-from app.api.examples import DISTRIBUTION
+from statpredict.api.routes.examples import DISTRIBUTION
 from tests.servers import Server, ok
 
 EXAMPLES_AN_OPERATION = 5

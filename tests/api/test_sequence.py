@@ -6,8 +6,8 @@ import numpy as np
 import orjson
 import pytest
 
-from app.tables.batch import Chains
-from app.tables.json_body import decode_json
+from statpredict.tables.batch import Chains
+from statpredict.tables.json.body import decode_json
 from tests.api.test_ranking import CSV_IN, CSV_OUT
 from tests.models.test_sequence import KINDS, ZERO_ONE, chains, joined
 from tests.servers import ok, refused

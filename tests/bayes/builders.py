@@ -3,14 +3,14 @@
 import numpy as np
 from pydantic import TypeAdapter
 
-from app.bayes.distributions import Distribution
-from app.bayes.sampling import sample
-from app.models.losses import CostMatrix
-from app.models.options import Options
-from app.models.problem import Problem, Setting
-from app.models.tasks import TASKS
-from app.models.training import fit
-from app.tables.schema import Schema
+from statpredict.bayes.distributions import Distribution
+from statpredict.bayes.sampling import sample
+from statpredict.models.losses import CostMatrix
+from statpredict.models.options import Options
+from statpredict.models.selection.problem import Problem, ProblemSpec
+from statpredict.models.selection.training import fit
+from statpredict.models.tasks import TASKS
+from statpredict.tables.schema import Schema
 
 parse = TypeAdapter(Distribution).validate_python
 parse_options = TypeAdapter(Options).validate_python
@@ -64,8 +64,8 @@ def random_covariance(random, size):
 
 
 def fitted(distribution, options, n=150, **schema):
-    setting = Setting(Schema(distribution.task, **schema), TASKS[distribution.task].default_loss)
-    return fit(Problem(sample(distribution, n, 0), setting), parse_options(options))[0]
+    spec = ProblemSpec(Schema(distribution.task, **schema), TASKS[distribution.task].default_loss)
+    return fit(Problem(sample(distribution, n, 0), spec), parse_options(options))[0]
 
 
 def assert_covers(estimate, truth, method, error):

@@ -8,9 +8,9 @@ import pytest
 from pydantic import TypeAdapter
 from scipy import stats
 
-from app.bayes.loss import bayes_loss
-from app.errors import Invalid
-from app.models.losses import SQUARED, ZERO_ONE, Loss
+from statpredict.bayes.loss import bayes_loss
+from statpredict.errors import Invalid
+from statpredict.models.losses import SQUARED, ZERO_ONE, Loss
 from tests.bayes.builders import (
     EXAMPLES,
     assert_covers,

@@ -2,7 +2,7 @@ import mpmath
 import numpy as np
 import pytest
 
-from app.bayes.chi_square import ChiSquare
+from statpredict.bayes.chi_square import ChiSquare
 
 
 def positive_chance(square, slope, constant):

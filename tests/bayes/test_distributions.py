@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from pydantic import TypeAdapter, ValidationError
 
-from app.bayes.distributions import Distribution
-from app.errors import TooLarge
+from statpredict.bayes.distributions import Distribution
+from statpredict.errors import TooLarge
 from tests.bayes.builders import EXAMPLES, boxes, gaussians, mixtures, parse
 
 

@@ -4,17 +4,17 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from app.bayes.loss import bayes_loss, expected_loss
-from app.bayes.rules import bayes_model
-from app.bayes.sampling import probe, sample
-from app.errors import Invalid
-from app.models.losses import Priors
-from app.models.options import TreeOptions
-from app.models.problem import Problem, Setting
-from app.models.training import fit
-from app.tables.labels import positions_of
-from app.tables.schema import Schema
-from app.tables.table import Table
+from statpredict.bayes.loss import bayes_loss, expected_loss
+from statpredict.bayes.rules import bayes_model
+from statpredict.bayes.sampling import probe, sample
+from statpredict.errors import Invalid
+from statpredict.models.losses import Priors
+from statpredict.models.options import TreeOptions
+from statpredict.models.selection.problem import Problem, ProblemSpec
+from statpredict.models.selection.training import fit
+from statpredict.tables.labels import positions_of
+from statpredict.tables.schema import Schema
+from statpredict.tables.table import Table
 from tests.bayes.builders import EXAMPLES, assert_covers, cost_matrix, fitted, gaussians, parse
 
 MODELS = {
@@ -163,8 +163,8 @@ def test_categories_are_matched_by_their_codes():
     distribution = EXAMPLES["discrete"]
     samples = sample(distribution, 2000, 0)
     coded = replace(samples, x=Table(samples.x.names, samples.x.values, {0: ("0", "1", "2")}))
-    setting = Setting(Schema("classification"), bayes_model(distribution).loss)
-    model, _ = fit(Problem(coded, setting), TreeOptions(prune=0))
+    spec = ProblemSpec(Schema("classification"), bayes_model(distribution).loss)
+    model, _ = fit(Problem(coded, spec), TreeOptions(prune=0))
     assert expected_loss(model, distribution).value == pytest.approx(0.26)
     with pytest.raises(Invalid, match="takes categories for 'x0'"):
         expected_loss(model, gaussians([[0, 0], [1, 1]], [1, 1], labels="+-"))

@@ -5,11 +5,11 @@ import orjson
 import pytest
 from scipy import stats
 
-from app.bayes.rules import bayes_model
-from app.bayes.sampling import sample
-from app.core.packing import pack, unpack
-from app.models.decision import log_probabilities
-from app.models.model import Model
+from statpredict.bayes.rules import bayes_model
+from statpredict.bayes.sampling import sample
+from statpredict.core.packing import pack, unpack
+from statpredict.models.decision import log_probabilities
+from statpredict.models.model import Model
 from tests.bayes.builders import EXAMPLES, gaussians
 
 

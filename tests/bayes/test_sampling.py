@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from app.bayes.sampling import probe, sample
-from app.errors import TooLarge
+from statpredict.bayes.sampling import probe, sample
+from statpredict.errors import TooLarge
 from tests.bayes.builders import EXAMPLES
 
 

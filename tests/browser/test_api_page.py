@@ -1,4 +1,4 @@
-from app.api import examples
+from statpredict.api.routes import examples
 
 # tests/api/test_examples.py runs the other examples too, which is much quicker with no browser.
 MAIN_JOB = ("create_session", "add_samples", "fit", "predict", "evaluate", "delete_session")

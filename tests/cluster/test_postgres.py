@@ -9,10 +9,10 @@ import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
-from app.errors import Unavailable
-from app.store.database import Database
-from app.store.jobs import JobRecords
-from app.store.tables import jobs, metadata, registry
+from statpredict.errors import Unavailable
+from statpredict.store.database import Database
+from statpredict.store.jobs import JobRecords
+from statpredict.store.tables import jobs, metadata, registry
 
 
 @pytest.fixture

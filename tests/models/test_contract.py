@@ -3,11 +3,11 @@
 import numpy as np
 import pytest
 
-from app.core.packing import pack
-from app.models.families import FAMILIES
-from app.models.training import train
-from app.store.model_file import read_model
-from app.tables.table import concatenate
+from statpredict.core.packing import pack
+from statpredict.models.families import FAMILIES
+from statpredict.models.selection.training import train
+from statpredict.store.model_file import read_model
+from statpredict.tables.table import concatenate
 from tests.models.fitting import as_options, fit, predict, problem
 
 pytestmark = pytest.mark.parametrize(

@@ -4,8 +4,8 @@ import mpmath
 import numpy as np
 import pytest
 
-from app.errors import Invalid
-from app.models.decision import Rule
+from statpredict.errors import Invalid
+from statpredict.models.decision import Rule
 
 
 def by_definition(log_p, costs, truth):

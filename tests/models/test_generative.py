@@ -9,13 +9,13 @@ from scipy.stats import multivariate_normal
 from sklearn.metrics import confusion_matrix
 from sklearn.naive_bayes import CategoricalNB
 
-from app.core.packing import pack, unpack
-from app.models.family import Design
-from app.models.generative import GenerativeFamily, GenerativePredictor
-from app.models.losses import Priors
-from app.models.options import GenerativeOptions
-from app.models.predictor import Contrast
-from app.tables.columns import Columns
+from statpredict.core.packing import pack, unpack
+from statpredict.models.families.family import Design
+from statpredict.models.families.generative import GenerativeFamily, GenerativePredictor
+from statpredict.models.losses import Priors
+from statpredict.models.options import GenerativeOptions
+from statpredict.models.predictor import Contrast
+from statpredict.tables.encoding.columns import Columns
 
 FAMILY = GenerativeFamily()
 FORMS = pytest.mark.parametrize("form", ["shared", "spherical", "diagonal", "full"])

@@ -5,13 +5,13 @@ import pytest
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sklearn.preprocessing import StandardScaler
 
-from app.core.packing import pack, unpack
-from app.models.family import Design
-from app.models.knn import KnnFamily, KnnPredictor
-from app.models.knn.tuning import QUERIES, LeaveOneOut
-from app.models.options import KnnOptions
-from app.models.votes import number_points
-from app.tables.columns import Columns
+from statpredict.core.packing import pack, unpack
+from statpredict.models.families.family import Design
+from statpredict.models.families.knn import KnnFamily, KnnPredictor
+from statpredict.models.families.knn.tuning import QUERIES, LeaveOneOut
+from statpredict.models.families.votes import number_points
+from statpredict.models.options import KnnOptions
+from statpredict.tables.encoding.columns import Columns
 
 
 def design_of(x, y, weights=None, groups=None, miss=1):

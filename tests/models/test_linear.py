@@ -10,12 +10,12 @@ from scipy.special import softmax
 from sklearn.linear_model import ElasticNet, LogisticRegression
 from sklearn.preprocessing import PolynomialFeatures
 
-from app.core.packing import pack, unpack
-from app.models.family import Design
-from app.models.linear import LinearFamily, LinearPredictor, logistic
-from app.models.options import LinearOptions
-from app.models.predictor import Contrast
-from app.tables.columns import Columns
+from statpredict.core.packing import pack, unpack
+from statpredict.models.families.family import Design
+from statpredict.models.families.linear import LinearFamily, LinearPredictor, logistic
+from statpredict.models.options import LinearOptions
+from statpredict.models.predictor import Contrast
+from statpredict.tables.encoding.columns import Columns
 
 FAMILY = LinearFamily()
 TASKS = pytest.mark.parametrize("n_classes", [0, 2, 4])

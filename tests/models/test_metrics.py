@@ -3,9 +3,9 @@ import pytest
 from scipy import special, stats
 from sklearn import metrics
 
-from app.models.averages import loss_interval
-from app.models.decision import Rule
-from app.models.metrics import (
+from statpredict.models.averages import loss_interval
+from statpredict.models.decision import Rule
+from statpredict.models.metrics import (
     confusion_matrix,
     confusion_metrics,
     probability_metrics,

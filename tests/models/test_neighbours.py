@@ -3,10 +3,10 @@
 import numpy as np
 import pytest
 
-from app.models.knn import strategies
-from app.models.knn.search import Search
-from app.models.knn.voting import Ballots, Voting
-from app.models.votes import Totals
+from statpredict.models.families.knn import strategies
+from statpredict.models.families.knn.search import Search
+from statpredict.models.families.knn.voting import Ballots, Voting
+from statpredict.models.families.votes import CsrMatrix
 
 
 def far_clusters(rng, shape):
@@ -38,7 +38,7 @@ def shares_of(search, x, counts, k, by_distance=False):
     """The shares of the votes, which must be the same in a batch and a few rows at a time."""
     shares = shares_from(search.neighbours(x, k, by_distance), len(x), counts, k)
     # Each point votes for a class of its own.
-    own = Totals(np.arange(len(counts) + 1), np.arange(len(counts)), np.ones(len(counts)))
+    own = CsrMatrix(np.arange(len(counts) + 1), np.arange(len(counts)), np.ones(len(counts)))
     ballots = Ballots(own, counts.astype(float), np.full(len(counts), 1e-300))
     voting = Voting(search, ballots, k, by_distance)
     few = np.vstack([voting.outputs(x[start : start + 3]) for start in range(0, len(x), 3)])

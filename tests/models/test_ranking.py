@@ -4,12 +4,12 @@ from itertools import combinations, permutations
 import numpy as np
 import pytest
 
-from app.core.limits import Limits
-from app.core.packing import pack
-from app.errors import Invalid, TooLarge
-from app.models.ranking.ordering import count_pairs, decide
-from app.models.training import train
-from app.store.model_file import read_model
+from statpredict.core.limits import Limits
+from statpredict.core.packing import pack
+from statpredict.errors import Invalid, TooLarge
+from statpredict.models.selection.training import train
+from statpredict.models.tasks.ranking.ordering import count_pairs, decide
+from statpredict.store.model_file import read_model
 from tests.models.fitting import as_options, fit, predict, problem
 
 FIXED = [
@@ -133,10 +133,10 @@ def test_neighbours_are_scaled_where_that_ranks_better():
 
 
 def test_limits_count_the_pairs():
-    samples, setting = problem(*rankings(n=400, n_objects=50), task="ranking")
+    samples, spec = problem(*rankings(n=400, n_objects=50), task="ranking")
     for limit in ({"max_columns": 1000}, {"max_job_bytes": 50 * 2**20}):
         with pytest.raises(TooLarge, match="1,225"):
-            train(samples, replace(setting, limits=Limits(**limit)), as_options(FIXED[2]))
+            train(samples, replace(spec, limits=Limits(**limit)), as_options(FIXED[2]))
 
 
 def test_an_overflow_names_its_row():

@@ -6,11 +6,16 @@ import pytest
 from scipy.special import logsumexp, softmax
 from scipy.stats import norm
 
-from app.core.packing import pack
-from app.errors import Invalid
-from app.models.sequence.crf import Likelihood
-from app.models.sequence.decoding import LARGEST_TRANSITION, Messages, log_marginals, viterbi
-from app.store.model_file import read_model
+from statpredict.core.packing import pack
+from statpredict.errors import Invalid
+from statpredict.models.tasks.sequence.crf import Likelihood
+from statpredict.models.tasks.sequence.decoding import (
+    LARGEST_TRANSITION,
+    Messages,
+    log_marginals,
+    viterbi,
+)
+from statpredict.store.model_file import read_model
 from tests.models.fitting import as_loss, fit, predict
 
 KINDS = ["linear", "knn", "tree", "generative"]

@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
-from app.core.packing import pack, unpack
-from app.models.family import Design
-from app.models.options import TreeOptions
-from app.models.tree import TreeFamily, TreePredictor
-from app.models.votes import Totals
-from app.tables.columns import Columns
+from statpredict.core.packing import pack, unpack
+from statpredict.models.families.family import Design
+from statpredict.models.families.tree import TreeFamily, TreePredictor
+from statpredict.models.families.votes import CsrMatrix
+from statpredict.models.options import TreeOptions
+from statpredict.tables.encoding.columns import Columns
 
 KINDS = ["gini", "entropy", "regression"]
 
@@ -197,8 +197,8 @@ def test_boxes_tile_the_space_with_the_outputs(kind):
         {"weight": np.zeros(3)},
         {"prior_votes": np.ones(1)},
         {"prior_votes": np.empty(0)},
-        {"leaf_counts": Totals(np.array([0, 1]), np.array([0]), np.ones(1))},
-        {"leaf_counts": Totals(np.array([0, 0, 0, 1]), np.array([-1]), np.ones(1))},
+        {"leaf_counts": CsrMatrix(np.array([0, 1]), np.array([0]), np.ones(1))},
+        {"leaf_counts": CsrMatrix(np.array([0, 0, 0, 1]), np.array([-1]), np.ones(1))},
     ],
 )
 def test_a_malformed_tree_is_refused(change):

@@ -5,10 +5,10 @@ from sklearn.model_selection import GridSearchCV, PredefinedSplit, cross_val_pre
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from app.errors import Invalid
-from app.models.folds import draw_folds
-from app.models.problem import Problem
-from app.models.validation import CrossValidation
+from statpredict.errors import Invalid
+from statpredict.models.selection.folds import draw_folds
+from statpredict.models.selection.problem import Problem
+from statpredict.models.selection.validation import CrossValidation
 from tests.models.fitting import as_options, fit, predict, problem
 
 TREE, LINEAR = {"kind": "tree", "prune": 0}, {"kind": "linear"}

@@ -3,10 +3,10 @@ from functools import partial
 import numpy as np
 import pytest
 
-from app.plots.canvas import Caption, render
-from app.plots.confusion import confusion
-from app.plots.regions import Points, Territory, regions
-from app.plots.scale import Scale
+from statpredict.plots.canvas import Caption, render
+from statpredict.plots.confusion import confusion
+from statpredict.plots.regions import Points, Territory, regions
+from statpredict.plots.scale import Scale
 from tests.plots.pictures import pixels, texts
 
 LABELS = ["<b>$x$", "_x", "猫 Ж & \\alpha", "a\x00b\nc"]

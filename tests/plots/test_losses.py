@@ -3,8 +3,8 @@ from functools import partial
 import numpy as np
 import pytest
 
-from app.plots.canvas import Caption, render
-from app.plots.losses import Curve, Dot, Parts, Reference, curves, dots, stacks
+from statpredict.plots.canvas import Caption, render
+from statpredict.plots.losses import Curve, Dot, Parts, Reference, curves, dots, stacks
 from tests.plots.pictures import prose
 
 CAPTION = Caption("Title")

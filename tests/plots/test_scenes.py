@@ -6,16 +6,14 @@ import numpy as np
 import pytest
 from pydantic import TypeAdapter
 
-from app.bayes.distributions import Distribution
-from app.bayes.rules import bayes_model
-from app.core.packing import pack
-from app.models.given import linear_model
-from app.models.tasks.task import Terms
-from app.models.training import train
-from app.service.scenes.models import draw_confusion, draw_fit, draw_margins, draw_regions
-from app.service.scenes.subject import Subject
-from app.service.scenes.tree import draw_tree
-from app.store.samples import Chunk, Snapshot
+from statpredict.bayes.distributions import Distribution
+from statpredict.bayes.rules import bayes_model
+from statpredict.models.given import linear_model
+from statpredict.models.selection.training import train
+from statpredict.models.tasks.task import PredictOptions
+from statpredict.plots.scenes.context import PlotContext
+from statpredict.plots.scenes.models import draw_confusion, draw_fit, draw_margins, draw_regions
+from statpredict.plots.scenes.tree import draw_tree
 from tests.models.fitting import as_loss, as_options, predict, problem
 
 as_distribution = TypeAdapter(Distribution).validate_python
@@ -24,10 +22,9 @@ GAUSSIANS = as_distribution({"kind": "gaussian", "classes": CLASSES})
 
 
 def fitted(x, y, options, level=None, **declared):
-    samples, setting = problem(x, y, **declared)
-    model = train(samples, setting, as_options(options), len(samples) < 1000, None)
-    stored = Snapshot([pack(Chunk(np.arange(len(samples)), samples))])
-    return Subject("m@1", model, Terms(level=level), stored, None)
+    samples, spec = problem(x, y, **declared)
+    model = train(samples, spec, as_options(options), len(samples) < 1000, None)
+    return PlotContext("m@1", model, PredictOptions(level=level), samples, None)
 
 
 def boundaries(figure):
@@ -42,7 +39,9 @@ def notes(figure):
 def test_boundaries_lie_where_the_formulas_put_them(miss):
     model = linear_model("classification", [1, -2], 0.5)
     loss = as_loss({"kind": "binary_costs", "positive": 1, "false_negative": miss})
-    own, bayes = boundaries(draw_regions(Subject("m@1", model, Terms(loss), None, GAUSSIANS), 0, 1))
+    own, bayes = boundaries(
+        draw_regions(PlotContext("m@1", model, PredictOptions(loss), None, GAUSSIANS), 0, 1)
+    )
     np.testing.assert_allclose(own @ [1, -2] + 0.5, -math.log(miss), atol=1e-6)
     np.testing.assert_allclose(2 * bayes[:, 0], -math.log(miss), atol=1e-6)
 
@@ -53,7 +52,9 @@ def test_a_discrete_rule_changes_midway_between_its_points():
         {"label": "b", "prior": 0.5, "probabilities": [0.1, 0.9]},
     ]
     known = as_distribution({"kind": "discrete", "x": [[0.5], [2.5]], "classes": classes})
-    figure = draw_regions(Subject("m@1", bayes_model(known), Terms(), None, known), None, None)
+    figure = draw_regions(
+        PlotContext("m@1", bayes_model(known), PredictOptions(), None, known), None, None
+    )
     np.testing.assert_allclose(boundaries(figure)[0][:, 0], 1.5, atol=0.01)
 
 
@@ -76,26 +77,26 @@ def test_the_fit_and_its_interval_are_what_predict_gives():
     random = np.random.default_rng(0)
     x = random.normal(size=(101, 2))
     y = x @ [1, 30] + random.normal(size=101)
-    subject = fitted(x, y, {"kind": "linear"}, level=0.8, task="regression")
-    axes = draw_fit(subject, 0).axes[0]
+    context = fitted(x, y, {"kind": "linear"}, level=0.8, task="regression")
+    axes = draw_fit(context, 0).axes[0]
     curve, dots = axes.lines
     across = curve.get_xdata()
     section = np.column_stack([across, np.full_like(across, np.median(x[:, 1]))])
-    reply = predict(subject.model, section, level=0.8)
+    reply = predict(context.model, section, level=0.8)
     np.testing.assert_allclose(curve.get_ydata(), reply["prediction"])
     heights = axes.collections[0].get_paths()[0].vertices[:, 1]
     np.testing.assert_allclose(np.unique(heights), np.unique(reply["interval"]))
     residuals = dots.get_ydata() - np.interp(dots.get_xdata(), across, curve.get_ydata())
-    np.testing.assert_allclose(residuals, predict(subject.model, x, y)["residual"], atol=1e-9)
+    np.testing.assert_allclose(residuals, predict(context.model, x, y)["residual"], atol=1e-9)
 
 
 def test_margins_and_confusion_count_the_weighted_errors():
     x, y, weights = [[0], [0], [1], [1]], ["a", "b", "a", "b"], [7, 1, 2, 10]
-    subject = fitted(x, y, {"kind": "tree", "prune": 0.0}, weights=weights)
-    assert [text.get_text() for text in draw_confusion(subject).axes[0].texts] == list(
+    context = fitted(x, y, {"kind": "tree", "prune": 0.0}, weights=weights)
+    assert [text.get_text() for text in draw_confusion(context).axes[0].texts] == list(
         map(str, [7, 2, 1, 10])
     )
-    figure = draw_margins(subject)
+    figure = draw_margins(context)
     heights, edges, _ = figure.axes[0].patches[-1].get_data()
     assert (heights[edges[:-1] < 0].sum(), heights.sum()) == (3, 20)
     assert "wrong 15% of the time" in notes(figure)
@@ -110,8 +111,8 @@ def test_a_lost_tie_is_on_the_wrong_side():
 def test_a_tree_names_categories_and_counts_its_hidden_leaves():
     x = [[sex, age] for sex in ("f", "m") for age in range(8)]
     y = [sex == "f" and age < 6 for sex, age in x]
-    subject = fitted(x, y, {"kind": "tree", "prune": 0.0}, features=("sex", "age"))
-    assert [text.get_text() for text in draw_tree(subject, 1).axes[0].texts] == [
+    context = fitted(x, y, {"kind": "tree", "prune": 0.0}, features=("sex", "age"))
+    assert [text.get_text() for text in draw_tree(context, 1).axes[0].texts] == [
         *("all", "false (62.5%)", "16 samples"),
         *("sex = f", "true (75%)", "8 samples, 2 leaves"),
         *("sex = m", "false (100%)", "8 samples"),

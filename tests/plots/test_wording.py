@@ -1,6 +1,13 @@
 import pytest
 
-from app.plots.wording import class_name, digits_to_tell_apart, label, number, percent, plural
+from statpredict.plots.wording import (
+    class_name,
+    digits_to_tell_apart,
+    label,
+    number,
+    percent,
+    plural,
+)
 
 
 def test_long_labels_stay_apart_at_their_ends():

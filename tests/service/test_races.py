@@ -2,15 +2,15 @@
 
 import pytest
 
-from app.api.examples import SAMPLES
-from app.errors import NotFound
-from app.models.options import GenerativeOptions
-from app.service import fitting, models, samples, sessions, updating
-from app.service.jobs.queue import InServer
-from app.service.service import Service
-from app.settings import Settings
-from app.tables.batch import Batch
-from app.tables.schema import Schema
+from statpredict.api.routes.examples import SAMPLES
+from statpredict.errors import NotFound
+from statpredict.models.options import GenerativeOptions
+from statpredict.service import fitting, models, samples, sessions, updating
+from statpredict.service.jobs.queue import InServer
+from statpredict.service.service import Service
+from statpredict.settings import Settings
+from statpredict.tables.batch import Batch
+from statpredict.tables.schema import Schema
 
 NEW_ROW = Batch([[6.8, 7.8]], ["orange"])
 

@@ -8,8 +8,8 @@ from unittest import mock
 
 import pytest
 
-from app.api.server import serve
-from app.settings import ENV_PREFIX, Settings
+from statpredict.api.http.server import serve
+from statpredict.settings import ENV_PREFIX, Settings
 from tests.servers import clean_environment, free_port
 
 POSTGRES = "postgresql://user:secret@127.0.0.1"

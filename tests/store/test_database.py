@@ -6,9 +6,9 @@ import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
-from app.errors import Unavailable
-from app.store.database import Database
-from app.store.tables import metadata
+from statpredict.errors import Unavailable
+from statpredict.store.database import Database
+from statpredict.store.tables import metadata
 
 
 def test_the_migrations_build_the_tables_that_the_code_uses(tmp_path):

@@ -10,15 +10,15 @@ import numpy as np
 import pytest
 from safetensors.numpy import load, save
 
-from app.core.limits import Limits
-from app.core.packing import _checksum, pack
-from app.errors import StatpredictError
-from app.models.tasks.task import Terms
-from app.service import predicting
-from app.service.replies import to_json
-from app.store.model_file import read_model
-from app.store.registry import Version
-from app.tables.batch import Batch
+from statpredict.core.limits import Limits
+from statpredict.core.packing import _checksum, pack
+from statpredict.errors import StatpredictError
+from statpredict.models.tasks.task import PredictOptions
+from statpredict.service import predicting
+from statpredict.service.replies import to_json
+from statpredict.store.model_file import read_model
+from statpredict.store.registry import Version
+from statpredict.tables.batch import Batch
 from tests.models.fitting import fit
 
 RNG = np.random.default_rng(0)
@@ -104,7 +104,7 @@ def use(content, x):
     if model.task in ("classification", "regression"):
         requests += [(predicting.explain, None), (predicting.predict, 0.5)]
     for answer, level in requests:
-        reply = answer(version, Batch(x), Terms(level=level), None, Limits())
+        reply = answer(version, Batch(x), PredictOptions(level=level), None, Limits())
         for name in ("prediction", "probabilities", "confidence", "interval"):
             assert b"null" not in to_json(reply.get(name, 0)), f"{name} is not finite"
 

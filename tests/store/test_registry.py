@@ -3,13 +3,13 @@ import weakref
 
 import pytest
 
-from app.core.packing import pack
-from app.errors import NotFound, Unavailable
-from app.models.given import linear_model
-from app.store import versions
-from app.store.beacon import Beacon
-from app.store.database import Database
-from app.store.registry import Registry
+from statpredict.core.packing import pack
+from statpredict.errors import NotFound, Unavailable
+from statpredict.models.given import linear_model
+from statpredict.store import versions
+from statpredict.store.change_signal import ChangeSignal
+from statpredict.store.database import Database
+from statpredict.store.registry import Registry
 
 
 @pytest.fixture
@@ -24,7 +24,7 @@ def new_registry(database, tmp_path):
     """Makes registries, as workers of one server do, over versions 1 to 5 of a line."""
 
     def make(cache_bytes):
-        return Registry(database, Beacon(tmp_path / "beacon"), cache_bytes)
+        return Registry(database, ChangeSignal(tmp_path / "beacon"), cache_bytes)
 
     with make(1).changing("line") as connection:
         for slope in range(1, 6):
@@ -80,7 +80,7 @@ def test_a_version_deleted_by_another_worker_is_gone_at_once(registry, new_regis
 
 
 def test_a_loaded_version_is_served_while_a_refresh_hangs(registry, new_registry, monkeypatch):
-    monkeypatch.setattr("app.store.registry._PATIENCE_SECONDS", 0.01)
+    monkeypatch.setattr("statpredict.store.registry._PATIENCE_SECONDS", 0.01)
     loaded = registry.get("line@1")
     with new_registry(1).changing("other"):
         pass

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from app.bayes.rules import loss_for
-from app.models.problem import Setting
-from app.studies.sources import Data, Truth
-from app.tables.columns import Columns
-from app.tables.schema import Schema
+from statpredict.bayes.rules import loss_for
+from statpredict.models.selection.problem import ProblemSpec
+from statpredict.studies.sources import Data, Truth
+from statpredict.tables.encoding.columns import Columns
+from statpredict.tables.schema import Schema
 from tests.bayes.builders import mixtures, parse
 from tests.models.fitting import as_options, problem
 
@@ -19,12 +19,12 @@ EXCLUSIVE_OR = mixtures(
 
 def truth(distribution, loss=None):
     schema = Schema(distribution.task, Columns.numbered(distribution.n_features).names)
-    return Truth(distribution, Setting(schema, loss_for(distribution, loss)))
+    return Truth(distribution, ProblemSpec(schema, loss_for(distribution, loss)))
 
 
 def data(x, y, **declared):
-    samples, setting = problem(x, y, **declared)
-    return Data(lambda: samples, setting)
+    samples, spec = problem(x, y, **declared)
+    return Data(lambda: samples, spec)
 
 
 def plane(coefficients):
@@ -49,5 +49,5 @@ def cube(n, width, answer, noise=0):
 
 
 def backwards(tasks, share=1):
-    """A `Spread` that runs its tasks in another order."""
+    """A `ParallelMap` that runs its tasks in another order."""
     return [task() for task in reversed(tasks)][::-1]

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from app.bayes.loss import expected_loss
-from app.core.tasks import in_turn
-from app.studies.bias_variance import Bootstrap, bias_variance
+from statpredict.bayes.loss import expected_loss
+from statpredict.core.parallel import serial_map
+from statpredict.studies.bias_variance import Bootstrap, bias_variance
 from tests.bayes.builders import cost_matrix, gaussians, parse
 from tests.studies.subjects import (
     EXCLUSIVE_OR,
@@ -32,7 +32,7 @@ BELLS = gaussians([[0, 0], [2, 0]], [1, 1], labels=["b", "a"])
 FULL_TREE = TREE.having(prune=0.0)
 
 
-def terms(source, models, sizes, repeats, spread=in_turn):
+def terms(source, models, sizes, repeats, spread=serial_map):
     return bias_variance(source, models, sizes, repeats, spread)["results"]
 
 

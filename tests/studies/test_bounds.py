@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from app.core.tasks import in_turn
-from app.studies.bounds import bayes_bounds, cover_hart
+from statpredict.core.parallel import serial_map
+from statpredict.studies.bounds import bayes_bounds, cover_hart
 from tests.bayes.builders import gaussians, mixtures
 from tests.studies.subjects import data, truth
 
@@ -21,7 +21,7 @@ def padded(*values):
 )
 def test_two_useful_features_among_twenty(distribution):
     source = truth(distribution)
-    bounds, least = bayes_bounds(source.data(3000), in_turn), source.bayes_loss().value
+    bounds, least = bayes_bounds(source.data(3000), serial_map), source.bayes_loss().value
     error = 2 * np.sqrt(least * (1 - least) / 3000)
     assert bounds["lower"] - error < least < bounds["upper"] + error
     assert 0 <= bounds["upper"] - bounds["lower"] < 0.07
@@ -30,7 +30,7 @@ def test_two_useful_features_among_twenty(distribution):
 def test_tied_neighbours_count_as_one_drawn_at_random():
     x = np.repeat([[0.0], [1.0]], 200, axis=0)
     y = np.repeat([0, 1, 0, 1], [160, 40, 40, 160])
-    bounds = bayes_bounds(data(x, y), in_turn)
+    bounds = bayes_bounds(data(x, y), serial_map)
     assert bounds["nearest_neighbour_error"] == pytest.approx(2 * 0.2 * 0.8, abs=0.01)
     assert (bounds["lower"], bounds["upper"]) == pytest.approx((0.2, 0.2), abs=0.01)
 

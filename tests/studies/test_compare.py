@@ -2,16 +2,16 @@ from dataclasses import replace
 
 import numpy as np
 
-from app.core.limits import Limits
-from app.core.tasks import in_turn
-from app.models.validation import Validation
-from app.studies.compare import Contender, compare
+from statpredict.core.limits import Limits
+from statpredict.core.parallel import serial_map
+from statpredict.models.selection.validation import Validation
+from statpredict.studies.compare import Contender, compare
 from tests.studies.subjects import LDA, LINEAR, QDA, bells, cube, data
 
 
 def test_the_default_models_cover_every_family_best_first():
     source = data(*cube(200, 2, lambda x: x.prod(axis=1) > 0))
-    results = compare(source, None, None, in_turn)["results"]
+    results = compare(source, None, None, serial_map)["results"]
     assert {result["model"].kind for result in results} == {"linear", "knn", "tree", "generative"}
     assert not any(result["model"].automatic for result in results)
     assert np.all(np.diff([result["loss"] for result in results]) >= 0)
@@ -20,7 +20,7 @@ def test_the_default_models_cover_every_family_best_first():
 
 
 def test_models_that_are_as_good_tie():
-    results = compare(data(*bells(400, 2, 2)), [LINEAR, LDA, QDA], 4, in_turn)["results"]
+    results = compare(data(*bells(400, 2, 2)), [LINEAR, LDA, QDA], 4, serial_map)["results"]
     assert all(result["tied_with_best"] for result in results)
 
 
@@ -36,6 +36,6 @@ def test_pairing_finds_a_gap_far_under_each_loss_s_standard_error():
 
 def test_the_default_models_leave_out_what_does_not_apply_or_passes_a_limit():
     source = data(*cube(40, 5, lambda x: x[:, 0]), task="regression")
-    narrow = replace(source, setting=replace(source.setting, limits=Limits(max_columns=10)))
-    results = compare(narrow, None, None, in_turn)["results"]
+    narrow = replace(source, spec=replace(source.spec, limits=Limits(max_columns=10)))
+    results = compare(narrow, None, None, serial_map)["results"]
     assert sorted(result["model"].kind for result in results) == ["knn", "linear", "tree"]

@@ -3,11 +3,11 @@ import re
 import numpy as np
 import pytest
 
-from app.core.tasks import in_turn
-from app.models.validation import Validation
-from app.studies.compare import Contender, Difference, Survey
-from app.studies.diagnose import diagnose
-from app.studies.verdict import Evidence, Trend, judge
+from statpredict.core.parallel import serial_map
+from statpredict.models.selection.validation import Validation
+from statpredict.studies.compare import Contender, Difference, Survey
+from statpredict.studies.diagnose import diagnose
+from statpredict.studies.verdict import Evidence, Trend, judge
 from tests.studies.subjects import KNN, LDA, LINEAR, bells, cube, data
 
 REGRESSION = {"task": "regression"}
@@ -40,7 +40,7 @@ CASES = {
 
 @pytest.mark.parametrize(("verdict", "samples", "model", "declared"), CASES.values(), ids=CASES)
 def test_the_verdict_names_the_cause(verdict, samples, model, declared):
-    result = diagnose(data(*samples, **declared), model, in_turn)
+    result = diagnose(data(*samples, **declared), model, serial_map)
     assert result["verdict"] == verdict, result["reasons"]
     assert (result["bounds"] is None) == bool(declared)
 
@@ -56,6 +56,6 @@ def test_a_lucky_lead_on_pure_noise_is_no_reason_to_change():
 
 
 def test_the_reasons_hold_no_rounding_noise():
-    result = diagnose(data(*cube(40, 2, total), **REGRESSION), LINEAR, in_turn)
+    result = diagnose(data(*cube(40, 2, total), **REGRESSION), LINEAR, serial_map)
     assert not re.search(r"\de-\d", " ".join(result["reasons"]))
     assert result["slope"] == result["slope_error"] == 0

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from app.core.tasks import in_turn
-from app.service.replies import to_json
-from app.studies.learning_curve import learning_curve
+from statpredict.core.parallel import serial_map
+from statpredict.service.replies import to_json
+from statpredict.studies.learning_curve import learning_curve
 from tests.bayes.builders import cost_matrix, gaussians
 from tests.studies.subjects import (
     KNN,
@@ -21,7 +21,7 @@ from tests.studies.subjects import (
 
 
 def excesses(distribution, models, sizes, repeats):
-    result = learning_curve(truth(distribution), models, sizes, repeats, in_turn)
+    result = learning_curve(truth(distribution), models, sizes, repeats, serial_map)
     return [curve["expected_loss"] - result["bayes_loss"].value for curve in result["curves"]]
 
 
@@ -42,7 +42,7 @@ def test_naive_bayes_wins_on_few_samples_and_logistic_regression_on_many():
 
 
 def test_least_squares_follows_its_textbook_curves():
-    (curve,) = learning_curve(truth(plane([1, 2, 3])), [LINEAR], [20], 300, in_turn)["curves"]
+    (curve,) = learning_curve(truth(plane([1, 2, 3])), [LINEAR], [20], 300, serial_map)["curves"]
     expected = (1 + 1 / 20) * (20 - 2) / (20 - 3 - 2)
     assert curve["expected_loss"] == pytest.approx([expected], abs=3 * curve["standard_error"][0])
     assert curve["empirical_loss"] == pytest.approx([1 - 4 / 20], abs=0.05)
@@ -51,7 +51,7 @@ def test_least_squares_follows_its_textbook_curves():
 def test_a_curve_on_data_agrees_with_the_curve_on_its_distribution():
     source = truth(gaussians([[0] * 4, [1] * 4], [1, 1]))
     exact, held_out = (
-        learning_curve(one, [LDA], [12, 1000], 30, in_turn)["curves"][0]
+        learning_curve(one, [LDA], [12, 1000], 30, serial_map)["curves"][0]
         for one in (source, source.data(2000))
     )
     errors = np.hypot(exact["standard_error"], held_out["standard_error"])
@@ -62,7 +62,7 @@ def test_a_curve_on_data_agrees_with_the_curve_on_its_distribution():
 def test_copies_of_training_samples_are_not_scored():
     x, y = bells(150, 2, 0)
     twice = data(np.tile(x, (2, 1)), np.tile(y, 2))
-    (curve,) = learning_curve(twice, [KNN.having(k=1)], [241], 5, in_turn)["curves"]
+    (curve,) = learning_curve(twice, [KNN.having(k=1)], [241], 5, serial_map)["curves"]
     assert curve["empirical_loss"] == [0]
     assert curve["expected_loss"][0] > 0.35
 
@@ -71,12 +71,12 @@ def test_copies_of_training_samples_are_not_scored():
 def test_training_sets_may_lack_classes(loss):
     source = truth(gaussians([[0], [2], [4]], [1] * 3, [0.8, 0.18, 0.02]), loss)
     for one in (source, source.data(200)):
-        result = learning_curve(one, [LINEAR, KNN, TREE, QDA], [1, 2, 5, 31], 4, in_turn)
+        result = learning_curve(one, [LINEAR, KNN, TREE, QDA], [1, 2, 5, 31], 4, serial_map)
         assert all(np.all(curve["expected_loss"] > 0) for curve in result["curves"])
 
 
 def test_the_order_of_tasks_and_of_rows_plays_no_part():
     x, y = bells(80, 2, 1)
-    first = learning_curve(data(x, y), [TREE], [10, 40], 9, in_turn)
+    first = learning_curve(data(x, y), [TREE], [10, 40], 9, serial_map)
     second = learning_curve(data(x[::-1], y[::-1]), [TREE], [10, 40], 9, backwards)
     assert to_json(first) == to_json(second)

@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 
-from app.core.tasks import in_turn
-from app.studies.bias_variance import bias_variance
-from app.studies.diagnose import diagnose
+from statpredict.core.parallel import serial_map
+from statpredict.studies.bias_variance import bias_variance
+from statpredict.studies.diagnose import diagnose
 from tests.studies.subjects import KNN, LINEAR, TREE, data
 
 X = np.random.default_rng(0).normal(size=(12, 2))
@@ -26,8 +26,8 @@ CASES = {
 @pytest.mark.parametrize(("x", "y", "declared"), CASES.values(), ids=CASES)
 def test_odd_samples(x, y, declared):
     source = data(x, y, **declared)
-    diagnosis = diagnose(source, TREE, in_turn)
+    diagnosis = diagnose(source, TREE, serial_map)
     assert diagnosis["verdict"] == "unclear"
     assert np.isfinite([diagnosis["slope"], *diagnosis["curves"][0]["standard_error"]]).all()
-    for result in bias_variance(source, [LINEAR, KNN, TREE], None, 3, in_turn)["results"]:
+    for result in bias_variance(source, [LINEAR, KNN, TREE], None, 3, serial_map)["results"]:
         assert np.isfinite([result["bias"], result["variance"]]).all()

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from app.core.limits import Limits
-from app.tables.batch import Batch, CsvFile
-from app.tables.blueprint import learn_blueprint
-from app.tables.reading import read_samples
-from app.tables.schema import Schema
+from statpredict.core.limits import Limits
+from statpredict.tables.batch import Batch, CsvFile
+from statpredict.tables.encoding.blueprint import learn_blueprint
+from statpredict.tables.reading import read_samples
+from statpredict.tables.schema import Schema
 
 LIMITS = Limits()
 

@@ -6,13 +6,13 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from app.core.limits import Limits
-from app.core.packing import pack, unpack
-from app.errors import Invalid, TooLarge
-from app.tables.batch import Batch, CsvFile
-from app.tables.blueprint import Blueprint, learn_blueprint
-from app.tables.feature import Feature
-from app.tables.reading import read_query
+from statpredict.core.limits import Limits
+from statpredict.core.packing import pack, unpack
+from statpredict.errors import Invalid, TooLarge
+from statpredict.tables.batch import Batch, CsvFile
+from statpredict.tables.encoding.blueprint import Blueprint, learn_blueprint
+from statpredict.tables.encoding.feature import Feature
+from statpredict.tables.reading import read_query
 from tests.tables.tabular import LIMITS, learn, read
 
 FLATS = [

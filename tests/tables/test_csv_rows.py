@@ -5,11 +5,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from app.core.limits import Limits
-from app.errors import Invalid, TooLarge
-from app.tables.batch import Batch, CsvFile
-from app.tables.reading import read_query, read_samples
-from app.tables.schema import Schema
+from statpredict.core.limits import Limits
+from statpredict.errors import Invalid, TooLarge
+from statpredict.tables.batch import Batch, CsvFile
+from statpredict.tables.reading import read_query, read_samples
+from statpredict.tables.schema import Schema
 from tests.tables.tabular import LIMITS, assert_same_samples, csv, learn, read
 
 CLEAN = 'town,size,lift,y\n"Köln, Süd",1.5,true,7\nOslo,,false,8\nOslo,-1200.25,true,7\n'

@@ -7,12 +7,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from app.core.limits import Limits
-from app.errors import Invalid, TooLarge
-from app.tables.batch import Batch
-from app.tables.blueprint import Blueprint, learn_blueprint
-from app.tables.reading import read_query, read_samples
-from app.tables.schema import Schema
+from statpredict.core.limits import Limits
+from statpredict.errors import Invalid, TooLarge
+from statpredict.tables.batch import Batch
+from statpredict.tables.encoding.blueprint import Blueprint, learn_blueprint
+from statpredict.tables.reading import read_query, read_samples
+from statpredict.tables.schema import Schema
 from tests.conftest import ROOT
 from tests.tables.tabular import LIMITS, assert_same_samples, learn, read
 
@@ -157,5 +157,5 @@ def test_any_json_is_encoded_or_refused(task, x, y, weights):
 
 
 def test_importing_the_reader_leaves_pyarrow_alone():
-    script = "import sys, app.tables.reading, app.tables.writing; print('pyarrow' in sys.modules)"
+    script = "import sys, statpredict.tables.reading, statpredict.tables.writing; print('pyarrow' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", script], cwd=ROOT).strip() == b"False"

@@ -1,8 +1,8 @@
 import pytest
 
-from app.core.packing import pack, unpack
-from app.errors import Invalid
-from app.tables.schema import Schema, check_label_case, order_classes
+from statpredict.core.packing import pack, unpack
+from statpredict.errors import Invalid
+from statpredict.tables.schema import Schema, check_label_case, order_classes
 from tests.tables.tabular import read
 
 

@@ -1,12 +1,12 @@
 import numpy as np
 import pytest
 
-from app.core.packing import pack, unpack
-from app.tables.batch import Batch
-from app.tables.reading import read_samples
-from app.tables.schema import Schema
-from app.tables.table import Samples, concatenate
-from app.tables.writing import samples_as_json
+from statpredict.core.packing import pack, unpack
+from statpredict.tables.batch import Batch
+from statpredict.tables.reading import read_samples
+from statpredict.tables.schema import Schema
+from statpredict.tables.table import Samples, concatenate
+from statpredict.tables.writing import samples_as_json
 from tests.tables.tabular import LIMITS, assert_same_samples, read
 
 

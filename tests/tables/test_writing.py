@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from app.tables.batch import CsvFile
-from app.tables.writing import columns_as_csv, samples_as_csv, samples_as_json
+from statpredict.tables.batch import CsvFile
+from statpredict.tables.writing import columns_as_csv, samples_as_csv, samples_as_json
 from tests.tables.tabular import assert_same_samples, read
 
 ROWS = [

@@ -1,5 +1,0 @@
-"""The Open Inference Protocol, with Triton's binary tensors."""
-
-from app.api.inference.routes import router
-
-__all__ = ["router"]

@@ -1,0 +1,1 @@
+"""Small predictions, answered in the HTTP parser's callback without an ASGI request."""

@@ -1,0 +1,67 @@
+"""The middleware that every request passes: guarded on the way in, counted on the way out."""
+
+import logging
+from time import perf_counter
+
+from starlette.requests import ClientDisconnect
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from statpredict.api.http.auth import Auth
+from statpredict.api.http.errors import refusal
+from statpredict.api.http.metrics import Metrics
+from statpredict.errors import TooLarge
+
+_CLIENT_LEFT = 499
+
+logger = logging.getLogger(__name__)
+
+
+class Middleware:
+    def __init__(self, app: ASGIApp, auth: Auth, metrics: Metrics) -> None:
+        self._app = app
+        self._auth = auth
+        self._metrics = metrics
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            await self._app(scope, receive, send)
+            return
+        started, status, received = perf_counter(), 500, 0
+
+        async def receive_within_limit() -> Message:
+            nonlocal received
+            message = await receive()
+            received += len(message.get("body", b""))
+            if received > self._auth.max_body_bytes:  # A chunked body declares no length.
+                raise self._auth.body_too_large()
+            return message
+
+        async def send_noting_status(message: Message) -> None:
+            nonlocal status
+            if message["type"] == "http.response.start":
+                status = message["status"]
+                message["headers"] = [*message["headers"], (b"x-content-type-options", b"nosniff")]
+            await send(message)
+
+        objection = self._auth.objection(scope["method"], scope["path"], dict(scope["headers"]))
+        app = refusal(scope["path"], objection.status, str(objection)) if objection else self._app
+        try:
+            await app(scope, receive_within_limit, send_noting_status)
+        except ClientDisconnect:
+            status = _CLIENT_LEFT
+        except MemoryError:
+            logger.exception("out of memory")
+            detail = "The server has too little memory for this request; send it in batches."
+            await refusal(scope["path"], TooLarge.status, detail)(
+                scope, receive, send_noting_status
+            )
+        finally:
+            self._note(scope, status, perf_counter() - started)
+
+    def _note(self, scope: Scope, status: int, seconds: float) -> None:
+        method, route = scope["method"], getattr(scope.get("route"), "path", "none")
+        self._metrics.record(method, route, status, [seconds])
+        # Reads and predictions that succeed are too many to log, and the metrics count them.
+        if status >= 400 or not (method == "GET" or route.endswith(("/predict", "/infer"))):
+            fields = {"method": method, "path": scope["path"], "status": status}
+            logger.info("request", extra={"fields": fields | {"seconds": round(seconds, 4)}})

@@ -1,0 +1,72 @@
+"""The schemas of rows. The table reader checks them, so pydantic only describes them."""
+
+from typing import Annotated, Any
+
+from pydantic import Field, SkipValidation
+
+from statpredict.core.spec import Spec
+from statpredict.tables.batch import Batch, DecimalMark
+from statpredict.tables.table import Label, SampleId
+
+Cell = float | bool | str | None
+Row = list[Cell] | dict[str, Cell]
+Table = list[Row] | list[list[Row]]
+Answers = list[Label | float] | list[list[Label]]
+
+X = Annotated[
+    SkipValidation[Table],
+    Field(
+        description="Rows, as arrays in feature order or as objects keyed by feature name. "
+        "`null` is missing. For a sequence, a list of such tables."
+    ),
+]
+Y = Annotated[
+    SkipValidation[Answers | None],
+    Field(description="Each sample's number, class, ranking (best first) or chain of classes."),
+]
+Weights = Annotated[
+    SkipValidation[list[float] | None],
+    Field(description="Weight 2 counts a sample twice, and weight 0 leaves it out."),
+]
+Ids = SkipValidation[list[SampleId | None] | None]
+
+
+class RowsBody(Spec):
+    """A body whose `x` may come as a CSV file instead, with its other options in the query."""
+
+    def batch(self) -> Batch:
+        return Batch._make(map(vars(self).get, Batch._fields))
+
+    def batch_if_any(self) -> Batch | None:
+        """For a body whose rows are optional. Labels with no rows are left to be refused."""
+        batch = self.batch()
+        return None if all(part is None for part in batch) else batch
+
+
+class CsvOptions(Spec):
+    target: str | None = None
+    """With CSV: the column of labels."""
+    weight: str | None = None
+    """With CSV: the column of weights."""
+    id: str | None = None
+    """With CSV: the column of ids."""
+    group: str | None = None
+    """With CSV: the column that marks a sequence's chains."""
+    decimal: DecimalMark | None = None
+    """With CSV: the decimal mark, where the file's numbers do not show it."""
+
+
+CSV_TEXT: dict[str, Any] = {"text/csv": {"schema": {"type": "string"}}}
+TAKES_CSV: dict[str, Any] = {
+    "requestBody": {"content": CSV_TEXT},
+    "parameters": [
+        {
+            "name": name,
+            "in": "query",
+            "description": field.description,
+            "schema": {"type": "string"},
+        }
+        for name, field in CsvOptions.model_fields.items()
+    ],
+}
+GIVES_CSV: dict[int | str, dict[str, Any]] = {200: {"content": CSV_TEXT}}

@@ -1,0 +1,118 @@
+"""Assembles the application."""
+
+import gc
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from importlib.metadata import version
+from typing import Any
+
+from fastapi import FastAPI
+from fastapi.concurrency import run_in_threadpool
+from fastapi.routing import APIRoute
+from fastapi_offline import FastAPIOffline
+
+from statpredict.api import inference
+from statpredict.api.fast_path.routes import FastPath
+from statpredict.api.http.auth import Auth
+from statpredict.api.http.errors import handle_errors
+from statpredict.api.http.metrics import Metrics
+from statpredict.api.http.middleware import Middleware
+from statpredict.api.routes import (
+    distributions,
+    jobs,
+    models,
+    operations,
+    plots,
+    predictions,
+    samples,
+    sessions,
+    studies,
+    tables,
+)
+from statpredict.api.routes.workbench import serve_workbench
+from statpredict.service.service import Service
+from statpredict.settings import Settings
+
+# The API page lists the routes in this order, in which their examples run.
+_ROUTERS = (
+    sessions.router,
+    samples.router,
+    sessions.fits,
+    predictions.router,
+    tables.router,
+    distributions.router,
+    studies.router,
+    plots.router,
+    models.router,
+    inference.router,
+    jobs.router,
+    operations.router,
+    studies.deletions,
+    samples.deletions,
+    models.deletions,
+    sessions.deletions,
+)
+
+_DESCRIPTION = """
+Create a session, post labelled samples, fit, and predict with confidence and margin; then see how
+far the model's loss is from the **Bayes loss**, the best possible.
+
+Run the examples from top to bottom with **Try it out**.
+"""
+
+
+def create_app(settings: Settings | None = None) -> FastAPI:
+    settings = settings or Settings()
+    auth, metrics = Auth(settings), Metrics()
+
+    @asynccontextmanager
+    async def lifespan(app: FastAPI) -> AsyncIterator[dict[str, Any]]:
+        service = app.state.service = Service(settings)
+        gc.freeze()  # What exists now lives on, so the collector need not pause for it again.
+        gc.enable()
+        yield {"fast_path": FastPath(service, auth, metrics)}
+        await run_in_threadpool(service.close)
+
+    app = FastAPIOffline(
+        title="statpredict",
+        version=version("statpredict"),
+        description=_DESCRIPTION,
+        lifespan=lifespan,
+        redoc_url=None,
+        static_url="/static/docs",
+        # Swagger UI would otherwise send the document to an outside validator.
+        swagger_ui_parameters={"validatorUrl": None, "defaultModelsExpandDepth": 0},
+        separate_input_output_schemas=False,
+        generate_unique_id_function=lambda route: route.name,
+    )
+    app.state.metrics = metrics
+    app.add_middleware(Middleware, auth=auth, metrics=metrics)
+    handle_errors(app)
+    for router in _ROUTERS:
+        app.include_router(router)
+    serve_workbench(app)
+    _complete_document(app, needs_key=bool(settings.api_key))
+    return app
+
+
+def _complete_document(app: FastAPI, needs_key: bool) -> None:
+    """Add what FastAPI cannot see from the routes: the key, and the order of the page."""
+    generate = app.openapi
+
+    def openapi() -> dict[str, Any]:
+        document = generate()
+        tags = dict.fromkeys(router.tags[0] for router in _ROUTERS)
+        document["tags"] = [{"name": tag} for tag in tags]
+        # Within a section the page goes by path, so each path takes the place of its last route.
+        routes = [one for router in _ROUTERS for one in router.routes if isinstance(one, APIRoute)]
+        places = {route.path_format: place for place, route in enumerate(routes)}
+        paths = document["paths"]
+        document["paths"] = {path: paths[path] for path in sorted(paths, key=places.__getitem__)}
+        if needs_key:
+            document["components"]["securitySchemes"] = {
+                "key": {"type": "http", "scheme": "bearer"}
+            }
+            document["security"] = [{"key": []}]
+        return document
+
+    app.openapi = openapi  # type: ignore[method-assign]

@@ -1,0 +1,1 @@
+"""The routes and their schemas, one file a resource."""

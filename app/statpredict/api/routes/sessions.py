@@ -1,0 +1,122 @@
+"""Sessions: a task, a model's options and a loss, with samples to fit them on."""
+
+from functools import partial
+from typing import Annotated, Literal
+
+from fastapi import Body, Response
+from pydantic import Field
+
+from statpredict.api.http.replies import MAY_ANSWER_LATER, AsJob, Page, View, json_reply
+from statpredict.api.http.routing import TheService, router_for
+from statpredict.api.routes import examples
+from statpredict.api.routes.models import ModelView
+from statpredict.api.routes.parameters import Cursor, Name, NewName, PageSize, Seed, example
+from statpredict.core.spec import Spec
+from statpredict.models.losses import Loss
+from statpredict.models.options import Options
+from statpredict.service import fitting, sessions
+from statpredict.tables.labels import ClassLabel
+from statpredict.tables.schema import Kind, Schema
+from statpredict.tables.table import Label, TaskName
+
+router = router_for("Sessions")
+fits = router_for("Fitting")
+deletions = router_for("Deleting")
+
+Folds = Annotated[int, Field(ge=2, le=1000)] | Literal["time"] | None
+
+
+class NewSession(Spec):
+    task: TaskName
+    model: Options
+    name: NewName | None = None
+    """Made up if absent."""
+    loss: Loss | None = None
+    """By default squared, zero-one, Kendall or Hamming loss, as the task calls for."""
+    features: list[str] | None = None
+    """By default named by the first samples, or else x0, x1 and so on."""
+    categorical: list[str] = Field(default_factory=list)
+    """Features whose numbers are codes for categories."""
+    ignore: list[str] = Field(default_factory=list)
+    """Features that are stored but not fitted."""
+    classes: list[ClassLabel] | None = None
+    """The classes' order, by default sorted. Other labels are then refused."""
+    positive: ClassLabel | None = None
+    """The class that goes last, and that a positive score stands for."""
+
+    def table_schema(self) -> Schema:
+        return Schema(
+            self.task,
+            features=None if self.features is None else tuple(self.features),
+            categorical=tuple(self.categorical),
+            ignore=tuple(self.ignore),
+            classes=None if self.classes is None else tuple(self.classes),
+            positive=self.positive,
+        )
+
+
+class SessionView(View):
+    name: str
+    task: TaskName
+    model: Options
+    loss: Loss
+    features: list[str] | None
+    categorical: list[str]
+    ignore: list[str]
+    classes: list[Label] | None
+    positive: Label | None
+    types: dict[str, Kind | None]
+    """Each feature's type; null while all of its values have been missing."""
+    n_samples: int
+    latest_version: int | None
+
+
+class FitRequest(Spec):
+    model: Options | None = None
+    """Replaces the session's options for this fit."""
+    validates: bool = Field(True, alias="validate")
+    """Measure the loss on held-out samples, and calibrate intervals and sets."""
+    folds: Folds = None
+    """By default five; "time" validates each block of samples on those that came before it."""
+    seed: Seed = 0
+
+
+@router.post("/sessions", status_code=201, response_model=SessionView)
+def create_session(
+    body: Annotated[NewSession, Body(openapi_examples=example(examples.SESSION))],
+    service: TheService,
+) -> Response:
+    """Start here. A session holds samples, and each fit of them adds a model of the same name."""
+    view = sessions.create(service, body.name, body.table_schema(), body.model, body.loss)
+    return json_reply(view, 201, {"Location": f"/v1/sessions/{view['name']}"})
+
+
+@router.get("/sessions", response_model=Page[SessionView])
+def list_sessions(service: TheService, cursor: Cursor = "", limit: PageSize = 100) -> Response:
+    return json_reply(sessions.page(service, cursor, limit))
+
+
+@router.get("/sessions/{name}", response_model=SessionView)
+def get_session(name: Name, service: TheService) -> Response:
+    return json_reply(sessions.describe(service, name))
+
+
+@fits.post(
+    "/sessions/{name}/fit", status_code=201, response_model=ModelView, responses=MAY_ANSWER_LATER
+)
+async def fit(
+    name: Name,
+    service: TheService,
+    job: AsJob,
+    body: Annotated[FitRequest | None, Body(openapi_examples=example({}))] = None,
+) -> Response:
+    """Tune, validate and fit the session's samples, and register the model as a new version."""
+    body = body or FitRequest()
+    work = partial(fitting.fit, service, name, body.model, body.validates, body.folds, body.seed)
+    return await job.reply(work, 201)
+
+
+@deletions.delete("/sessions/{name}", status_code=204, response_class=Response)
+def delete_session(name: Name, service: TheService) -> None:
+    """Removes its samples and models too. Refused while an alias points at one of them."""
+    sessions.delete(service, name)

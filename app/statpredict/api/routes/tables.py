@@ -1,0 +1,61 @@
+"""Looking at a file before any session has it."""
+
+from typing import Annotated
+
+from fastapi import Query, Request, Response
+from fastapi.concurrency import run_in_threadpool
+
+from statpredict.api.http.replies import View, json_reply
+from statpredict.api.http.routing import TheService, charset_of, router_for
+from statpredict.api.routes import examples
+from statpredict.api.routes.parameters import example
+from statpredict.core.limits import Limits
+from statpredict.tables.batch import CsvFile
+from statpredict.tables.schema import Kind
+from statpredict.tables.table import Label, TaskName
+
+router = router_for("Tables")
+
+_FILE = {"text/csv": {"schema": {"type": "string"}, "examples": example(examples.CSV)}}
+
+
+class ColumnView(View):
+    name: str
+    type: Kind | None
+    """How a new session would read it; null if all of its cells are missing."""
+    n_distinct: int
+    """The number of different spellings, missing cells aside."""
+    n_missing: int
+    examples: list[str]
+    """Its first few distinct cells."""
+    task: TaskName
+    """The likeliest task, were this column the target."""
+
+
+class TableView(View):
+    n_rows: int
+    columns: list[ColumnView]
+    classes: list[Label] | None
+    """With `target`, its labels as a loss must spell them."""
+
+
+@router.post(
+    "/tables/describe",
+    response_model=TableView,
+    openapi_extra={"requestBody": {"required": True, "content": _FILE}},
+)
+async def describe_table(
+    request: Request,
+    service: TheService,
+    target: Annotated[str | None, Query(description="A column whose classes to list.")] = None,
+) -> Response:
+    """Find a CSV file's header, and summarise its columns. Nothing is stored."""
+    charset = charset_of(request.headers.get("content-type", ""))
+    file = CsvFile(await request.body(), target, charset=charset)
+    return await run_in_threadpool(_described, file, service.limits)
+
+
+def _described(file: CsvFile, limits: Limits) -> Response:
+    from statpredict.tables.describing import describe  # pyarrow is slow to import
+
+    return json_reply(describe(file, limits))

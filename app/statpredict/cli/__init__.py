@@ -1,0 +1,16 @@
+"""The `statpredict` command. Job workers import this module, so it imports nothing at first."""
+
+import sys
+
+
+def main() -> None:
+    from statpredict.cli.commands import cli
+    from statpredict.errors import StatpredictError
+
+    try:
+        cli()
+    except StatpredictError as error:
+        sys.exit(f"Error: {error}")
+    except OSError as error:
+        cause = f"{error.filename}: {error.strerror}" if error.filename else error
+        sys.exit(f"Error: {cause}.")

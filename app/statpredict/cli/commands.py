@@ -1,0 +1,254 @@
+"""The commands and their options. Each imports what it needs, so that `serve` starts quickly."""
+
+import json
+import re
+import sys
+from contextlib import suppress
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import typer
+from typer import Argument, Option
+
+from statpredict.errors import Invalid
+
+cli = typer.Typer(
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+Host = Annotated[str | None, Option(show_default="127.0.0.1")]
+Port = Annotated[int | None, Option(show_default="8000")]
+Url = Annotated[
+    str | None,
+    Option(
+        help="The server, whose key is read from STATPREDICT_API_KEY.",
+        show_default="STATPREDICT_URL, or http://127.0.0.1:8000",
+    ),
+]
+File = Annotated[Path, Argument(metavar="FILE", help="A CSV file with a header.")]
+Target = Annotated[str, Option(metavar="COLUMN", help="The column to predict.")]
+Weight = Annotated[str | None, Option(metavar="COLUMN", help="The column of weights.")]
+Id = Annotated[str | None, Option("--id", metavar="COLUMN", help="The column of ids.")]
+Group = Annotated[str | None, Option(metavar="COLUMN", help="Marks a sequence's chains.")]
+Decimal = Annotated[Literal[".", ","] | None, Option(help="If the file's numbers leave it open.")]
+Encoding = Annotated[str, Option(help="The file's character set.")]
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print("statpredict", version("statpredict"))
+        raise typer.Exit
+
+
+@cli.callback()
+def about(
+    version: Annotated[
+        bool, Option("--version", callback=_show_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    """Supervised prediction as a web service."""
+
+
+@cli.command()
+def serve(
+    host: Host = None,
+    port: Port = None,
+    data_dir: Annotated[Path | None, Option(show_default="your data folder")] = None,
+    workers: Annotated[int | None, Option(show_default="1")] = None,
+) -> None:
+    """Run the service. Each option is also a STATPREDICT_* variable."""
+    from statpredict.api.http import server
+    from statpredict.cli.address import free_address
+
+    free_address(host, port)
+    server.serve(host=host, port=port, data_dir=data_dir, workers=workers)
+
+
+@cli.command()
+def demo(
+    host: Host = None,
+    port: Port = None,
+    data_dir: Annotated[Path | None, Option(show_default="a temporary folder")] = None,
+) -> None:
+    """Run the service with example sessions, loaded and fitted."""
+    from statpredict.cli.demo import serve_demo
+
+    serve_demo(host, port, data_dir)
+
+
+@cli.command()
+def fit(
+    file: File,
+    target: Target,
+    name: Annotated[str | None, Option(show_default="the file's name")] = None,
+    task: Annotated[
+        Literal["classification", "regression", "ranking", "sequence"] | None,
+        Option(show_default="guessed from the target"),
+    ] = None,
+    model: Literal["linear", "knn", "tree", "generative"] = "linear",
+    option: Annotated[
+        list[str] | None, Option(metavar="NAME=VALUE", help="A model's option, such as k=5.")
+    ] = None,
+    positive: Annotated[str | None, Option(metavar="CLASS", help="The class to detect.")] = None,
+    false_negative: Annotated[float | None, Option(help="The cost of missing it.")] = None,
+    false_positive: Annotated[float | None, Option(help="The cost of a false alarm.")] = None,
+    loss: Annotated[str | None, Option(metavar="JSON", help="Any other loss.")] = None,
+    ignore: Annotated[list[str] | None, Option(metavar="COLUMN", help="Leave it out.")] = None,
+    categorical: Annotated[
+        list[str] | None, Option(metavar="COLUMN", help="Its numbers are codes.")
+    ] = None,
+    weight: Weight = None,
+    id_column: Id = None,
+    group: Group = None,
+    decimal: Decimal = None,
+    encoding: Encoding = "utf-8",
+    folds: Annotated[
+        str | None, Option(metavar="NUMBER|time", help="How to validate.", show_default="5")
+    ] = None,
+    seed: int = 0,
+    replace: Annotated[
+        bool,
+        Option("--replace", help="Delete a differing session of this name, with its models."),
+    ] = False,
+    url: Url = None,
+) -> None:
+    """Fit a model to a CSV file. Fitting the same file again adds a version."""
+    from statpredict.cli import display
+    from statpredict.cli.uploading import Upload, guess_task
+    from statpredict.client import Client, Csv, Declarations
+
+    name = name or re.sub(r"[^A-Za-z0-9._-]+", "-", file.stem).strip("._-")[:64] or "model"
+    options = {"kind": model, **dict(map(_name_and_value, option or ()))}
+    label = _label(positive)
+    costs = {"false_negative": false_negative, "false_positive": false_positive}
+    declared = Declarations(
+        loss=_loss(loss, label, costs), positive=label, ignore=ignore, categorical=categorical
+    )
+    table = Csv(file.read_bytes(), target, weight, id_column, group, decimal, encoding)
+    with Client(url) as client, display.bar(f"Reading {file.name}") as step:
+        chosen = task or guess_task(client, table, options, declared)
+        with Upload(client, table, chosen, options, declared).as_session(name, replace):
+            progress = step(f"Fitting {name}")
+            fitted = client.fit(name, options, folds=_value(folds), seed=seed, progress=progress)
+    print(display.summary(fitted, guessed=task is None))
+
+
+@cli.command()
+def retrain(
+    name: Annotated[str, Argument(metavar="NAME", help="The session.")],
+    file: File,
+    target: Target,
+    weight: Weight = None,
+    id_column: Id = None,
+    group: Group = None,
+    decimal: Decimal = None,
+    encoding: Encoding = "utf-8",
+    url: Url = None,
+) -> None:
+    """Add a CSV file's rows to a session, and fit again. A row whose id exists replaces it."""
+    from statpredict.cli import display
+    from statpredict.client import Client, Csv
+
+    table = Csv(file.read_bytes(), target, weight, id_column, group, decimal, encoding)
+    with Client(url) as client, display.bar(f"Reading {file.name}") as step:
+        stored = client.add_samples(name, table)
+        print(f"Samples: {stored['added']:,} added, {stored['replaced']:,} replaced.")
+        fitted = client.fit(name, progress=step(f"Fitting {name}"))
+    print(display.summary(fitted, guessed=False))
+
+
+@cli.command()
+def promote(
+    model: Annotated[str, Argument(metavar="MODEL", help="Such as name@3 or name@latest.")],
+    alias: str = "production",
+    url: Url = None,
+) -> None:
+    """Point an alias at a version. To roll back, promote the previous one."""
+    from statpredict.client import Client
+
+    if "@" not in model:
+        raise Invalid(f"Say which version to promote, such as {model}@latest.")
+    with Client(url) as client:
+        chosen = client.model(model)
+        name = chosen["name"]
+        previous = client.set_alias(name, alias, chosen["version"])["previous"]
+    before = "" if previous is None else f"; it was {name}@{previous}"
+    print(f"{name}@{alias} is now {chosen['ref']}{before}.")
+
+
+@cli.command()
+def predict(
+    model: Annotated[str, Argument(metavar="MODEL", help="A name, name@3 or name@alias.")],
+    file: File,
+    output: Annotated[Path | None, Option("--output", "-o", show_default="stdout")] = None,
+    target: Annotated[
+        str | None, Option(metavar="COLUMN", help="The truth, for margins or residuals.")
+    ] = None,
+    level: Annotated[float | None, Option(help="Add intervals or sets, such as at 0.9.")] = None,
+    unknown: Annotated[
+        Literal["impute", "refuse"] | None, Option(help="For gaps and new categories.")
+    ] = None,
+    id_column: Id = None,
+    group: Group = None,
+    decimal: Decimal = None,
+    encoding: Encoding = "utf-8",
+    url: Url = None,
+) -> None:
+    """Predict each row of a CSV file, as CSV."""
+    from statpredict.cli import display
+    from statpredict.client import Client, Csv
+
+    table = Csv(file.read_bytes(), target, None, id_column, group, decimal, encoding)
+    if output and output.exists() and output.samefile(file):
+        raise Invalid(f"The output would overwrite {file}; choose another.")
+    with Client(url) as client, display.bar(f"Predicting {file.name}"):
+        content = client.predict_as_csv(model, table, level=level, unknown=unknown)
+    if output:
+        output.write_bytes(content)
+    else:
+        sys.stdout.buffer.write(content)
+        sys.stdout.flush()
+
+
+@cli.command()
+def models(
+    name: Annotated[str | None, Argument(help="Only this name's versions.")] = None, url: Url = None
+) -> None:
+    """List the versions in the registry."""
+    from statpredict.cli import display
+    from statpredict.client import Client
+
+    with Client(url) as client:
+        print(display.listing(client.models(name)))
+
+
+def _value(text: str | None) -> Any:
+    """What is typed stands for the JSON that it spells, or else for itself."""
+    with suppress(ValueError, TypeError):
+        return json.loads(text or "", parse_constant=str)
+    return text
+
+
+def _label(text: str | None) -> Any:
+    return value if isinstance(value := _value(text), int | str) else text
+
+
+def _name_and_value(text: str) -> tuple[str, Any]:
+    name, equals, value = text.partition("=")
+    if not equals:
+        raise Invalid(f"--option takes NAME=VALUE, such as k=5, not {text!r}.")
+    return name, _value(value)
+
+
+def _loss(text: str | None, positive: object, costs: dict[str, float | None]) -> Any:
+    given = {name: cost for name, cost in costs.items() if cost is not None}
+    if not given:
+        return _value(text)
+    if positive is None or text is not None:
+        raise Invalid("--false-negative and --false-positive need --positive, and no --loss.")
+    return {"kind": "binary_costs", "positive": positive, **given}

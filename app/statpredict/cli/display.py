@@ -1,0 +1,83 @@
+"""What the commands show. Users' text is never read as markup."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+
+from rich import progress
+from rich.console import Console
+
+from statpredict.client import Progress, Reply
+
+
+@contextmanager
+def bar(description: str) -> Iterator[Callable[[str], Progress]]:
+    """A bar on stderr, if that is a terminal. Gives a way to start a step of known progress."""
+    console = Console(stderr=True)
+    with progress.Progress(
+        progress.TextColumn("{task.description}", markup=False),
+        progress.BarColumn(),
+        progress.TaskProgressColumn(),
+        progress.TimeElapsedColumn(),
+        console=console,
+        transient=True,
+        disable=not console.is_terminal,
+    ) as shown:
+        task = shown.add_task(description, total=None)
+
+        def step(description: str) -> Progress:
+            shown.update(task, description=description, total=1)
+            return lambda share: shown.update(task, completed=share)
+
+        yield step
+
+
+def summary(model: Reply, guessed: bool) -> str:
+    options = dict(model["model"])
+    kind = options.pop("kind")
+    chosen = [f"{name}={_shown(value)}" for name, value in options.items() if value is not None]
+    validated = _shown(model["validation_loss"])
+    if model["standard_error"] is not None:
+        validated += f" ± {model['standard_error']:.2g}"
+    rows = [
+        ("model", model["ref"]),
+        ("task", model["task"] + (" (guessed; --task sets it)" if guessed else "")),
+        ("options", f"{kind}: {' '.join(chosen)}"),
+        ("samples", f"{model['n_samples']:,}"),
+        ("features", ", ".join(model["features"])),
+        ("classes", ", ".join(map(str, model["classes"] or ()))),
+        ("validation loss", f"{validated} ({model['loss']['kind']})"),
+        ("baseline loss", _shown(model["baseline_loss"])),
+        *(("note", note) for note in model["notes"]),
+    ]
+    return _aligned([row for row in rows if row[1]])
+
+
+def listing(models: Sequence[Reply]) -> str:
+    header = ("MODEL", "TASK", "KIND", "SAMPLES", "VALIDATION", "BASELINE", "ALIASES")
+    rows = [
+        (
+            model["ref"],
+            model["task"],
+            model["model"]["kind"],
+            f"{model['n_samples']:,}",
+            _shown(model["validation_loss"]),
+            _shown(model["baseline_loss"]),
+            ",".join(model["aliases"]),
+        )
+        for model in models
+    ]
+    return _aligned([header, *rows])
+
+
+def _shown(value: object) -> str:
+    """Options come out as `--option` takes them."""
+    if isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, float):
+        return f"{value:.4g}"
+    return "-" if value is None else str(value)
+
+
+def _aligned(rows: Sequence[Sequence[str]]) -> str:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)

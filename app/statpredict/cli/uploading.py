@@ -1,0 +1,76 @@
+"""A CSV file as a session. Only the server reads the file, so it is asked what the file holds."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from operator import eq
+from uuid import uuid4
+
+from statpredict.client import Client, Csv, Declarations, Tagged, Task
+from statpredict.errors import Conflict, NotFound, StatpredictError
+
+_FREE_TO_DIFFER = {"name": None, "model": None, "latest_version": None}
+
+
+def guess_task(client: Client, table: Csv, model: Tagged, declared: Declarations) -> Task:
+    if table.group is not None:
+        return "sequence"
+    if declared.get("positive") is not None or model["kind"] == "generative":
+        return "classification"
+    described = client.describe_csv(table)
+    by_name = {column["name"].casefold(): column for column in described["columns"]}
+    # An absent target is left for the upload to report.
+    target = by_name.get(str(table.target).strip().casefold())
+    task: Task = "classification" if target is None else target["task"]
+    return task
+
+
+@dataclass(frozen=True)
+class Upload:
+    client: Client
+    table: Csv
+    task: Task
+    model: Tagged
+    declared: Declarations
+
+    @contextmanager
+    def as_session(self, name: str, replace: bool) -> Iterator[None]:
+        """See that the session holds just this file. A new one is removed if the block fails."""
+        if self._is_stored(name, replace):
+            yield
+        else:
+            with self._new_session(name):
+                yield
+
+    def _is_stored(self, name: str, replace: bool) -> bool:
+        """A session that holds something else is refused or, once the file is read, deleted."""
+        client = self.client
+        try:
+            existing = client.session(name)
+        except NotFound:
+            return False
+        trial = f"upload-{uuid4().hex}"
+        with self._new_session(trial):
+            alike = existing | _FREE_TO_DIFFER == client.session(trial) | _FREE_TO_DIFFER
+            same = alike and all(map(eq, client.samples(name), client.samples(trial)))
+        client.delete_session(trial)
+        if same:
+            return True
+        if not replace:
+            raise Conflict(
+                f"The session {name!r} has other samples or settings. Choose another --name, add "
+                "--replace to delete it with its models, or add these rows to it with `retrain`."
+            )
+        client.delete_session(name)
+        return False
+
+    @contextmanager
+    def _new_session(self, name: str) -> Iterator[None]:
+        self.client.create_session(name, self.task, self.model, **self.declared)
+        try:
+            self.client.add_samples(name, self.table)
+            yield
+        except BaseException:
+            with suppress(StatpredictError):
+                self.client.delete_session(name)
+            raise

@@ -1,0 +1,257 @@
+"""One method a route. Options and replies are those of the HTTP API, which /docs describes."""
+
+import os
+from collections.abc import Iterator, Mapping, Sequence, Sized
+from typing import Any, Literal, Self, TypedDict, Unpack
+
+from statpredict.client.connection import Connection, Payload, Progress, Reply, path
+from statpredict.client.rows import Csv, OutgoingRows, Table, in_later_part, join_predictions
+from statpredict.errors import StatpredictError
+
+Task = Literal["regression", "classification", "ranking", "sequence"]
+Study = Literal["compare", "learning-curve", "bias-variance", "bayes-bounds", "diagnose"]
+Label = bool | int | str
+Tagged = Mapping[str, Any]
+"""A model's options, a loss or a distribution: a `kind`, and the fields of that kind."""
+
+
+class Declarations(TypedDict, total=False):
+    loss: Tagged | None
+    features: Sequence[str] | None
+    categorical: Sequence[str] | None
+    ignore: Sequence[str] | None
+    classes: Sequence[Label] | None
+    positive: Label | None
+
+
+class DecisionOptions(TypedDict, total=False):
+    loss: Tagged | None
+    priors: Mapping[str, Sequence[Any]] | None
+    unknown: Literal["impute", "refuse"] | None
+
+
+class PredictOptions(DecisionOptions, total=False):
+    level: float | None
+
+
+class Client:
+    """A statpredict server. A refusal raises the error of `statpredict.errors` that has its status.
+
+    Tables of more than about `part_bytes` of JSON are added and predicted in parts.
+    """
+
+    def __init__(
+        self,
+        url: str | None = None,
+        api_key: str | None = None,
+        *,
+        timeout: float = 900,
+        retries: int = 3,
+        part_bytes: int = 32 * 2**20,
+    ) -> None:
+        url = url or os.environ.get("STATPREDICT_URL") or "http://127.0.0.1:8000"
+        api_key = api_key or os.environ.get("STATPREDICT_API_KEY")
+        self._server = Connection(url, api_key, timeout, retries)
+        self._part_bytes = part_bytes
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._server.close()
+
+    def describe_csv(self, file: Csv) -> Reply:
+        """Its columns, as the server reads them. Nothing is stored."""
+        body = OutgoingRows(Csv(file.content, encoding=file.encoding)).payload({})
+        return self._server.ask("POST", path("tables", "describe"), body, repeatable=True)
+
+    def create_session(
+        self,
+        name: str | None,
+        task: Task,
+        model: str | Tagged = "linear",
+        **declared: Unpack[Declarations],
+    ) -> Reply:
+        body = Payload.json(name=name, task=task, model=_options(model), **declared)
+        return self._server.ask("POST", path("sessions"), body)
+
+    def session(self, name: str) -> Reply:
+        return self._server.ask("GET", path("sessions", name))
+
+    def sessions(self) -> list[Reply]:
+        return [item for page in self._pages(path("sessions")) for item in page["items"]]
+
+    def delete_session(self, name: str) -> None:
+        """Its samples and models go too."""
+        self._server.send("DELETE", path("sessions", name))
+
+    def add_samples(
+        self,
+        name: str,
+        x: Table,
+        y: Sized | None = None,
+        *,
+        weights: Sized | None = None,
+        ids: Sized | None = None,
+    ) -> Reply:
+        """If a later part is refused, the earlier ones stay, and the error says how many rows."""
+        rows, url = (
+            OutgoingRows(x, y=y, weights=weights, ids=ids),
+            path("sessions", name, "samples"),
+        )
+        total = {"added": 0, "replaced": 0}
+        for span in rows.spans(self._part_bytes):
+            try:
+                reply = self._server.ask("POST", url, rows.payload({}, span))
+            except StatpredictError as error:
+                if not span.start:
+                    raise
+                stored = f" The first {span.start:,} samples were stored; go on from there."
+                raise in_later_part(error, span, stored) from None
+            total = {count: total[count] + reply[count] for count in total}
+        return reply | total
+
+    def samples(self, name: str, page_size: int = 10_000) -> Iterator[Reply]:
+        """Pages of `x`, `y`, `weights` and `ids`, in the order of arrival."""
+        return self._pages(path("sessions", name, "samples"), limit=page_size)
+
+    def delete_samples(self, name: str, ids: Sequence[int | str]) -> Reply:
+        query = {"id": [ids] if isinstance(ids, str) else list(map(str, ids))}
+        return self._server.ask("DELETE", path("sessions", name, "samples"), Payload(query=query))
+
+    def fit(
+        self,
+        name: str,
+        model: str | Tagged | None = None,
+        *,
+        validate: bool | None = None,
+        folds: int | Literal["time"] | None = None,
+        seed: int | None = None,
+        progress: Progress | None = None,
+    ) -> Reply:
+        """The new version. Ctrl-C cancels the fit."""
+        body = Payload.json(model=_options(model), validate=validate, folds=folds, seed=seed)
+        return self._server.run_job(path("sessions", name, "fit"), body, progress)
+
+    def predict(
+        self,
+        ref: str,
+        x: Table,
+        y: Sized | None = None,
+        *,
+        ids: Sized | None = None,
+        **terms: Unpack[PredictOptions],
+    ) -> Reply:
+        return self._in_parts(ref, "predict", OutgoingRows(x, y=y, ids=ids), terms)
+
+    def predict_as_csv(self, ref: str, x: Table, **terms: Unpack[PredictOptions]) -> bytes:
+        """The reply as a CSV file, from one request."""
+        body = OutgoingRows(x).payload(terms).with_header("Accept", "text/csv")
+        url = path("models", ref, "predict")
+        return self._server.send("POST", url, body, repeatable=True).content
+
+    def explain(self, ref: str, x: Table, **terms: Unpack[PredictOptions]) -> Reply:
+        return self._in_parts(ref, "explain", OutgoingRows(x), terms)
+
+    def evaluate(
+        self,
+        ref: str,
+        x: Table | None = None,
+        y: Sized | None = None,
+        *,
+        weights: Sized | None = None,
+        distribution: Tagged | None = None,
+        tolerance: float | None = None,
+        **terms: Unpack[DecisionOptions],
+    ) -> Reply:
+        options = {"distribution": distribution, "tolerance": tolerance, **terms}
+        body = OutgoingRows(x, y=y, weights=weights).payload(options)
+        return self._server.run_job(path("models", ref, "evaluate"), body)
+
+    def update(
+        self,
+        ref: str,
+        x: Table | None = None,
+        y: Sized | None = None,
+        *,
+        weights: Sized | None = None,
+        ids: Sized | None = None,
+        priors: Mapping[str, Sequence[Any]] | None = None,
+    ) -> Reply:
+        """A generative model's next version, from new samples or priors."""
+        body = OutgoingRows(x, y=y, weights=weights, ids=ids).payload({"priors": priors})
+        return self._server.run_job(path("models", ref, "update"), body)
+
+    def model(self, ref: str) -> Reply:
+        return self._server.ask("GET", path("models", ref))
+
+    def models(self, name: str | None = None) -> list[Reply]:
+        return [item for page in self._pages(path("models"), name=name) for item in page["items"]]
+
+    def delete_model(self, ref: str) -> None:
+        self._server.send("DELETE", path("models", ref))
+
+    def set_alias(self, name: str, alias: str, version: int) -> Reply:
+        url = path("models", name, "aliases", alias)
+        return self._server.ask("PUT", url, Payload.json(version=version))
+
+    def delete_alias(self, name: str, alias: str) -> None:
+        self._server.send("DELETE", path("models", name, "aliases", alias))
+
+    def export_model(self, ref: str) -> bytes:
+        return self._server.send("GET", path("models", ref, "export")).content
+
+    def import_model(self, name: str, content: bytes) -> Reply:
+        body = Payload(content, {"Content-Type": "application/octet-stream"}, {"name": name})
+        return self._server.ask("POST", path("models", "import"), body)
+
+    def bayes_loss(
+        self, distribution: Tagged, loss: Tagged | None = None, tolerance: float | None = None
+    ) -> Reply:
+        body = Payload.json(distribution=distribution, loss=loss, tolerance=tolerance)
+        return self._server.run_job(path("bayes-loss"), body)
+
+    def draw(self, distribution: Tagged, n: int, seed: int | None = None) -> Reply:
+        """Samples, as `x` and `y`."""
+        body = Payload.json(distribution=distribution, n=n, seed=seed)
+        return self._server.ask("POST", path("distributions", "sample"), body, repeatable=True)
+
+    def run_study(self, kind: Study, progress: Progress | None = None, **fields: object) -> Reply:
+        """`fields` are those of the study's request, such as `session` and `models`."""
+        return self._server.run_job(path("studies", kind), Payload.json(**fields), progress)
+
+    def study(self, study_id: str) -> Reply:
+        return self._server.ask("GET", path("studies", study_id))
+
+    def delete_study(self, study_id: str) -> None:
+        self._server.send("DELETE", path("studies", study_id))
+
+    def _in_parts(
+        self, ref: str, action: str, rows: OutgoingRows, terms: Mapping[str, object]
+    ) -> Reply:
+        replies = []
+        for span in rows.spans(self._part_bytes):
+            try:
+                url, body = path("models", ref, action), rows.payload(terms, span)
+                replies.append(self._server.ask("POST", url, body, repeatable=True))
+            except StatpredictError as error:
+                if not span.start:
+                    raise
+                raise in_later_part(error, span) from None
+            ref = replies[0]["model"]  # A fit or a promotion meanwhile must not mix two versions.
+        return join_predictions(replies)
+
+    def _pages(self, url: str, **query: object) -> Iterator[Reply]:
+        while True:
+            page = self._server.ask("GET", url, Payload(query=query))
+            query["cursor"] = page.pop("next")
+            yield page
+            if query["cursor"] is None:
+                return
+
+
+def _options(model: str | Tagged | None) -> Tagged | None:
+    return {"kind": model} if isinstance(model, str) else model

@@ -1,0 +1,18 @@
+"""Telling the rows of a matrix apart."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from statpredict.core.arrays import Indices
+
+
+def row_ranks(rows: NDArray[Any]) -> Indices:
+    """Each row's place among the distinct rows, in dictionary order. None may hold NaN."""
+    # These bytes sort as their floats do, and are far quicker to compare than rows of floats.
+    # Adding zero makes −0.0 and 0.0 the same.
+    bits = np.add(rows, 0.0, dtype=np.float64, order="C").view(np.int64)
+    bits ^= (bits >> 63) | np.iinfo(np.int64).min
+    keys = bits.astype(">i8").view(f"S{8 * bits.shape[1]}").ravel()
+    return np.unique(keys, return_inverse=True)[1]

@@ -1,0 +1,30 @@
+"""What numerical code sees of the job system: progress, and spreading work over workers."""
+
+from collections.abc import Callable, Sequence
+from contextvars import ContextVar
+from typing import Protocol, TypeVar
+
+Result = TypeVar("Result")
+
+progress_listener: ContextVar[Callable[[float], None] | None] = ContextVar(
+    "progress_listener", default=None
+)
+
+
+def report_progress(share: float) -> None:
+    """Say what share of the running task is done."""
+    if listener := progress_listener.get():
+        listener(share)
+
+
+class ParallelMap(Protocol):
+    def __call__(self, tasks: Sequence[Callable[[], Result]], share: float = 1) -> list[Result]:
+        """Run tasks, each a `partial` of a module's function on plain data, keeping their order.
+
+        `share` is the part of the whole job that they make, for its progress.
+        """
+
+
+def serial_map(tasks: Sequence[Callable[[], Result]], share: float = 1) -> list[Result]:
+    """The `ParallelMap` that uses no workers."""
+    return [task() for task in tasks]

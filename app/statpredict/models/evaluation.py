@@ -1,0 +1,66 @@
+"""Putting samples to a model: reading them by its blueprint, and measuring its loss on them."""
+
+from typing import Any, NamedTuple
+
+from statpredict.core.arrays import Matrix, Vector
+from statpredict.errors import Invalid
+from statpredict.models.averages import loss_interval, mean_loss
+from statpredict.models.encoded import Encoded
+from statpredict.models.model import Model
+from statpredict.models.selection.problem import counted
+from statpredict.models.tasks import TASKS
+from statpredict.models.tasks.task import PredictOptions
+from statpredict.tables.encoding.blueprint import Unknown
+from statpredict.tables.table import Label, Samples
+
+
+class Evaluation(NamedTuple):
+    n_samples: int
+    empirical_loss: float
+    interval: tuple[float, float]
+    classes: tuple[Label, ...]
+    confusion: Matrix | None
+    metrics: dict[str, Any]
+
+
+def encode(
+    model: Model, samples: Samples, unknown: Unknown
+) -> tuple[Encoded, list[tuple[int, str]]]:
+    """The samples in the model's columns, and each (row, feature) that had to be filled in."""
+    x, imputed = model.blueprint.encode(samples.x, unknown)
+    return Encoded.of(x, model.blueprint.columns, samples, model.classes), imputed
+
+
+def scored(model: Model, samples: Samples, unknown: Unknown) -> Encoded:
+    """The labelled samples that count toward a loss."""
+    # Encoding first keeps the row numbers in its messages those that the user sent.
+    rows, _ = encode(model, samples, unknown)
+    if not rows.labelled:
+        raise Invalid(
+            "Measuring a loss needs labels: send y with x, or name a CSV's target column."
+        )
+    if not samples.weights.any():
+        raise Invalid("There is nothing to measure: every sample has weight 0.")
+    return rows if samples.weights.all() else encode(model, counted(samples), unknown)[0]
+
+
+def sample_losses(model: Model, rows: Encoded, asked: PredictOptions) -> tuple[Vector, Vector]:
+    """Each sample's loss, and its weight in the mean."""
+    task = TASKS[model.task]
+    losses = task.losses(model, model.predictor.outputs(rows.x), asked, rows)
+    return losses, task.loss_weights(rows.samples, asked.loss or model.loss)
+
+
+def evaluate(model: Model, rows: Encoded, outputs: Matrix, asked: PredictOptions) -> Evaluation:
+    task = TASKS[model.task]
+    losses = task.losses(model, outputs, asked, rows)
+    weights = task.loss_weights(rows.samples, asked.loss or model.loss)
+    metrics, confusion, bounds = task.assess(model, outputs, asked, rows)
+    return Evaluation(
+        len(rows.samples),
+        mean_loss(losses, weights),
+        loss_interval(losses, weights, bounds),
+        rows.classes,
+        confusion,
+        metrics,
+    )

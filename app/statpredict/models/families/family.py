@@ -1,0 +1,90 @@
+"""What a model family is given, and what it must supply."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Generic, TypeVar
+
+import numpy as np
+
+from statpredict.core.arrays import Indices, Matrix, Vector
+from statpredict.models.options import FamilyOptions
+from statpredict.models.predictor import Predictor
+from statpredict.tables.encoding.columns import Columns
+from statpredict.tables.table import Label
+
+Chosen = TypeVar("Chosen", bound=FamilyOptions)
+
+
+@dataclass(frozen=True)
+class Design:
+    """Encoded training rows: all finite, with positive weights, and every class present."""
+
+    x: Matrix
+    y: Vector | Indices
+    """A regression's targets, or indices into `classes`."""
+    weights: Vector
+    """Weight 2 is the row given twice; N is their sum."""
+    classes: tuple[Label, ...]
+    """Empty for a regression."""
+    columns: Columns
+    groups: Indices | None = None
+    """Set where an option is "auto". Rows that must be held out together share a number, and the
+    numbers are a seeded shuffle that does not depend on the order of rows."""
+    losses: Callable[[Matrix, Indices], Vector] | None = None
+    """Set where an option is "auto": the loss of each of some rows, given outputs for them."""
+
+    @cached_property
+    def class_shares(self) -> Vector:
+        totals = np.bincount(self.y.astype(np.int64), self.weights, len(self.classes))
+        return np.asarray(totals / totals.sum(), dtype=np.float64)
+
+
+@dataclass(frozen=True)
+class Size:
+    """The shape of a fit, known before any row is encoded."""
+
+    rows: int
+    columns: int
+    outputs: int
+
+
+@dataclass(frozen=True)
+class Fitted(Generic[Chosen]):
+    predictor: Predictor
+    options: Chosen
+    """Every option as resolved."""
+    notes: tuple[str, ...] = ()
+    priors: Vector | None = None
+    """The class priors that the outputs assume, where they are not the design's shares."""
+
+
+class Family(ABC, Generic[Chosen]):
+    @abstractmethod
+    def fit(self, design: Design, options: Chosen) -> Fitted[Chosen]:
+        """Fit one of `candidates`, or options that hold no "auto"."""
+
+    @abstractmethod
+    def memory(self, size: Size, options: Chosen) -> float:
+        """An estimate of a fit's peak, in bytes."""
+
+    def model_bytes(self, size: Size, options: Chosen) -> float:
+        """An estimate of what a fit leaves behind."""
+        return 32.0 * size.outputs * self.expanded_columns(size.columns, options)
+
+    def expanded_columns(self, columns: int, options: Chosen) -> int:
+        """The number of columns that the family makes of the encoded ones."""
+        return columns
+
+    def candidates(self, design: Design, options: Chosen) -> list[Chosen]:
+        """The values of "auto" options to cross-validate, simplest model first.
+
+        A family that chooses by itself, within `fit`, leaves them as they are.
+        """
+        return [options]
+
+    def sweep(self, design: Design, candidates: Sequence[Chosen], x: Matrix) -> Iterator[Matrix]:
+        """Each candidate's outputs at `x`. Families override this to share work among them."""
+        for options in candidates:
+            yield self.fit(design, options).predictor.outputs(x)

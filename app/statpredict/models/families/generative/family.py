@@ -1,0 +1,156 @@
+"""Fitting a generative model from moments, whether of all its samples at once or in batches."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from statpredict.core.arrays import Matrix, Vector
+from statpredict.models.families.family import Design, Family, Fitted, Size
+from statpredict.models.families.generative.gaussians import Gaussians, Repairs
+from statpredict.models.families.generative.moments import (
+    Moments,
+    is_diagonal,
+    is_pooled,
+    scatter_shape,
+)
+from statpredict.models.families.generative.predictor import GenerativePredictor
+from statpredict.models.families.generative.quadratic import (
+    CENTER,
+    ROOT,
+    SLOPES,
+    QuadraticDiscriminant,
+    precision_times,
+)
+from statpredict.models.families.linear import LinearPredictor
+from statpredict.models.options import GenerativeOptions
+from statpredict.tables.encoding.columns import Columns
+from statpredict.tables.labels import listed, positions_of
+from statpredict.tables.table import Label
+
+_SHRINKAGES = (1.0, 0.75, 0.5, 0.25, 0.1, 0.03, 0.01, 0.0)
+
+
+class GenerativeFamily(Family[GenerativeOptions]):
+    def fit(self, design: Design, options: GenerativeOptions) -> Fitted[GenerativeOptions]:
+        return _estimate(Moments.empty(options.covariance, design).adding(design), design, options)
+
+    def update(
+        self,
+        predictor: GenerativePredictor,
+        old_classes: Sequence[Label],
+        design: Design,
+        options: GenerativeOptions,
+    ) -> Fitted[GenerativeOptions]:
+        """The fit on the old rows and those of `design`, whose classes include the old ones."""
+        positions = positions_of(old_classes, design.classes)
+        moments = predictor.moments.among(positions, len(design.classes))
+        return _estimate(moments.adding(design), design, options)
+
+    def memory(self, size: Size, options: GenerativeOptions) -> float:
+        scatters, depth, width = scatter_shape(options.covariance, size.outputs, size.columns)
+        return 8.0 * width * (3 * size.rows + (5 * scatters + 5) * depth + 10 * size.outputs)
+
+    def model_bytes(self, size: Size, options: GenerativeOptions) -> float:
+        scatters, depth, width = scatter_shape(options.covariance, size.outputs, size.columns)
+        return super().model_bytes(size, options) + 32.0 * scatters * depth * width
+
+    def candidates(self, design: Design, options: GenerativeOptions) -> list[GenerativeOptions]:
+        if not options.automatic:
+            return [options]
+        # Shrinkage gives a spherical model a variance for each feature, and so is the less simple.
+        order = reversed(_SHRINKAGES) if options.covariance == "spherical" else _SHRINKAGES
+        return [options.having(shrinkage=shrinkage) for shrinkage in order]
+
+    def sweep(
+        self, design: Design, candidates: Sequence[GenerativeOptions], x: Matrix
+    ) -> Iterator[Matrix]:
+        moments = Moments.empty(candidates[0].covariance, design).adding(design)
+        return (_estimate(moments, design, options).predictor.outputs(x) for options in candidates)
+
+
+def _estimate(
+    moments: Moments, design: Design, options: GenerativeOptions
+) -> Fitted[GenerativeOptions]:
+    options = options.plain()
+    shrinkage = float(options.shrinkage)
+    priors = options.priors.vector(design.classes) if options.priors else moments.shares
+    gaussians = Gaussians(moments, shrinkage)
+    slopes, constants = _log_frequencies(moments, design.columns)
+    build = _linear_rule if is_pooled(moments.form) else _quadratic_rule
+    rule = build(moments, gaussians, slopes, constants + np.log(priors))
+    predictor = GenerativePredictor(moments, priors, shrinkage, ~gaussians.repairs.constant, rule)
+    return Fitted(predictor, options, tuple(_notes(gaussians.repairs, moments, design)), priors)
+
+
+def _log_frequencies(moments: Moments, columns: Columns) -> tuple[Matrix, Vector]:
+    """Slopes and constants that give each class's log-probability of a row's categories.
+
+    Every category is given one extra sample in every class (Laplace's rule).
+    """
+    slopes, constants = np.zeros_like(moments.means), np.zeros_like(moments.counts)
+    counts = moments.counts[:, None]
+    for start, stop in columns.blocks:
+        seen = moments.means[:, start:stop].clip(0, 1) * counts
+        if stop - start == 1:
+            seen = np.hstack([counts - seen, seen])
+        logs = np.log((seen + 1) / (counts + seen.shape[1]))
+        if stop - start == 1:
+            constants += logs[:, 0]
+            logs = np.diff(logs)
+        slopes[:, start:stop] = logs
+    return slopes, constants
+
+
+def _linear_rule(
+    moments: Moments, gaussians: Gaussians, slopes: Matrix, constants: Vector
+) -> LinearPredictor:
+    used, root = gaussians.columns, gaussians.roots[0]
+    mean = moments.shares @ moments.means
+    center = moments.origin + mean
+    gaps = (moments.means - mean)[:, used]
+    slopes[:, used] = precision_times(root, is_diagonal(moments.form), gaps)
+    # Far from 0, the nearest float to the mean is measurably off it.
+    offset = np.where(moments.numeric, center - moments.origin - mean, center)
+    constants = constants + slopes @ offset - np.sum(slopes[:, used] * gaps, axis=1) / 2
+    frame = np.array([center, np.ones_like(center)])
+    return LinearPredictor(frame, 1, np.ascontiguousarray(np.column_stack([constants, slopes])))
+
+
+def _quadratic_rule(
+    moments: Moments, gaussians: Gaussians, slopes: Matrix, constants: Vector
+) -> QuadraticDiscriminant:
+    used, diagonal = gaussians.columns, is_diagonal(moments.form)
+    n_classes, depth, _ = gaussians.roots.shape
+    bells = np.zeros((n_classes, ROOT + max(depth, 1), len(moments.origin)))
+    bells[:, CENTER] = (moments.origin + moments.means) * moments.numeric
+    bells[:, SLOPES] = slopes
+    bells[:, ROOT : ROOT + depth, used] = gaussians.roots
+    # A slope makes up for what each mean lost in being rounded to its centre.
+    lost = (moments.means - (bells[:, CENTER] - moments.origin))[:, used]
+    for k, root in enumerate(gaussians.roots):
+        bells[k, SLOPES, used] = precision_times(root, diagonal, lost[k])
+    constants = constants - np.sum(bells[:, SLOPES, used] * lost, axis=1) / 2
+    return QuadraticDiscriminant(bells, constants + gaussians.log_scales, diagonal)
+
+
+def _notes(repairs: Repairs, moments: Moments, design: Design) -> Iterator[str]:
+    if repairs.constant.any():
+        names = [design.columns.names[j] for j in np.flatnonzero(moments.numeric)[repairs.constant]]
+        yield f"Features that have the same value in every sample were left out: {listed(names)}."
+    if repairs.dependent:
+        yield (
+            "Some features can be worked out from the others, as is always so with more features "
+            "than samples. The covariance was regularised by leaving out what they repeat."
+        )
+    if repairs.decisive:
+        yield (
+            "A feature, or a combination of features, differs between classes but never within "
+            "one. The covariance was regularised by giving it a tiny spread, so it decides nearly "
+            "alone and the model may be too sure of itself."
+        )
+    if repairs.borrowers:
+        yield (
+            "Some classes have too few or too similar samples to show their spread in every "
+            "direction, so their covariance was regularised with the average spread of all "
+            f"classes: {listed([design.classes[k] for k in repairs.borrowers])}."
+        )

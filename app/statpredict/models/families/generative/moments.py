@@ -1,0 +1,126 @@
+"""Each class's count, mean and scatter: all that a generative model needs of its samples."""
+
+from collections import defaultdict
+from dataclasses import dataclass, replace
+from typing import Literal, Self
+
+import numpy as np
+
+from statpredict.core.arrays import Cube, Indices, Mask, Matrix, Vector, freeze
+from statpredict.core.packing import require
+from statpredict.errors import Invalid
+from statpredict.models.families.family import Design
+
+Form = Literal["shared", "spherical", "diagonal", "full"]
+
+
+def is_pooled(form: Form) -> bool:
+    return form in ("shared", "spherical")
+
+
+def is_diagonal(form: Form) -> bool:
+    return form in ("spherical", "diagonal")
+
+
+def scatter_shape(form: Form, n_classes: int, width: int) -> tuple[int, int, int]:
+    """One scatter in all or one a class, each a matrix or just its diagonal as a row."""
+    return 1 if is_pooled(form) else n_classes, 1 if is_diagonal(form) else width, width
+
+
+@dataclass(frozen=True)
+class Moments:
+    form: Form
+    numeric: Mask
+    """The columns that are not indicators of a category."""
+    origin: Vector
+    """A point among the samples, and 0 for indicators. Means measured from it keep their digits."""
+    counts: Vector
+    means: Matrix
+    scatter: Cube
+    """Sums of products of the numeric columns' deviations from their class means."""
+
+    def __post_init__(self) -> None:
+        n_classes, width = self.means.shape
+        require(len(self.numeric) == len(self.origin) == width, "a mean for each column")
+        require(len(self.counts) == n_classes and (self.counts >= 0).all(), "a count a class")
+        shape = scatter_shape(self.form, n_classes, int(self.numeric.sum()))
+        require(self.scatter.shape == shape, f"the scatter of a {self.form} covariance")
+        arrays = self.origin, self.counts, self.means, self.scatter
+        require(all(np.isfinite(array).all() for array in arrays), "finite values")
+        freeze(self)
+
+    @classmethod
+    def empty(cls, form: Form, design: Design) -> Self:
+        """The moments of no rows, ready for those of `design`."""
+        n_classes, width = len(design.classes), design.x.shape[1]
+        numeric = np.ones(width, bool)
+        for start, stop in design.columns.blocks:
+            numeric[start:stop] = False
+        scatter = np.zeros(scatter_shape(form, n_classes, int(numeric.sum())))
+        counts, means = np.zeros(n_classes), np.zeros((n_classes, width))
+        return cls(form, numeric, design.x[0] * numeric, counts, means, scatter)
+
+    def among(self, positions: Indices, n_classes: int) -> Self:
+        """The same, with each class moved to its position among more classes."""
+
+        def moved(array: Matrix) -> Matrix:
+            wider = np.zeros((n_classes, *array.shape[1:]))
+            wider[positions] = array
+            return wider
+
+        scatter = self.scatter if is_pooled(self.form) else moved(self.scatter)
+        return replace(self, counts=moved(self.counts), means=moved(self.means), scatter=scatter)
+
+    @np.errstate(over="ignore", invalid="ignore")
+    def adding(self, design: Design) -> Self:
+        """The moments with more rows, merged by the formula of Chan, Golub and LeVeque."""
+        counts, means, scatter = self.counts.copy(), self.means.copy(), self.scatter.copy()
+        deviations: dict[int, list[Matrix]] = defaultdict(list)
+        for k in np.unique(design.y).astype(int):
+            members = np.flatnonzero(design.y == k)
+            rows, weights = design.x.take(members, axis=0), design.weights[members]
+            added = weights.sum()
+            # From one of the class's own rows, a feature with no spread has exactly none.
+            first = rows[0].copy()
+            rows -= first
+            mean = weights @ rows / added
+            rows -= mean
+            rows *= np.sqrt(weights)[:, None]
+            gap = first - self.origin + mean - means[k]
+            share = added / (counts[k] + added)
+            merging = gap[None] * np.sqrt(counts[k] * share)
+            deviations[0 if is_pooled(self.form) else k] += [rows, merging]
+            means[k] += share * gap
+            counts[k] += added
+        for k, parts in deviations.items():
+            scatter[k] += self._products(np.vstack(parts))
+        if not (np.isfinite(scatter).all() and np.isfinite(means**2).all()):
+            raise Invalid("A feature's values are too large to be squared; use larger units.")
+        return replace(self, counts=counts, means=means, scatter=scatter)
+
+    def _products(self, rows: Matrix) -> Matrix:
+        if not self.numeric.all():
+            rows = rows.compress(self.numeric, axis=1)
+        return np.einsum("ij,ij->j", rows, rows) if is_diagonal(self.form) else rows.T @ rows
+
+    @property
+    def shares(self) -> Vector:
+        return self.counts / float(self.counts.sum())
+
+    @property
+    def pooled_variances(self) -> Vector:
+        """Of the numeric columns, within classes, with divisor N."""
+        diagonals = self.scatter[:, 0] if is_diagonal(self.form) else self.scatter.diagonal(0, 1, 2)
+        return np.asarray(diagonals.sum(axis=0) / self.counts.sum())
+
+    def covariances(self, shrinkage: float, varying: Mask) -> Cube:
+        """The maximum-likelihood estimates, shrunk, laid out like the scatter.
+
+        A spherical variance is the mean over the `varying` numeric columns alone.
+        """
+        divisors = self.counts.sum() if is_pooled(self.form) else self.counts[:, None, None]
+        estimates, pooled = self.scatter / divisors, self.pooled_variances
+        if self.form == "spherical" and varying.any():
+            estimates[:] = pooled[varying].mean()
+        target = pooled if is_diagonal(self.form) else np.diag(pooled)
+        return np.asarray((1 - shrinkage) * estimates + shrinkage * target)

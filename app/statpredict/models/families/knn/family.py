@@ -1,0 +1,101 @@
+"""Fitting k-NN: settling k and the scaling, and gathering the samples."""
+
+from collections.abc import Iterator, Sequence
+from typing import cast
+
+import numpy as np
+
+from statpredict.core.arrays import Indices, Matrix, Vector
+from statpredict.models.families.family import Design, Family, Fitted, Size
+from statpredict.models.families.knn.predictor import KnnPredictor
+from statpredict.models.families.knn.tuning import LeaveOneOut
+from statpredict.models.families.knn.voting import Ballots, Casting, gather
+from statpredict.models.families.votes import number_points, prior_votes
+from statpredict.models.options import KnnOptions
+
+CATEGORY_DISTANCE = 2.0
+"""Between two categories, once standardised: as between the values of a fair coin."""
+
+
+class KnnFamily(Family[KnnOptions]):
+    def __init__(self, casting: Casting = Ballots.of) -> None:
+        """`casting` is how samples vote while k and the scaling are chosen."""
+        self._casting = casting
+
+    def fit(self, design: Design, options: KnnOptions) -> Fitted[KnnOptions]:
+        point = number_points(design.x)
+        notes = []
+        if options.automatic:
+            chosen = _resolve(design, point, options, self._casting)
+            if options.standardize == "auto" and chosen.standardize:
+                notes.append(
+                    "The features were put on a common scale before measuring distances, "
+                    "because that predicted clearly better."
+                )
+            options = chosen
+        if int(options.k) > len(point):
+            notes.append(
+                f"k was lowered from {options.k:,} to {len(point):,}, the number of samples."
+            )
+            options = options.having(k=len(point))
+        scale = _scale(design, bool(options.standardize))
+        order, starts = gather(design.x, point, design.y, design.weights, scale)
+        predictor = KnnPredictor(
+            points=design.x[order[starts[:-1]]],
+            starts=starts,
+            y=design.y[order].astype(np.float64),
+            weights=design.weights[order],
+            scale=scale,
+            k=int(options.k),
+            by_distance=options.weighting == "distance",
+            prior_votes=prior_votes(design, options.smoothing),
+        )
+        return Fitted(predictor, options, tuple(notes))
+
+    def sweep(
+        self, design: Design, candidates: Sequence[KnnOptions], x: Matrix
+    ) -> Iterator[Matrix]:
+        """Candidates that turn out to differ in k alone share one search."""
+        fits = [self.fit(design, options) for options in candidates]
+        if len({fitted.options.having(k=1) for fitted in fits}) > 1:
+            return (fitted.predictor.outputs(x) for fitted in fits)
+        ks = [int(fitted.options.k) for fitted in fits]
+        widest = cast(KnnPredictor, fits[ks.index(max(ks))].predictor)
+        return iter(widest.voting.outputs_by_k(x, ks))
+
+    def memory(self, size: Size, options: KnnOptions) -> float:
+        return size.rows * (40.0 * size.columns + 200) + 2.0**25
+
+
+def _resolve(design: Design, point: Indices, options: KnnOptions, casting: Casting) -> KnnOptions:
+    if design.groups is None or design.losses is None or np.ptp(design.groups) == 0:
+        return options.plain()
+    trial = LeaveOneOut(design, point, design.groups, design.losses, casting)
+    standardize = options.standardize is True
+    k, losses = trial.best(options, _scale(design, standardize))
+    if options.standardize == "auto":
+        scaled_k, scaled_losses = trial.best(options, _scale(design, True))
+        if trial.is_clear_gain(losses - scaled_losses):
+            k, standardize = scaled_k, True
+    return options.having(k=k if options.k == "auto" else options.k, standardize=standardize)
+
+
+def _scale(design: Design, standardize: bool) -> Vector:
+    """Ones, or the factors that give numeric columns unit variance and drop constant ones.
+
+    Indicators of categories are scaled alike, however rare: at unit variance, a category of 1% of
+    the rows would lie ten standard deviations from all the others.
+    """
+    if not standardize:
+        return np.ones(design.x.shape[1])
+    shares = design.weights / design.weights.sum()
+    extent = np.ptp(design.x, axis=0)
+    # Within the unit interval, no offset cancels and no square overflows.
+    unit = design.x - design.x.min(axis=0)
+    unit /= np.where(extent > 0, extent, 1.0)
+    unit -= shares @ unit
+    deviation = extent * np.sqrt(shares @ np.square(unit, out=unit))
+    scale: Vector = (extent > 0) / np.maximum(deviation, np.maximum(extent * 1e-100, 1e-300))
+    for start, stop in design.columns.blocks:
+        scale[start:stop] = CATEGORY_DISTANCE / np.sqrt(min(stop - start, 2))
+    return scale

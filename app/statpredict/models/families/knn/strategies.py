@@ -1,0 +1,137 @@
+"""Two ways to rule out most points cheaply: a k-d tree, and a float32 screen.
+
+Both are right for points in any order, and fast for the order that `arrangement` gives.
+"""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+from statpredict.core.arrays import Cube, IndexMatrix, Indices, Matrix, Vector
+from statpredict.models.families.knn.kernels import (
+    RUN,
+    Blocks,
+    Singles,
+    project,
+    search_tree,
+    sift_tile,
+)
+
+# The tree is used from TREE_POINTS · TREE_GROWTH^columns points.
+TREE_POINTS = 8
+TREE_GROWTH = 3.0
+LEAF_POINTS = 16
+BLOCK_POINTS = 512
+FRAME_POINTS = 1024
+"""About how many points the screen's centre and scale are taken from."""
+
+State = tuple[Indices, Matrix, Vector, Indices, Indices, Matrix, IndexMatrix, Matrix, Indices]
+"""The arguments that both search kernels take after the queries."""
+Structure = tuple[Cube, Blocks, Matrix, float]
+"""A tree's boxes and a screen's blocks, frame and zoom, with those not in use left empty."""
+
+
+def choose_strategy(points: Matrix, scale: Vector) -> "KdTree | Screen":
+    return KdTree(points) if _suits_tree(*points.shape) else Screen(points, scale)
+
+
+def arrangement(points: Matrix, scale: Vector) -> Indices:
+    """The order in which to keep shuffled points: the tree's, if there will be one."""
+    if not _suits_tree(*points.shape):
+        return np.arange(len(points))
+    depth, leaf_size = _tree_shape(len(points))
+    # Padding with NaN, which sorts last, lets each level's nodes be split by one call.
+    columns = np.full((points.shape[1], leaf_size << depth), np.nan)
+    columns[:, : len(points)] = ((points - points[0]) * scale).T
+    order = np.arange(leaf_size << depth)
+    for level in range(depth):
+        nodes = columns.reshape(len(columns), 1 << level, -1)
+        widest = (np.fmax.reduce(nodes, axis=2) - np.fmin.reduce(nodes, axis=2)).argmax(axis=0)
+        node, size = np.arange(1 << level), nodes.shape[2]
+        halves = np.argpartition(nodes[widest, node], size // 2, axis=1) + size * node[:, None]
+        columns, order = columns.take(halves.ravel(), axis=1), order[halves.ravel()]
+    return order[order < len(points)]
+
+
+class KdTree:
+    """The bounding boxes of runs of points, of pairs of runs, and so on up to the root."""
+
+    def __init__(self, points: Matrix) -> None:
+        self._depth, leaf_size = _tree_shape(len(points))
+        n_leaves = 1 << self._depth
+        # Leaves past the last point hold none, and borrow its box.
+        starts = np.minimum(np.arange(n_leaves) * leaf_size, len(points))
+        padded = np.vstack([points, points[-1]])
+        self._boxes = np.zeros((2 * n_leaves, 2, points.shape[1]))
+        for side, extreme in enumerate((np.minimum, np.maximum)):
+            bounds = extreme.reduceat(padded, starts)
+            for level in range(self._depth, -1, -1):
+                self._boxes[1 << level : 2 << level, side] = bounds
+                bounds = extreme(bounds[:-1:2], bounds[1::2])
+
+    def structure(self) -> Structure:
+        return self._boxes, np.empty((0, 0, 0), np.float32), np.empty((0, 0)), 0.0
+
+    def cost(self) -> float:
+        return 30.0 * self._depth + 60 * 2.2 ** int(self._boxes.shape[2])
+
+    def run(self, x: Matrix, state: State) -> None:
+        search_tree(x, *state, self._boxes)
+
+
+class Screen:
+    """Blocks of (−2z, ‖z‖²) in float32, whose product with (z′, 1) bounds distances from below."""
+
+    def __init__(self, points: Matrix, scale: Vector) -> None:
+        # Medians, because the bound is loose far from the centre and outliers must not move it.
+        some = points[:: len(points) // FRAME_POINTS + 1]
+        center = np.median(some, axis=0)
+        typical = np.median(np.abs((some - center) * scale).max(axis=1))
+        factor = 2.0 ** -max(math.frexp(typical)[1], 0)
+        self._frame, self._zoom = np.array([center, scale * factor]), factor**2
+        width = points.shape[1]
+        length = min(BLOCK_POINTS, RUN * math.ceil(len(points) / RUN))
+        self._blocks = _aligned_zeros((math.ceil(len(points) / length), width + 1, length))
+        self._blocks[:, width] = np.finfo(np.float32).max / 2
+        for block, start in zip(self._blocks, range(0, len(points), length), strict=True):
+            z, norms = self._project(points[start : start + length])
+            block[:width, : len(z)] = -2 * z[:, :width].T
+            block[width, : len(z)] = norms
+
+    def structure(self) -> Structure:
+        return np.empty((0, 0, 0)), self._blocks, self._frame, self._zoom
+
+    def cost(self) -> float:
+        return 0.03 * self._blocks.size
+
+    def run(self, x: Matrix, state: State) -> None:
+        z, norms = self._project(x)
+        length = self._blocks.shape[2]
+        scores = _aligned_zeros((len(x), length))
+        for position, block in enumerate(self._blocks):
+            np.matmul(z, block, out=scores)
+            sift_tile(x, *state, scores, position * length, norms, self._zoom)
+
+    def _project(self, x: Matrix) -> tuple[Singles, Vector]:
+        z, norms = np.empty((len(x), x.shape[1] + 1), np.float32), np.empty(len(x))
+        project(x, self._frame, z, norms)
+        return z, norms
+
+
+def _suits_tree(n_points: int, width: int) -> bool:
+    return width <= math.log(n_points / TREE_POINTS, TREE_GROWTH)
+
+
+def _tree_shape(n_points: int) -> tuple[int, int]:
+    """The depth of the tree and the number of points in a leaf."""
+    depth = ((n_points - 1) // LEAF_POINTS).bit_length()
+    return depth, math.ceil(n_points / 2**depth)
+
+
+def _aligned_zeros(shape: tuple[int, ...]) -> NDArray[np.float32]:
+    """A float32 array that starts on a cache line, so that no vector load straddles two."""
+    size = math.prod(shape)
+    spare = np.zeros(size + 16, np.float32)
+    start = -spare.ctypes.data % 64 // 4
+    return spare[start : start + size].reshape(shape)

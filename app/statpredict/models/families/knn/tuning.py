@@ -1,0 +1,87 @@
+"""Choosing k and the scaling by leave-one-out, with one search for every k."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from statpredict.core.arrays import Indices, Matrix, Vector
+from statpredict.models.families.family import Design
+from statpredict.models.families.knn.search import Search
+from statpredict.models.families.knn.voting import Ballots, Casting, Voting, gather
+from statpredict.models.families.votes import prior_votes, relative
+from statpredict.models.options import KnnOptions
+
+K_GRID = (1, 3, 5, 7, 11, 15, 21, 31, 45, 63, 91, 127, 181, 255)
+QUERIES = 2000
+"""About how many rows are left out in turn; rare classes add up to half as many again."""
+CLEAR_GAIN = 2.0
+"""The paired standard errors by which scaling must win."""
+
+
+class LeaveOneOut:
+    """Predicts some of the rows, each from the rows outside its group."""
+
+    def __init__(
+        self,
+        design: Design,
+        point: Indices,
+        groups: Indices,
+        losses: Callable[[Matrix, Indices], Vector],
+        cast: Casting = Ballots.of,
+    ) -> None:
+        self._design, self._losses, self._cast = design, losses, cast
+        self.rows, self.weights = _queries(design, point, groups)
+        queried, self._groups = np.unique(groups[self.rows], return_inverse=True)
+        is_queried = np.isin(groups, queried)
+        self._owners = np.where(is_queried, np.searchsorted(queried, groups), -1)
+        # Identical rows stay merged, except that each queried group needs points of its own.
+        split = point * (len(queried) + 1) + self._owners + 1
+        self._point = np.unique(split, return_inverse=True)[1]
+        self.most_neighbours = len(point) - int(np.bincount(self._owners[is_queried]).max())
+
+    def best(self, options: KnnOptions, scale: Vector) -> tuple[int, Vector]:
+        """The k with the least loss (the middle one, of several) and its loss on each query."""
+        if options.k == "auto":
+            ks = [k for k in K_GRID if k == 1 or 2 * k <= self.most_neighbours]
+        else:
+            ks = [min(options.k, self.most_neighbours)]
+        losses = self.losses(ks, options, scale)
+        means = losses @ self.weights
+        tied = np.flatnonzero(means <= means.min() + 1e-12 * abs(means.min()))
+        best = tied[(len(tied) - 1) // 2]
+        return ks[best], losses[best]
+
+    def losses(self, ks: Sequence[int], options: KnnOptions, scale: Vector) -> Matrix:
+        """Each query's loss for each of some ascending values of k."""
+        design, by_distance = self._design, options.weighting == "distance"
+        order, starts = gather(design.x, self._point, design.y, design.weights, scale)
+        first = order[starts[:-1]]
+        search = Search(design.x[first], np.diff(starts), scale, self._owners[first])
+        y, priors = design.y[order].astype(np.float64), prior_votes(design, options.smoothing)
+        ballots = self._cast(starts, y, design.weights[order], priors)
+        voting, x = Voting(search, ballots, ks[-1], by_distance), design.x[self.rows]
+        losses = np.empty((len(ks), len(x)))
+        for near in search.neighbours(x, ks[-1], by_distance, self._groups):
+            for place, outputs in voting.narrowing(x, near, ks):
+                losses[place, near.rows] = self._losses(outputs, self.rows[near.rows])
+        return losses
+
+    def is_clear_gain(self, gains: Vector) -> bool:
+        """Whether the queries' mean gain passes its standard error, with groups as the units."""
+        gains = gains / (np.abs(gains).max() or 1.0)
+        mean = gains @ self.weights
+        deviations = np.bincount(self._groups, (gains - mean) * self.weights)
+        return bool(mean > CLEAR_GAIN * np.linalg.norm(deviations))
+
+
+def _queries(design: Design, point: Indices, groups: Indices) -> tuple[Indices, Vector]:
+    """Each class's rows with the lowest group numbers, and weights that restore its share."""
+    strata = design.y.astype(np.int64) if design.classes else np.zeros_like(groups)
+    sizes = np.bincount(strata)
+    quotas = np.maximum(QUERIES * sizes / len(strata), QUERIES / (2 * len(sizes)))
+    order = np.lexsort((design.weights, design.y, point, groups, strata))
+    place = np.arange(len(order)) - (np.cumsum(sizes) - sizes)[strata[order]]
+    rows = order[place < quotas[strata[order]]]
+    weights, stratum = relative(design.weights), strata[rows]
+    shares = np.bincount(strata, weights) / weights.sum()
+    return rows, weights[rows] / np.bincount(stratum, weights[rows])[stratum] * shares[stratum]

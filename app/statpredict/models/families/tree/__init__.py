@@ -1,0 +1,6 @@
+"""Decision trees: grown by scikit-learn, then pruned and walked as plain arrays."""
+
+from statpredict.models.families.tree.family import TreeFamily
+from statpredict.models.families.tree.predictor import TreePredictor
+
+__all__ = ["TreeFamily", "TreePredictor"]

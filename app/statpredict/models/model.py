@@ -1,0 +1,75 @@
+"""A fitted model: all that is needed to read a row and answer it."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from statpredict.core.arrays import Vector, freeze
+from statpredict.core.packing import require
+from statpredict.models.decision import Rule
+from statpredict.models.losses import Loss, Priors
+from statpredict.models.options import Options
+from statpredict.models.predictor import Predictor
+from statpredict.models.selection.conformal import Calibration
+from statpredict.tables.encoding.blueprint import Blueprint
+from statpredict.tables.encoding.fast_reader import FastReader
+from statpredict.tables.labels import require_distinct
+from statpredict.tables.table import Label, TaskName
+
+
+@dataclass(frozen=True)
+class Model:
+    task: TaskName
+    blueprint: Blueprint
+    predictor: Predictor
+    loss: Loss
+    classes: tuple[Label, ...] = ()
+    """A ranking's classes are its objects."""
+    priors: Vector | None = None
+    """The class priors that the predictor's outputs assume."""
+    options: Options | None = None
+    """As resolved; None for a model that was given, not fitted."""
+    distribution: str | None = None
+    """For a Bayes rule, its distribution as JSON."""
+    n_samples: int = 0
+    empirical_loss: float | None = None
+    validation_loss: float | None = None
+    standard_error: float | None = None
+    baseline_loss: float | None = None
+    calibration: Calibration | None = None
+    notes: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        width = len(self.blueprint.columns.names)
+        require(self.predictor.n_columns == width, f"a predictor of {width} columns")
+        require_distinct(self.classes)
+        regression = self.task == "regression"
+        require(len(self.classes) == 0 if regression else len(self.classes) >= 2, "other classes")
+        if self.priors is not None:
+            require(len(self.priors) == len(self.classes), "one prior a class")
+            require(np.all((self.priors > 0) & (self.priors <= 1)), "priors between 0 and 1")
+        if self.calibration is not None:
+            strata = max(len(self.classes), 1)
+            require(len(self.calibration.counts) == strata, "a calibration for each class")
+        freeze(self)
+
+    def rule(self, loss: Loss | None = None, priors: Priors | None = None) -> Rule:
+        """The decision rule, under the model's own loss and priors unless others are given."""
+        if loss is None and priors is None:
+            return self._own_rule
+        return Rule.of(loss or self.loss, self.classes, self.priors, priors)
+
+    @cached_property
+    def _own_rule(self) -> Rule:
+        return Rule.of(self.loss, self.classes)
+
+    @cached_property
+    def fast_reader(self) -> FastReader:
+        return FastReader(self.blueprint)
+
+    @cached_property
+    def labels(self) -> NDArray[np.object_]:
+        """The classes, for indexing by an array of choices."""
+        return np.array(self.classes, dtype=object)

@@ -1,0 +1,1 @@
+"""Folds, tuning, validation and calibration: choosing a model and measuring its loss."""

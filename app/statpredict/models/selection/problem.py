@@ -1,0 +1,90 @@
+"""A learning problem: samples made ready for any model to be fitted on them or on a part."""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+
+from statpredict.core.arrays import Mask
+from statpredict.core.limits import Limits
+from statpredict.errors import Conflict
+from statpredict.models.encoded import Encoded
+from statpredict.models.families.family import Size
+from statpredict.models.losses import Loss
+from statpredict.models.options import Options
+from statpredict.models.selection.folds import Grouping, group_samples
+from statpredict.models.tasks import TASKS, Task
+from statpredict.tables.encoding.blueprint import Blueprint, learn_blueprint
+from statpredict.tables.schema import Schema
+from statpredict.tables.table import Label, Samples
+
+
+@dataclass(frozen=True)
+class ProblemSpec:
+    """All that defines a problem apart from its samples."""
+
+    schema: Schema
+    loss: Loss
+    seed: int = 0
+    limits: Limits = field(default_factory=Limits)
+
+
+class Problem:
+    def __init__(
+        self,
+        samples: Samples,
+        spec: ProblemSpec,
+        classes: tuple[Label, ...] | None = None,
+        blueprint: Blueprint | None = None,
+    ) -> None:
+        """The classes and the encoding are learned from the samples, unless they are given."""
+        self.spec = spec
+        self.task: Task = TASKS[spec.schema.task]
+        self.samples = counted(samples)
+        if not len(self.samples):
+            raise Conflict("There is nothing to fit: every sample has weight 0.")
+        self.classes = classes or self.task.classes(spec.schema, self.samples)
+        spec.limits.check_classes(len(self.classes))
+        self.notes: tuple[str, ...] = ()
+        if blueprint is None:
+            blueprint, self.notes = learn_blueprint(self.samples, spec.schema, spec.limits)
+        self.blueprint = blueprint
+
+    def check(self, options: Options) -> None:
+        """Refuse a fit that does not apply or is too large, before any row is encoded."""
+        self.task.check_options(options)
+        width, outputs = len(self.blueprint.columns.names), self.task.n_outputs(self.classes)
+        size = Size(len(self.samples.x.values), width, outputs)
+        self.task.check_size(size, options, self.spec.limits)
+
+    @cached_property
+    def rows(self) -> Encoded:
+        x, _ = self.blueprint.encode(self.samples.x, "impute")
+        return Encoded.of(x, self.blueprint.columns, self.samples, self.classes)
+
+    @cached_property
+    def grouping(self) -> Grouping:
+        return group_samples(self.rows, self.spec.seed)
+
+    def hold_out(self, training: Mask) -> tuple[Encoded, Encoded]:
+        """The training samples and the rest, encoded by what the training samples alone show."""
+        train, rest = (self.samples.take(np.flatnonzero(mask)) for mask in (training, ~training))
+        schema, limits = self.spec.schema, self.spec.limits
+        blueprint, _ = learn_blueprint(train, schema, limits, like=self.blueprint)
+        inside, outside = (
+            Encoded.of(blueprint.encode(part.x, "impute")[0], blueprint.columns, part, self.classes)
+            for part in (train, rest)
+        )
+        return inside.grouped(self.grouping.groups[training]), outside
+
+
+def counted(samples: Samples) -> Samples:
+    """The samples of positive weight, their mean weight raised to 1 if it is lower.
+
+    Weights that sum to 1 would otherwise drown the data in the prior.
+    """
+    if not samples.weights.all():
+        samples = samples.take(np.flatnonzero(samples.weights))
+    if len(samples) and (mean := samples.weights.mean()) < 1:
+        return replace(samples, weights=samples.weights / mean)
+    return samples

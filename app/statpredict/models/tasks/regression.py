@@ -1,0 +1,98 @@
+"""Predicting a real number, under squared loss."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from statpredict.core.arrays import Matrix, Vector
+from statpredict.errors import Invalid
+from statpredict.models.decision import require_moderate
+from statpredict.models.encoded import Encoded
+from statpredict.models.families import FAMILIES
+from statpredict.models.families.family import Design, Fitted
+from statpredict.models.losses import SQUARED, Loss
+from statpredict.models.metrics import regression_metrics, variance
+from statpredict.models.model import Model
+from statpredict.models.options import Options
+from statpredict.models.selection.conformal import thresholds_at
+from statpredict.models.tasks.task import Assessment, PredictOptions, Reply, Task, Trial
+from statpredict.tables.schema import Schema
+from statpredict.tables.table import Label, Samples
+
+# A prediction's squared error must not overflow either.
+_LARGEST_PREDICTION = 1e153
+
+
+class Regression(Task):
+    name = "regression"
+    default_loss = SQUARED
+    loss_kinds = ("squared",)
+
+    def check_options(self, options: Options) -> None:
+        if options.kind == "generative":
+            raise Invalid(
+                "A generative model needs classes; for regression use linear, knn or tree."
+            )
+
+    def classes(self, schema: Schema, samples: Samples) -> tuple[Label, ...]:
+        return ()
+
+    def n_outputs(self, classes: Sequence[Label]) -> int:
+        return 1
+
+    def nonconformity(self, outputs: Matrix, rows: Encoded) -> Vector:
+        return np.abs(rows.targets - _prediction(outputs))
+
+    def candidates(self, rows: Encoded, options: Options, loss: Loss) -> list[Options]:
+        return FAMILIES[options.kind].candidates(_design(rows), options)
+
+    def fit(self, rows: Encoded, options: Options, loss: Loss) -> Fitted[Any]:
+        return FAMILIES[options.kind].fit(_design(rows), options)
+
+    def trials(
+        self, rows: Encoded, candidates: Sequence[Options], loss: Loss, held_out: Encoded
+    ) -> Iterator[Trial]:
+        for outputs in FAMILIES[candidates[0].kind].sweep(_design(rows), candidates, held_out.x):
+            misses = self.nonconformity(outputs, held_out)
+            yield Trial(misses**2, misses)
+
+    def baseline(self, rows: Encoded, loss: Loss) -> float:
+        return variance(rows.targets, rows.weights)
+
+    def answer(
+        self, model: Model, outputs: Matrix, asked: PredictOptions, rows: Encoded | None
+    ) -> Reply:
+        prediction = _prediction(outputs, asked)
+        reply: Reply = {"prediction": prediction}
+        if rows is not None and rows.labelled:
+            reply["residual"] = rows.targets - prediction
+        if asked.level is not None:
+            (radius,) = thresholds_at(asked.level, model.calibration, ())
+            reply["interval"] = outputs + np.array([-radius, radius])
+        return reply
+
+    def losses(self, model: Model, outputs: Matrix, asked: PredictOptions, rows: Encoded) -> Vector:
+        return np.square(rows.targets - _prediction(outputs, asked))
+
+    def assess(
+        self, model: Model, outputs: Matrix, asked: PredictOptions, rows: Encoded
+    ) -> Assessment:
+        return Assessment(regression_metrics(rows.targets, _prediction(outputs), rows.weights))
+
+    def explain(
+        self, model: Model, outputs: Matrix, asked: PredictOptions, rows: Encoded
+    ) -> list[Reply]:
+        return model.predictor.explain(rows.x, rows.columns, (), None)
+
+
+def _design(rows: Encoded) -> Design:
+    y = rows.targets
+    return rows.design(y, (), lambda outputs, which: (y[which] - outputs[:, 0]) ** 2)
+
+
+def _prediction(outputs: Matrix, asked: PredictOptions | None = None) -> Vector:
+    if asked is not None and asked.priors is not None:
+        raise Invalid("Priors apply to classes, and a regression has none.")
+    require_moderate(outputs, _LARGEST_PREDICTION)
+    return outputs.ravel()

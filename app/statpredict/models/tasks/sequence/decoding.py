@@ -1,0 +1,136 @@
+"""Forward-backward and Viterbi, for many chains whose rows stand one after another.
+
+A labelling's log-score is the sum of its emissions (rows, classes) and transitions
+(classes + 1, classes). Transitions lead from the row's class to the column's, and their last row
+scores a chain's first label.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from statpredict.core.arrays import Indices, Matrix, OutMatrix, Vector
+from statpredict.core.kernels import inlined, kernel, reordering_kernel
+
+LARGEST_TRANSITION = 100.0
+"""Within ± this, what the neighbours say of a class can neither vanish nor overflow, so the
+recursions need no logs however far off a row is."""
+
+
+class Messages(NamedTuple):
+    """Each (rows, classes). The product of the first three is p(class | the whole chain)."""
+
+    before: Matrix
+    """What the earlier rows say."""
+    own: Matrix
+    """What the row says, scaled so that before·own sums to 1."""
+    after: Matrix
+    log_scales: Vector
+    """One a row; a chain's sum to the log of the summed scores of all its labellings."""
+
+    @classmethod
+    def of(cls, emissions: Matrix, transitions: Matrix, lengths: Indices) -> "Messages":
+        own, tops = _below_top(emissions)
+        np.exp(own, out=own)  # NumPy's is vectorised, and a kernel's is not.
+        before, after, scales = _forward_backward(own, np.exp(transitions), lengths)
+        return cls(before, own, after, tops + np.log(scales))
+
+
+def log_marginals(emissions: Matrix, transitions: Matrix, lengths: Indices) -> Matrix:
+    """For each row, ln p(class | the whole chain) up to a constant."""
+    context, _, after, _ = Messages.of(emissions, transitions, lengths)
+    context *= after
+    np.log(context, out=context)
+    context += emissions
+    return context
+
+
+def decoding_cost(n_classes: int) -> float:
+    """Roughly the nanoseconds that one row takes."""
+    return 100.0 + n_classes * (20 + n_classes)
+
+
+@kernel
+def _below_top(emissions: Matrix) -> tuple[Matrix, Vector]:
+    """Each row less its greatest value, and those values."""
+    relative, tops = np.empty(emissions.shape), np.empty(len(emissions))
+    for row in range(len(emissions)):
+        top = -math.inf
+        for k in range(emissions.shape[1]):
+            top = max(top, emissions[row, k])
+        for k in range(emissions.shape[1]):
+            relative[row, k] = emissions[row, k] - top
+        tops[row] = top
+    return relative, tops
+
+
+@inlined
+def _pass_on(belief: Vector, steps: Matrix, messages: OutMatrix, row: int) -> None:
+    for k in range(len(belief)):
+        total = 0.0
+        for j in range(len(belief)):
+            total += steps[k, j] * belief[j]
+        messages[row, k] = total
+
+
+@reordering_kernel
+def _forward_backward(
+    own: OutMatrix, steps: Matrix, lengths: Indices
+) -> tuple[Matrix, Matrix, Vector]:
+    """Divides each row of `own` by its scale."""
+    n_rows, size = own.shape
+    before, after, scales = np.empty(own.shape), np.empty(own.shape), np.empty(n_rows)
+    arriving, belief = steps[:size].T.copy(), np.empty(size)
+    stop = 0
+    for length in lengths:
+        start, stop = stop, stop + length
+        for k in range(size):
+            before[start, k], after[stop - 1, k] = steps[size, k], 1.0
+        for row in range(start, stop):
+            if row > start:
+                _pass_on(belief, arriving, before, row)
+            total = 0.0
+            for k in range(size):
+                total += own[row, k] * before[row, k]
+            scales[row], share = total, 1 / total
+            for k in range(size):
+                own[row, k] *= share
+                belief[k] = own[row, k] * before[row, k]
+        for row in range(stop - 1, start, -1):
+            for k in range(size):
+                belief[k] = own[row, k] * after[row, k]
+            _pass_on(belief, steps, after, row - 1)
+    return before, after, scales
+
+
+@kernel
+def viterbi(emissions: Matrix, transitions: Matrix, lengths: Indices) -> Indices:
+    """Each row's class in its chain's likeliest labelling; a tie goes to the later class."""
+    n_rows, size = emissions.shape
+    path, scores = np.empty(n_rows, np.int64), np.empty((n_rows, size))
+    reach = np.empty(size)
+    stop = 0
+    for length in lengths:
+        start, stop = stop, stop + length
+        for k in range(size):
+            reach[k] = transitions[size, k]
+        for row in range(start, stop):
+            top = -math.inf
+            for k in range(size):
+                top = max(top, emissions[row, k] + reach[k])
+            # Measured from the best, so that a far-off row does not swamp those after it.
+            for k in range(size):
+                scores[row, k] = emissions[row, k] - top + reach[k]
+                reach[k] = -math.inf
+            for previous in range(size):
+                score = scores[row, previous]
+                for k in range(size):
+                    reach[k] = max(reach[k], score + transitions[previous, k])
+        for row in range(stop - 1, start - 1, -1):
+            top, path[row] = -math.inf, 0
+            for k in range(size):
+                score = scores[row, k] + (transitions[k, path[row + 1]] if row < stop - 1 else 0.0)
+                if score >= top:
+                    top, path[row] = score, k
+    return path

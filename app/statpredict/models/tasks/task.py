@@ -1,0 +1,138 @@
+"""What a kind of prediction problem supplies to training, validation and serving."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from typing import Any, ClassVar, NamedTuple
+
+from statpredict.core.arrays import Indices, Mask, Matrix, Vector
+from statpredict.core.limits import Limits
+from statpredict.core.packing import require
+from statpredict.errors import Conflict, Invalid
+from statpredict.models.encoded import Encoded, labels_present
+from statpredict.models.families import FAMILIES
+from statpredict.models.families.family import Fitted, Size
+from statpredict.models.losses import Loss, Priors
+from statpredict.models.model import Model
+from statpredict.models.options import Options
+from statpredict.tables.labels import listed
+from statpredict.tables.schema import Schema, check_label_case, order_classes
+from statpredict.tables.table import Label, Samples, TaskName
+
+Reply = dict[str, Any]
+
+
+class PredictOptions(NamedTuple):
+    """What one request asks for, where it differs from the model's own."""
+
+    loss: Loss | None = None
+    priors: Priors | None = None
+    level: float | None = None
+
+
+class Trial(NamedTuple):
+    """How one candidate did on held-out samples, one entry a sample."""
+
+    losses: Vector
+    nonconformity: Vector | None = None
+    """The conformal scores, where the task has intervals or sets."""
+
+    def of(self, chosen: Mask) -> "Trial":
+        losses, nonconformity = self
+        return Trial(losses[chosen], None if nonconformity is None else nonconformity[chosen])
+
+
+class Assessment(NamedTuple):
+    metrics: dict[str, Any]
+    confusion: Matrix | None = None
+    loss_bounds: tuple[float, float] | None = None
+    """The least and the greatest loss that a sample can have."""
+
+
+class Task(ABC):
+    name: ClassVar[TaskName]
+    default_loss: ClassVar[Loss]
+    loss_kinds: ClassVar[tuple[str, ...]]
+    bytes_an_output: ClassVar[int] = 64
+    """What answering takes: the output, a probability and about 20 characters, twice."""
+
+    def check_loss(self, loss: Loss) -> None:
+        if loss.kind not in self.loss_kinds:
+            raise Invalid(
+                f"The loss {loss.kind!r} does not apply to {self.name}; "
+                f"choose from {listed(self.loss_kinds)}."
+            )
+
+    def check_predict_options(self, asked: PredictOptions) -> None:
+        if asked.loss is not None:
+            self.check_loss(asked.loss)
+
+    def check_options(self, options: Options) -> None:  # noqa: B027
+        """Refuse options that do not apply to the task."""
+
+    def check_model(self, model: Model) -> None:
+        """`require` that a model read from a file is one of this task."""
+        require(model.predictor.n_outputs == self.n_outputs(model.classes), "other outputs")
+
+    def classes(self, schema: Schema, samples: Samples) -> tuple[Label, ...]:
+        check_label_case(samples, schema)
+        classes = order_classes(schema, labels_present(samples))
+        if len(classes) < 2:
+            raise Conflict(f"A fit needs two classes, but every sample is {listed(classes)}.")
+        return classes
+
+    def n_outputs(self, classes: Sequence[Label]) -> int:
+        return len(classes)
+
+    def check_size(self, size: Size, options: Options, limits: Limits) -> None:
+        family = FAMILIES[options.kind]
+        limits.check_columns(family.expanded_columns(size.columns, options), "This degree")
+        limits.check_memory(family.memory(size, options), "This fit")
+
+    def loss_weights(self, samples: Samples, loss: Loss) -> Vector:
+        """How much each sample counts in the mean loss."""
+        return samples.weights
+
+    def strata(self, rows: Encoded) -> Indices | None:
+        """What folds are balanced on, and conformal scores are calibrated by."""
+        return None
+
+    def nonconformity(self, outputs: Matrix, rows: Encoded) -> Vector | None:
+        """Each sample's conformal score, where the task has intervals or sets."""
+        return None
+
+    @abstractmethod
+    def candidates(self, rows: Encoded, options: Options, loss: Loss) -> list[Options]:
+        """The options to cross-validate, simplest first."""
+
+    @abstractmethod
+    def fit(self, rows: Encoded, options: Options, loss: Loss) -> Fitted[Any]: ...
+
+    @abstractmethod
+    def trials(
+        self, rows: Encoded, candidates: Sequence[Options], loss: Loss, held_out: Encoded
+    ) -> Iterator[Trial]:
+        """Fit each candidate on `rows`, which may lack some classes, and try it."""
+
+    @abstractmethod
+    def baseline(self, rows: Encoded, loss: Loss) -> float:
+        """The loss of the best constant prediction."""
+
+    @abstractmethod
+    def answer(
+        self, model: Model, outputs: Matrix, asked: PredictOptions, rows: Encoded | None
+    ) -> Reply:
+        """A prediction's reply. `rows` is None for plain unlabelled rows."""
+
+    @abstractmethod
+    def losses(self, model: Model, outputs: Matrix, asked: PredictOptions, rows: Encoded) -> Vector:
+        """Each sample's loss."""
+
+    @abstractmethod
+    def assess(
+        self, model: Model, outputs: Matrix, asked: PredictOptions, rows: Encoded
+    ) -> Assessment: ...
+
+    def explain(
+        self, model: Model, outputs: Matrix, asked: PredictOptions, rows: Encoded
+    ) -> list[Reply]:
+        raise Invalid(f"Explanations are for regression and classification, not {self.name}.")

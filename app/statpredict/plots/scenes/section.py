@@ -1,0 +1,218 @@
+"""A line or plane through the features, along which the others stay at typical values."""
+
+import math
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+
+import numpy as np
+
+from statpredict.bayes.distributions import DiscreteDistribution
+from statpredict.bayes.laws.law import Law
+from statpredict.core.arrays import Indices, Mask, Matrix, Vector
+from statpredict.models.decision import log_probabilities
+from statpredict.plots.scale import Scale
+from statpredict.plots.scenes.context import PlotContext, affordable_rows, thinned
+from statpredict.plots.wording import label, number
+from statpredict.tables.encoding.feature import MISSING, Feature
+from statpredict.tables.encoding.one_hot import one_hot
+from statpredict.tables.text import name_key
+
+_MOST_POINTS = 2000
+_LEAST_POINTS_A_CLASS = 30
+_SHORTLIST = 24
+_SHUFFLED_ROWS = 1000
+_MOST_NAMED = 6
+_MOST_WHOLE_NUMBERS = 10
+_VALUES_AT_ONCE = 2**21
+
+
+class Section:
+    def __init__(self, context: PlotContext, chosen: Sequence[int | None]) -> None:
+        """`chosen` has a feature's place for each direction, or None for the most telling one."""
+        self._context, self._blueprint = context, context.model.blueprint
+        others = (place for place in _by_importance(context) if place not in chosen)
+        self._free = [next(others) if place is None else place for place in chosen]
+        self.values = [self._values(place) for place in self._free]
+        """For each direction, each row's number or category code."""
+        self.scales = list(map(self._scale, self._free))
+
+    @property
+    def is_whole(self) -> bool:
+        return len(self._free) == len(self._blueprint.features)
+
+    def grid(self, counts: Sequence[int]) -> tuple[list[Vector], Indices]:
+        """The distinct points of a grid, and which of them each cell is, with x changing last."""
+        distinct, cells = [], []
+        for direction, count in enumerate(counts):
+            values, places = np.unique(self._steps(direction, count), return_inverse=True)
+            distinct.append(values)
+            cells.append(places)
+        points = [each.ravel() for each in np.meshgrid(*distinct, indexing="ij")]
+        shape = [len(values) for values in distinct]
+        return points, np.asarray(np.ravel_multi_index(np.meshgrid(*cells), shape))
+
+    def outputs(self, points: Sequence[Vector]) -> Iterator[Matrix]:
+        """The model's outputs at points of the section, in blocks."""
+        predictor = self._context.model.predictor
+        for block in self._blocks(points, predictor.n_columns + predictor.n_outputs):
+            yield predictor.outputs(one_hot(block, self._blueprint.edges))
+
+    def true_outputs(self, law: Law, points: Sequence[Vector]) -> Iterator[Matrix]:
+        """The same for the distribution, which may have features that the model leaves out."""
+        drawn = self._context.drawn.x
+        used, middle = np.isin(drawn.names, self._blueprint.names), _median(drawn.values)
+        for block in self._blocks(points, law.n_columns + law.n_outputs):
+            wide = np.tile(middle, (len(block), 1))
+            wide[:, used] = block
+            yield law.outputs(wide)
+
+    @cached_property
+    def shown(self) -> Indices:
+        """The rows to draw: some of those that lie in the picture, and a few of every class."""
+        inside = [scale.holds(each) for scale, each in zip(self.scales, self.values, strict=True)]
+        rows = np.flatnonzero(np.all(inside, axis=0) & ~np.any(self._gaps, axis=0))
+        kept = [rows[thinned(len(rows), _MOST_POINTS)]]
+        if self._context.model.classes:
+            classes = [rows[own] for own in self._by_class(rows)]
+            least = min(_LEAST_POINTS_A_CLASS, _MOST_POINTS // max(len(classes), 1))
+            kept += [own[thinned(len(own), least)] for own in classes]
+        return np.unique(np.concatenate(kept))
+
+    def notes(self, shown: int) -> list[str]:
+        """Say which samples are drawn, and where the other features are held."""
+        lacking = [
+            label(scale.name)
+            for scale, gaps in zip(self.scales, self._gaps, strict=True)
+            if gaps.any()
+        ]
+        without = f", leaving out those with no {' or '.join(lacking)}" if lacking else ""
+        notes = [f"Shows {self._context.source(shown)}{without}."]
+        if shown > _MOST_POINTS:
+            notes.append("Rare classes are thinned less than common ones.")
+        held = [
+            f"{label(feature.name)} = {_spelled(feature, self._typical[place])}"
+            for place, feature in enumerate(self._blueprint.features)
+            if place not in self._free
+        ]
+        if len(held) > _MOST_NAMED:
+            notes.append(f"The other {len(held):,} features are held at typical values.")
+        elif held:
+            notes.append(f"Other features are held at typical values: {', '.join(held)}.")
+        return notes
+
+    def _scale(self, place: int) -> Scale:
+        feature, rows = self._blueprint.features[place], self._known(place)
+        if feature.categories:
+            return Scale.of_categories(feature.name, category_names(feature))
+        known = self._values(place)[rows]
+        if not self._context.model.classes:
+            return Scale.around(feature.name, known)
+        # Samples of a few whole numbers hide each other, and with that each other's classes.
+        crowded = np.ptp(known) < min(_MOST_WHOLE_NUMBERS, len(known) / 3) and abs(known[0]) < 1e9
+        if crowded and (known == known.round()).all():
+            numbers = range(int(known.min()), int(known.max()) + 1)
+            return Scale.of_categories(feature.name, numbers, numbers[0])
+        # A rare class that lies far from the others is no outlier.
+        return Scale.around(feature.name, *(known[own] for own in self._by_class(rows)))
+
+    def _by_class(self, rows: Indices) -> list[Mask]:
+        truth = self._context.rows.truth[rows]
+        return [truth == place for place in np.unique(truth)]
+
+    def _steps(self, direction: int, count: int) -> Vector:
+        """The values across one direction, each moved to the nearest that can occur."""
+        scale, distribution = self.scales[direction], self._context.distribution
+        steps = scale.centres(count)
+        if scale.categories:
+            return steps.round()
+        if isinstance(distribution, DiscreteDistribution):
+            column = self._context.drawn.x.names.index(scale.name)
+            support: Vector = np.unique([point[column] for point in distribution.x])
+            return support[np.searchsorted((support[1:] + support[:-1]) / 2, steps)]
+        return steps
+
+    def _blocks(self, points: Sequence[Vector], width: int) -> Iterator[Matrix]:
+        free = np.column_stack(points)
+        for part in np.array_split(free, math.ceil(len(free) * width / _VALUES_AT_ONCE) or 1):
+            block = np.tile(self._typical, (len(part), 1))
+            block[:, self._free] = part
+            yield block
+
+    def _values(self, place: int) -> Vector:
+        start, stop = self._blueprint.edges[place : place + 2]
+        columns = self._context.rows.x[:, start:stop]
+        return columns[:, 0] if stop - start == 1 else columns.argmax(axis=1).astype(np.float64)
+
+    def _known(self, place: int) -> Indices:
+        """The rows that have a value of their own, or all of them if none has."""
+        gaps = self._missing(place)
+        return np.flatnonzero(~gaps | gaps.all())
+
+    def _missing(self, place: int) -> Mask:
+        """The rows in which a value was filled in, unless a blank is a category of its own."""
+        table, feature = self._context.rows.samples.x, self._blueprint.features[place]
+        gaps: Mask = np.isnan(table.values[:, self._positions[name_key(feature.name)]])
+        return gaps & (MISSING not in (feature.categories or ()))
+
+    @cached_property
+    def _positions(self) -> dict[str, int]:
+        return {name_key(name): j for j, name in enumerate(self._context.rows.samples.x.names)}
+
+    @cached_property
+    def _gaps(self) -> list[Mask]:
+        return [self._missing(place) for place in self._free]
+
+    @cached_property
+    def _typical(self) -> Vector:
+        """Each feature's median, or its commonest category."""
+        typical = np.empty(len(self._blueprint.features))
+        for place, feature in enumerate(self._blueprint.features):
+            known, is_code = self._values(place)[self._known(place)], bool(feature.categories)
+            typical[place] = np.bincount(known.astype(int)).argmax() if is_code else _median(known)
+        return typical
+
+
+def _by_importance(context: PlotContext) -> Iterator[int]:
+    """The features' places, by how far shuffling each one moves the model's answers."""
+    predictor, edges = context.model.predictor, context.model.blueprint.edges
+    count = int(np.clip(affordable_rows(predictor) // _SHORTLIST, 20, _SHUFFLED_ROWS))
+    x = context.rows.x[thinned(len(context.rows.x), count)]
+
+    def answers(rows: Matrix) -> Matrix:
+        outputs = predictor.outputs(rows)
+        return np.exp(log_probabilities(outputs)) if context.model.classes else outputs
+
+    usual, order = answers(x), np.random.default_rng(0).permutation(len(x))
+
+    def effect(place: int) -> float:
+        shuffled, block = x.copy(), slice(edges[place], edges[place + 1])
+        shuffled[:, block] = x[order, block]
+        return float(np.abs(answers(shuffled) - usual).mean())
+
+    # Shuffling is too slow for thousands of features, so correlation picks those worth it.
+    correlations = np.abs(_standardised(x).T @ _standardised(usual)).max(axis=1)
+    shortlist = np.argsort(-np.maximum.reduceat(correlations, edges[:-1]), kind="stable")
+    best = sorted(shortlist[:_SHORTLIST].tolist(), key=effect, reverse=True)
+    # Two features keep their own order, as whoever named them x and y would expect.
+    yield from sorted(best) if len(best) == 2 and context.model.classes else best
+
+
+def _standardised(values: Matrix) -> Matrix:
+    centred = values - values.mean(axis=0)
+    centred /= np.maximum(np.abs(centred).max(axis=0), 1e-300)  # Squares must not overflow.
+    scaled: Matrix = centred / np.maximum(centred.std(axis=0), 1e-300)
+    return scaled
+
+
+def _median(values: Vector | Matrix) -> Vector:
+    """One of the values themselves, since a feature may take nothing between them."""
+    return np.asarray(np.quantile(values, 0.5, axis=0, method="lower"))
+
+
+def category_names(feature: Feature) -> list[str]:
+    named = [text or "(missing)" for text in feature.categories or ()]
+    return [*named, "(other)"] if feature.pool else named
+
+
+def _spelled(feature: Feature, value: float) -> str:
+    return label(category_names(feature)[int(value)]) if feature.categories else number(value)

@@ -1,0 +1,56 @@
+"""What can be asked of a distribution alone."""
+
+from dataclasses import asdict
+from functools import partial
+
+import numpy as np
+
+from statpredict.bayes.distributions import Distribution
+from statpredict.bayes.loss import bayes_loss
+from statpredict.bayes.sampling import sample
+from statpredict.core.limits import Limits
+from statpredict.errors import TooLarge
+from statpredict.models.losses import Loss
+from statpredict.models.model import Model
+from statpredict.models.options import LinearOptions
+from statpredict.service.jobs.job import Runner, Work
+from statpredict.service.replies import Reply
+
+_CHARACTERS_A_NUMBER = 20
+_BRIEF_FEATURES = 100
+
+
+def least_loss(distribution: Distribution, loss: Loss | None, tolerance: float) -> Work:
+    def run(job: Runner) -> Reply:
+        ((estimate, confusion),) = job.parallel_map(
+            [partial(bayes_loss, distribution, loss, tolerance)]
+        )
+        return asdict(estimate) | {"classes": distribution.labels or None, "confusion": confusion}
+
+    return Work(run, is_brief(distribution))
+
+
+def is_brief(distribution: Distribution, model: Model | None = None) -> bool:
+    """Whether the losses follow from a formula or a single integral, in some milliseconds."""
+    if distribution.n_features > _BRIEF_FEATURES:
+        return False
+    if model is not None:
+        options = model.options
+        if model.predictor.kind not in ("linear", "generative"):
+            return False
+        if isinstance(options, LinearOptions) and options.degree > 2:
+            return False
+    return distribution.task == "regression" or (
+        distribution.kind == "gaussian" and len(distribution.labels) == 2
+    )
+
+
+def draw(distribution: Distribution, n: int, seed: int, limits: Limits) -> Reply:
+    longest = max((len(str(label)) for label in distribution.labels), default=_CHARACTERS_A_NUMBER)
+    most = limits.max_body_bytes // (_CHARACTERS_A_NUMBER * distribution.n_features + longest + 5)
+    if n > most:
+        raise TooLarge(f"n is {n:,}; the limit on a body allows {most:,} of these samples.")
+    drawn = sample(distribution, n, seed)
+    if drawn.codes is None:
+        return {"x": drawn.x.values, "y": drawn.targets}
+    return {"x": drawn.x.values, "y": np.array(drawn.labels, object)[drawn.codes[:, 0]].tolist()}

@@ -1,0 +1,80 @@
+"""Fitting a session's samples into a new version."""
+
+from functools import partial
+
+from sqlalchemy import Connection
+
+from statpredict.core.packing import pack
+from statpredict.errors import Conflict
+from statpredict.models.families.family import Size
+from statpredict.models.losses import Loss
+from statpredict.models.options import Options
+from statpredict.models.selection.folds import FoldChoice
+from statpredict.models.selection.problem import ProblemSpec
+from statpredict.models.selection.training import train
+from statpredict.models.tasks import TASKS
+from statpredict.service.jobs.job import Runner, Work
+from statpredict.service.models import register
+from statpredict.service.replies import Reply
+from statpredict.service.samples import require_samples, snapshot
+from statpredict.service.service import Service
+from statpredict.service.sessions import find
+from statpredict.store import sessions
+from statpredict.store.samples import Snapshot
+from statpredict.store.sessions import Session
+
+
+def fit(
+    service: Service,
+    name: str,
+    options: Options | None,
+    validate: bool,
+    folds: FoldChoice,
+    seed: int,
+) -> Work:
+    asked = find(service, name)
+    chosen = options or asked.definition.options
+    check_fit(service, asked, chosen)
+
+    def run(job: Runner) -> Reply:
+        session, stored = snapshot(service, name)
+        require_same(asked, session)
+        spec = spec_of(service, session, seed)
+        (content,) = job.parallel_map([partial(_train, stored, spec, chosen, validate, folds)])
+
+        def origin(connection: Connection) -> Session:
+            require_same(session, sessions.get(connection, name))
+            return session
+
+        job.seal()
+        return register(service, name, content, origin)
+
+    return Work(run)
+
+
+def check_fit(service: Service, session: Session, options: Options) -> None:
+    """Refuse at once what is sure to be refused when the job has had its turn."""
+    schema = session.definition.schema
+    task, ignored = TASKS[schema.task], schema.ignored()
+    task.check_options(options)
+    require_samples(session)
+    types = schema.column_types().items()
+    numeric = sum(kind == "numeric" and name not in ignored for name, kind in types)
+    task.check_size(Size(session.n_samples, max(numeric, 1), 1), options, service.limits)
+
+
+def spec_of(service: Service, session: Session, seed: int, loss: Loss | None = None) -> ProblemSpec:
+    return ProblemSpec(
+        session.definition.schema, loss or session.definition.loss, seed, service.limits
+    )
+
+
+def require_same(then: Session, now: Session) -> None:
+    if now.key != then.key:
+        raise Conflict(f"Session {then.name!r} was deleted and made again while the job ran.")
+
+
+def _train(
+    stored: Snapshot, spec: ProblemSpec, options: Options, validate: bool, folds: FoldChoice
+) -> bytes:
+    return pack(train(stored.samples(), spec, options, validate, folds))

@@ -1,0 +1,117 @@
+"""Predictions and explanations: one data plane behind every protocol."""
+
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+import numpy as np
+
+from statpredict.core.arrays import Matrix
+from statpredict.core.cores import available_cores
+from statpredict.core.limits import Limits
+from statpredict.errors import TooLarge
+from statpredict.models.encoded import Encoded
+from statpredict.models.evaluation import encode
+from statpredict.models.model import Model
+from statpredict.models.tasks import TASKS
+from statpredict.models.tasks.task import PredictOptions
+from statpredict.service.replies import Reply
+from statpredict.store.registry import Version
+from statpredict.tables.batch import Batch, Chains
+from statpredict.tables.encoding.blueprint import Unknown
+from statpredict.tables.reading import read_query
+from statpredict.tables.table import Samples, Table, in_chains
+
+_NANOSECONDS_WORTH_A_THREAD = 2e6
+_BYTES_A_REASON = 200
+
+
+def predict(
+    version: Version, batch: Batch, asked: PredictOptions, unknown: Unknown, limits: Limits
+) -> Reply:
+    model = version.model
+    check_predict_options(model, asked)
+    if batch.y is None and batch.ids is None:
+        if (x := read_fast(model, batch.x)) is not None:
+            return answer(version, outputs_for(model, x, limits), asked)
+        if (chains := _read_chains_fast(model, batch.x)) is not None:
+            return answer(version, outputs_for(model, chains.x, limits), asked, chains)
+    rows, imputed = encode(model, read(model, batch, asked, limits), unknown)
+    reply = answer(version, outputs_for(model, rows.x, limits), asked, rows, imputed)
+    if rows.samples.ids is not None:
+        reply["ids"] = rows.samples.ids
+    return reply
+
+
+def answer(
+    version: Version,
+    outputs: Matrix,
+    asked: PredictOptions,
+    rows: Encoded | None = None,
+    imputed: Sequence[tuple[int, str]] = (),
+) -> Reply:
+    model = version.model
+    answers = TASKS[model.task].answer(model, outputs, asked, rows)
+    cells: Sequence[tuple[int, str] | tuple[int, int, str]] = imputed
+    if imputed and rows is not None and model.task == "sequence":
+        places = in_chains([row for row, _ in imputed], rows.lengths)
+        cells = [(*place, feature) for place, (_, feature) in zip(places, imputed, strict=True)]
+    return {"model": version.ref, **answers, "imputed": cells}
+
+
+def explain(
+    version: Version, batch: Batch, asked: PredictOptions, unknown: Unknown, limits: Limits
+) -> Reply:
+    model = version.model
+    rows, imputed = encode(model, read(model, batch, asked, limits), unknown)
+    reasons = len(rows.x) * model.predictor.reasons_a_row
+    limits.check_memory(_BYTES_A_REASON * reasons, "Explaining these rows")
+    outputs = outputs_for(model, rows.x, limits)
+    explanations = TASKS[model.task].explain(model, outputs, asked, rows)
+    return answer(version, outputs, asked, rows, imputed) | {"explanations": explanations}
+
+
+def read(model: Model, batch: Batch, asked: PredictOptions, limits: Limits) -> Samples:
+    check_predict_options(model, asked)
+    return read_query(batch, model.blueprint, model.task, model.classes, limits)
+
+
+def read_fast(model: Model, rows: object) -> Matrix | None:
+    return None if model.task == "sequence" else model.fast_reader.read(rows)
+
+
+def _read_chains_fast(model: Model, x: object) -> Encoded | None:
+    if model.task != "sequence" or (chains := model.fast_reader.read_chains(x)) is None:
+        return None
+    columns, lengths = model.blueprint.columns, chains.lengths
+    samples = Samples(Table(columns.names, chains.rows, {}), np.ones(len(lengths)), lengths=lengths)
+    return Encoded(chains.rows, columns, samples, model.classes, None)
+
+
+def count_rows(model: Model, x: Any) -> int:
+    if isinstance(x, Chains):
+        return len(x.rows)
+    return sum(map(len, x)) if model.task == "sequence" else len(x)
+
+
+def check_predict_options(model: Model, asked: PredictOptions) -> None:
+    TASKS[model.task].check_predict_options(asked)
+
+
+def outputs_for(model: Model, x: Matrix, limits: Limits) -> Matrix:
+    """The predictor's outputs. Kernels free the interpreter, so a large batch uses all cores."""
+    predictor = model.predictor
+    n_bytes = TASKS[model.task].bytes_an_output * len(x) * predictor.n_outputs
+    limits.check_memory(n_bytes, "Answering these rows")
+    nanoseconds = len(x) * predictor.row_cost
+    if nanoseconds > 1e9 * limits.max_job_seconds:
+        raise TooLarge(
+            f"Answering {len(x):,} rows would take about {nanoseconds / 1e9:,.0f} seconds; the "
+            f"limit is {limits.max_job_seconds:g}. Send them in smaller batches."
+        )
+    if nanoseconds < 2 * _NANOSECONDS_WORTH_A_THREAD or (cores := available_cores()) == 1:
+        return predictor.outputs(x)
+    n_threads = min(cores, len(x), int(nanoseconds / _NANOSECONDS_WORTH_A_THREAD))
+    # Threads of its own keep one request from queueing behind a larger one.
+    with ThreadPoolExecutor(n_threads) as threads:
+        return np.concatenate(list(threads.map(predictor.outputs, np.array_split(x, n_threads))))

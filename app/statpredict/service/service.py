@@ -1,0 +1,71 @@
+"""The parts of a running service, which the use cases in this package are given."""
+
+import logging
+import threading
+from collections.abc import Callable
+
+from statpredict.core.cores import available_cores
+from statpredict.errors import Unavailable
+from statpredict.service.jobs.backend import Backend
+from statpredict.service.jobs.pool import Pool
+from statpredict.service.jobs.queue import JobQueue
+from statpredict.settings import Settings
+from statpredict.store.change_signal import ChangeSignal
+from statpredict.store.database import Database
+from statpredict.store.jobs import JobRecords
+from statpredict.store.registry import Registry
+
+_REFRESH_SECONDS = 0.25
+_TEND_SECONDS = 0.5
+
+logger = logging.getLogger(__name__)
+
+
+class Service:
+    def __init__(self, settings: Settings) -> None:
+        self.limits = settings.limits
+        self.database = Database(settings.database_url, settings.data_dir)
+        change_signal = ChangeSignal(settings.data_dir / "beacon")
+        self.registry = Registry(self.database, change_signal, settings.model_cache_bytes)
+        width = settings.job_workers or max(available_cores() // settings.workers, 1)
+        backend = _backend(settings, width)
+        self.jobs = JobQueue(backend, JobRecords(self.database), self.limits, width)
+        self._drain_seconds = settings.drain_seconds
+        self._closed = threading.Event()
+        # Two threads, since a heartbeat may wait for a long write and a refresh must not.
+        self._upkeep = [
+            self._repeat(self.registry.refresh, _REFRESH_SECONDS),
+            self._repeat(self.jobs.tend, _TEND_SECONDS),
+        ]
+
+    def close(self) -> None:
+        self.jobs.drain(self._drain_seconds)
+        self._closed.set()
+        for thread in self._upkeep:
+            thread.join()
+        self.database.close()
+
+    def _repeat(self, chore: Callable[[], None], seconds: float) -> threading.Thread:
+        def repeat() -> None:
+            failing = False
+            while not self._closed.wait(seconds):
+                try:
+                    chore()
+                    failing = False
+                except Exception as error:
+                    if not failing:
+                        known = isinstance(error, Unavailable)
+                        logger.warning(error if known else "upkeep failed", exc_info=not known)
+                    failing = True
+
+        thread = threading.Thread(target=repeat, daemon=True)
+        thread.start()
+        return thread
+
+
+def _backend(settings: Settings, width: int) -> Backend:
+    if settings.dask_address is None:
+        return Pool(width, settings.job_idle_seconds)
+    from statpredict.service.jobs.dask import DaskBackend
+
+    return DaskBackend(settings.dask_address, settings.job_idle_seconds)

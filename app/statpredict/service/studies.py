@@ -1,0 +1,143 @@
+"""Running studies as jobs, and keeping their results."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from uuid import uuid4
+
+import orjson
+
+from statpredict.core.parallel import ParallelMap
+from statpredict.errors import Invalid
+from statpredict.models.losses import Loss
+from statpredict.models.options import Options
+from statpredict.models.selection.folds import FoldChoice
+from statpredict.models.tasks import TASKS
+from statpredict.service.jobs.job import Runner, Work
+from statpredict.service.replies import Reply, to_json
+from statpredict.service.service import Service
+from statpredict.service.study_input import StudyInput
+from statpredict.store import studies
+from statpredict.studies.bias_variance import bias_variance
+from statpredict.studies.bounds import bayes_bounds
+from statpredict.studies.compare import compare, compare_fitted
+from statpredict.studies.diagnose import diagnose
+from statpredict.studies.learning_curve import learning_curve
+from statpredict.studies.sources import Data, Truth
+from statpredict.tables.batch import Batch
+from statpredict.tables.encoding.blueprint import Unknown
+from statpredict.tables.labels import listed
+
+
+def comparison(
+    study_input: StudyInput, n: int | None, models: Sequence[Options] | None, folds: FoldChoice
+) -> Work:
+    study_input.check_data(models or (), n)
+    return _of_samples(
+        study_input, n, "compare", lambda data, run: compare(data, models, folds, run)
+    )
+
+
+def comparison_of_versions(
+    service: Service, refs: Sequence[str], batch: Batch, loss: Loss | None, unknown: Unknown
+) -> Work:
+    models = {version.ref: version.model for version in map(service.registry.get, refs)}
+    first, *others = models.values()
+    if any(model.task != first.task for model in others):
+        raise Invalid(f"The models {listed(list(models))} are not all for the same task.")
+    if loss is None and any(model.loss != first.loss for model in others):
+        raise Invalid("The models were fitted under different losses; give a `loss` for all.")
+    common = loss or first.loss
+    TASKS[first.task].check_loss(common)
+    study = partial(compare_fitted, models, batch, common, unknown, service.limits)
+    return _kept(service, "compare", common, lambda run: {**study(run), "bayes_loss": None})
+
+
+def curves(
+    study_input: StudyInput, models: Sequence[Options], sizes: Sequence[int], repeats: int
+) -> Work:
+    if (count := study_input.n_samples) and max(sizes) >= count:
+        raise Invalid(
+            f"A size of {max(sizes):,} leaves nothing to score: the session has {count:,} samples."
+        )
+    study_input.check_fits(models, sizes, repeats)
+    return _study(
+        study_input,
+        "learning-curve",
+        lambda run: learning_curve(study_input.source(), models, sizes, repeats, run),
+    )
+
+
+def decomposition(
+    study_input: StudyInput, models: Sequence[Options], sizes: Sequence[int] | None, repeats: int
+) -> Work:
+    study_input.require_single_answers("bias-variance")
+    count = study_input.n_samples
+    if sizes is None and count is None:
+        raise Invalid("With a distribution, give `n`, the size of each training set.")
+    if sizes and count and max(sizes) > count:
+        raise Invalid(f"n is {max(sizes):,}, but the session has only {count:,} samples.")
+    study_input.check_fits(models, sizes or [count or 0], repeats)
+    return _study(
+        study_input,
+        "bias-variance",
+        lambda run: bias_variance(study_input.source(), models, sizes, repeats, run),
+    )
+
+
+def bounds(study_input: StudyInput, n: int | None) -> Work:
+    study_input.require_single_answers("bayes-bounds")
+    if (kind := study_input.spec.loss.kind) != "zero_one":
+        raise Invalid(
+            f"The bounds hold for classification under the loss 'zero_one' only, not {kind!r}."
+        )
+    study_input.check_data((), n)
+    return _of_samples(study_input, n, "bayes-bounds", bayes_bounds)
+
+
+def diagnosis(study_input: StudyInput, n: int | None, model: Options | None) -> Work:
+    study_input.require_single_answers("diagnose")
+    options = model or study_input.options
+    study_input.check_data([options], n)
+    return _of_samples(study_input, n, "diagnose", lambda data, run: diagnose(data, options, run))
+
+
+def find(service: Service, study_id: str) -> Reply:
+    with service.database.read() as connection:
+        result: Reply = orjson.loads(studies.get(connection, study_id))
+    return result
+
+
+def delete(service: Service, study_id: str) -> None:
+    with service.database.write() as connection:
+        studies.delete(connection, study_id)
+
+
+def _of_samples(
+    study_input: StudyInput, n: int | None, kind: str, study: Callable[[Data, ParallelMap], Reply]
+) -> Work:
+    """A study of samples alone, beside the Bayes loss of the distribution that gave them."""
+
+    def run(parallel_map: ParallelMap) -> Reply:
+        least = (
+            parallel_map([study_input.of.bayes_loss], 0)[0]
+            if isinstance(study_input.of, Truth)
+            else None
+        )
+        return {**study(study_input.data(n), parallel_map), "bayes_loss": least}
+
+    return _study(study_input, kind, run)
+
+
+def _study(study_input: StudyInput, kind: str, study: Callable[[ParallelMap], Reply]) -> Work:
+    return _kept(study_input.service, kind, study_input.spec.loss, study)
+
+
+def _kept(service: Service, kind: str, loss: Loss, study: Callable[[ParallelMap], Reply]) -> Work:
+    def run(job: Runner) -> Reply:
+        result = {"id": uuid4().hex, "kind": kind, "loss": loss, **study(job.parallel_map)}
+        job.seal()
+        with service.database.write() as connection:
+            studies.add(connection, result["id"], to_json(result))
+        return result
+
+    return Work(run)

@@ -1,0 +1,175 @@
+"""A session's samples, in chunks of bounded size, so that a change costs only what it touches."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from hashlib import blake2b
+from operator import itemgetter
+from typing import NamedTuple
+
+import numpy as np
+import sqlalchemy as sa
+from sqlalchemy import Connection
+
+from statpredict.core.arrays import Indices
+from statpredict.core.packing import pack, unpack
+from statpredict.store.sessions import Session
+from statpredict.store.tables import chunks, sample_ids
+from statpredict.tables.table import SampleId, Samples, concatenate
+
+_CHUNK_SAMPLES = 8192
+_CHUNK_CELLS = 2**17
+_IDS_A_QUERY = 5000
+
+
+@dataclass(frozen=True)
+class Chunk:
+    serials: Indices
+    samples: Samples
+
+    @property
+    def ids(self) -> list[str | None]:
+        return [None if id_ is None else str(id_) for id_ in self.samples.ids or ()]
+
+
+class Snapshot(NamedTuple):
+    """A session's samples, still packed, so that only the worker that needs them unpacks them."""
+
+    contents: list[bytes]
+
+    def samples(self) -> Samples:
+        return concatenate([unpack(content, Chunk).samples for content in self.contents])
+
+
+def put(connection: Connection, session: Session, samples: Samples) -> Session:
+    """Replace the samples whose ids are known, in place, and append the others."""
+    ids = samples.ids or ()
+    positions = {str(id_): position for position, id_ in enumerate(ids) if id_ is not None}
+    is_new, changed = np.ones(len(samples), bool), False
+    for start in chunks_holding(connection, session, positions):
+        content = _read(connection, session, start)
+        chunk = unpack(content, Chunk)
+        sources = np.array([positions.get(id_ or "", -1) for id_ in chunk.ids])
+        replaced = sources >= 0
+        is_new[sources[replaced]] = False
+        order = np.where(replaced, len(sources) + replaced.cumsum() - 1, np.arange(len(sources)))
+        merged = concatenate([chunk.samples, samples.take(sources[replaced])]).take(order)
+        if (rewritten := _packed(chunk.serials, merged)) != content:
+            connection.execute(chunks.update().where(_at(session, start)), {"content": rewritten})
+            changed = True
+    added = np.flatnonzero(is_new)
+    _append(connection, session, samples, added)
+    return replace(
+        session,
+        n_samples=session.n_samples + len(added),
+        next_serial=session.next_serial + len(added),
+        revision=session.revision + (changed or len(added) > 0),
+    )
+
+
+def delete(connection: Connection, session: Session, ids: set[str]) -> tuple[Session, list[int]]:
+    """Returns the serials of the samples that were deleted, too."""
+    serials: list[int] = []
+    for start, digests in chunks_holding(connection, session, ids).items():
+        chunk = unpack(_read(connection, session, start), Chunk)
+        doomed = np.array([id_ in ids for id_ in chunk.ids])
+        serials += chunk.serials[doomed].tolist()
+        if doomed.all():
+            connection.execute(chunks.delete().where(_at(session, start)))
+        else:
+            content = _packed(chunk.serials[~doomed], chunk.samples.take(np.flatnonzero(~doomed)))
+            connection.execute(chunks.update().where(_at(session, start)), {"content": content})
+        connection.execute(sample_ids.delete().where(_among(session, digests)))
+    remaining, revision = session.n_samples - len(serials), session.revision + bool(serials)
+    return replace(session, n_samples=remaining, revision=revision), serials
+
+
+def chunks_holding(
+    connection: Connection, session: Session, ids: Iterable[SampleId]
+) -> dict[int, list[bytes]]:
+    """For each chunk that holds some of the ids, their digests."""
+    digests = [_digest(id_) for id_ in ids] if session.n_samples else []
+    found: dict[int, list[bytes]] = defaultdict(list)
+    for first in range(0, len(digests), _IDS_A_QUERY):
+        query = sample_ids.select().where(_among(session, digests[first : first + _IDS_A_QUERY]))
+        for row in connection.execute(query):
+            found[row.chunk].append(row.digest)
+    return found
+
+
+def stored_bytes(connection: Connection, session: Session) -> int:
+    size = sa.func.sum(sa.func.length(chunks.c.content))
+    return int(connection.scalar(sa.select(size).where(chunks.c.session == session.key)) or 0)
+
+
+def snapshot(connection: Connection, session: Session) -> Snapshot:
+    return Snapshot(list(connection.scalars(_contents(session))))
+
+
+def page(
+    connection: Connection, session: Session, serial: int, limit: int
+) -> tuple[Samples | None, int | None]:
+    """Up to `limit` samples from `serial` on, and the serial that follows them, if any."""
+    starts = sa.select(sa.func.max(chunks.c.start)).where(chunks.c.session == session.key)
+    start = connection.scalar(starts.where(chunks.c.start <= serial)) or 0
+    query = _contents(session).where(chunks.c.start >= start).execution_options(yield_per=4)
+    parts: list[Samples] = []
+    following = None
+    with connection.scalars(query) as contents:
+        for content in contents:
+            chunk = unpack(content, Chunk)
+            wanted = np.flatnonzero(chunk.serials >= serial)
+            if len(taken := wanted[:limit]):
+                parts.append(chunk.samples.take(taken))
+            if len(wanted) > limit:
+                following = int(chunk.serials[wanted[limit]])
+                break
+            limit -= len(taken)
+    return (concatenate(parts) if parts else None), following
+
+
+def _append(connection: Connection, session: Session, samples: Samples, added: Indices) -> None:
+    step = int(np.clip(_CHUNK_CELLS * len(samples) // samples.x.values.size, 1, _CHUNK_SAMPLES))
+    index: list[tuple[str, bytes, int]] = []
+    for first in range(0, len(added), step):
+        part, start = samples.take(added[first : first + step]), session.next_serial + first
+        content = _packed(start + np.arange(len(part)), part)
+        row = {"session": session.key, "start": start, "content": content}
+        connection.execute(chunks.insert(), row)
+        index += [(session.key, _digest(one), start) for one in part.ids or () if one is not None]
+    if index:
+        index.sort(key=itemgetter(1))  # A B-tree takes keys far quicker in order.
+        # Through SQLAlchemy's own parameters, a row costs more than its insertion does.
+        marks = ", ".join(["?" if connection.dialect.paramstyle == "qmark" else "%s"] * 3)
+        insert = f"INSERT INTO sample_ids (session, digest, chunk) VALUES ({marks})"
+        connection.exec_driver_sql(insert, index)
+
+
+def _packed(serials: Indices, samples: Samples) -> bytes:
+    return pack(Chunk(serials, samples.compact()))
+
+
+def _read(connection: Connection, session: Session, start: int) -> bytes:
+    content: bytes = connection.scalars(
+        sa.select(chunks.c.content).where(_at(session, start))
+    ).one()
+    return content
+
+
+def _contents(session: Session) -> sa.Select[bytes]:
+    return (
+        sa.select(chunks.c.content).where(chunks.c.session == session.key).order_by(chunks.c.start)
+    )
+
+
+def _at(session: Session, start: int) -> sa.ColumnElement[bool]:
+    return (chunks.c.session == session.key) & (chunks.c.start == start)
+
+
+def _among(session: Session, digests: Sequence[bytes]) -> sa.ColumnElement[bool]:
+    return (sample_ids.c.session == session.key) & sample_ids.c.digest.in_(digests)
+
+
+def _digest(id_: SampleId) -> bytes:
+    """An id may be any text; an index key is better short and of one size."""
+    return blake2b(str(id_).encode(), digest_size=16).digest()

@@ -1,0 +1,1 @@
+"""Studies. Each is a light coordinator that hands its numerical work to a `ParallelMap`."""

@@ -1,0 +1,191 @@
+"""Where a model's loss comes from: noise, bias and variance."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from statpredict.bayes.sampling import probe
+from statpredict.core.arrays import Matrix
+from statpredict.core.parallel import ParallelMap
+from statpredict.models.families import FAMILIES
+from statpredict.models.model import Model
+from statpredict.models.options import GenerativeOptions, LinearOptions, Options
+from statpredict.models.selection.folds import draw_folds
+from statpredict.studies.repeats import batches, with_progress
+from statpredict.studies.sources import Data, TrainingSet, Truth, seed_of
+from statpredict.studies.tallies import Parts, Residuals, Votes
+from statpredict.tables.encoding.blueprint import learn_blueprint
+
+MOST_POINTS = 4096
+"""The points at which the repeats' predictions are compared."""
+
+# One of this many parts of the data is held out.
+_PARTS = 4
+# The "very large sample" of the hard bias: so many rows, unless they would hold more values.
+_LARGE_ROWS, _LARGE_VALUES = 200_000, 10_000_000
+
+
+class Sums(NamedTuple):
+    """One model's results, summed over some repeats."""
+
+    tally: Matrix
+    exact_loss: float
+
+
+class Draws:
+    """Independent training sets, and points that stand for the whole distribution."""
+
+    def __init__(self, truth: Truth) -> None:
+        self._truth, labels = truth, truth.distribution.labels
+        self.x, weights, conditional = probe(truth.distribution, MOST_POINTS, truth.spec.seed)
+        self.scorer: Residuals | Votes
+        if labels:
+            costs = truth.spec.loss.matrix(labels)
+            risks = conditional @ costs
+            self.scorer = Votes(labels, costs, risks - risks.min(axis=1, keepdims=True), weights)
+        else:
+            self.scorer = Residuals(conditional[:, 0], weights)
+
+    def training_set(self, n: int, repeat: int) -> TrainingSet:
+        return self._truth.training_set(n, repeat)
+
+    def exact_loss(self, model: Model) -> float:
+        return self._truth.expected_loss(model)
+
+
+class Bootstrap:
+    """Training sets drawn with replacement from some of the samples, and the others as points."""
+
+    def __init__(self, data: Data, models: Sequence[Options] = ()) -> None:
+        # A row drawn twice is a row of weight 2, except to a count of neighbours or of samples.
+        self._merges = not any(one.kind == "knn" or one.automatic for one in models)
+        self.problem = problem = data.problem()
+        spec, groups = data.spec, problem.grouping.groups
+        count = min(_PARTS, int(groups.max()) + 1)
+        parts = draw_folds(groups, problem.task.strata(problem.rows), count).parts
+        order = groups.argsort(kind="stable")
+        held_out = order[parts[order] == 0][:MOST_POINTS]
+        pool = order[~np.isin(groups[order], groups[held_out])]
+        self.pool, self._groups = replace(problem.samples, ids=None).take(pool), groups[pool]
+        self._blueprint, _ = learn_blueprint(
+            self.pool, spec.schema, spec.limits, like=problem.blueprint
+        )
+        self.x, _ = self._blueprint.encode(problem.samples.x.take(held_out), "impute")
+        rows, weights = problem.rows, problem.samples.weights[held_out]
+        self.scorer: Residuals | Votes
+        if problem.classes:
+            costs = spec.loss.matrix(problem.classes)
+            self.scorer = Votes(problem.classes, costs, costs[rows.truth[held_out]], weights)
+        else:
+            self.scorer = Residuals(rows.targets[held_out], weights)
+
+    def training_set(self, n: int, repeat: int) -> TrainingSet:
+        spec, classes = self.problem.spec, self.problem.classes
+        drawn = np.random.default_rng(seed_of(spec, repeat)).integers(len(self.pool), size=n)
+        drawn, times = np.unique(drawn, return_counts=True) if self._merges else (drawn, 1)
+        samples = self.pool.take(drawn)
+        samples = replace(samples, weights=samples.weights * times)
+        return TrainingSet(samples, spec, classes, self._blueprint, self._groups[drawn])
+
+    def exact_loss(self, model: Model) -> float:
+        """There is none, and nothing is added to the sums."""
+        return 0.0
+
+
+def bias_variance(
+    source: Data | Truth,
+    models: Sequence[Options],
+    sizes: Sequence[int] | None,
+    repeats: int,
+    parallel_map: ParallelMap,
+) -> dict[str, Any]:
+    """The results go by model, and then by size."""
+    noise = None
+    hard_biases: Sequence[float | None] = [None] * len(models)
+    if isinstance(source, Truth):
+        noise = parallel_map([source.bayes_loss], 0)[0].value
+        hard_biases = parallel_map([partial(_hard_bias, source, one, noise) for one in models], 0.1)
+    else:
+        (sizes,) = parallel_map([partial(_sizes_within, source, models, sizes)], 0.1)
+    assert sizes
+    results: list[list[dict[str, Any]]] = [[] for _ in models]
+    for n in sizes:
+        tasks = [partial(_repeat, source, models, n, batch) for batch in batches(repeats)]
+        sums = parallel_map(tasks, 0.9 / len(sizes))
+        (measured,) = parallel_map([partial(_parts, source, sums, repeats)], 0)
+        for place, (parts, exact) in enumerate(measured):
+            terms = _predict_options(parts, exact, noise, hard_biases[place])
+            results[place].append({"model": models[place], "n": n, **terms})
+    return {"results": [result for of_model in results for result in of_model]}
+
+
+def _predict_options(
+    parts: Parts, exact: float, noise: float | None, hard_bias: float | None
+) -> dict[str, float | None]:
+    """The terms, which sum to the expected loss. The points only say how an exact loss divides."""
+    excess = parts.mean if noise is None else max(exact - noise, 0.0)
+    bias = excess * (parts.main / parts.mean) if parts.mean else parts.main
+    effect = excess - bias
+    return {
+        "expected_loss": (noise or 0.0) + bias + effect,
+        "noise": noise,
+        "bias": bias,
+        "hard_bias": hard_bias,
+        "soft_bias": None if hard_bias is None else bias - hard_bias,
+        "variance": effect if parts.variance is None else parts.variance,
+        "variance_effect": effect,
+    }
+
+
+def _experiment(source: Data | Truth, models: Sequence[Options] = ()) -> Draws | Bootstrap:
+    return Draws(source) if isinstance(source, Truth) else Bootstrap(source, models)
+
+
+def _sizes_within(
+    data: Data, models: Sequence[Options], sizes: Sequence[int] | None
+) -> Sequence[int]:
+    bootstrap = Bootstrap(data)
+    for options in models:
+        bootstrap.problem.check(options)
+    return sizes or [len(bootstrap.pool)]
+
+
+def _repeat(source: Data | Truth, models: Sequence[Options], n: int, batch: range) -> list[Sums]:
+    experiment = _experiment(source, models)
+    tallies: list[Any] = [0.0] * len(models)
+    losses = [0.0] * len(models)
+    for repeat in with_progress(batch):
+        training = experiment.training_set(n, repeat)
+        for place, model in enumerate(map(training.model, models)):
+            with np.errstate(over="ignore", invalid="ignore"):  # The mean loss refuses it.
+                tallies[place] += experiment.scorer.tally(model, experiment.x)
+            losses[place] += experiment.exact_loss(model)
+    return list(map(Sums, tallies, losses))
+
+
+def _parts(source: Data | Truth, sums: list[list[Sums]], repeats: int) -> list[tuple[Parts, float]]:
+    scorer = _experiment(source).scorer
+    with np.errstate(over="ignore", invalid="ignore"):
+        return [
+            (
+                scorer.parts(np.sum([batch.tally for batch in of_model], axis=0) / repeats),
+                sum(batch.exact_loss for batch in of_model) / repeats,
+            )
+            for of_model in zip(*sums, strict=True)
+        ]
+
+
+def _hard_bias(truth: Truth, options: Options, noise: float) -> float | None:
+    match options:
+        case LinearOptions():
+            unpenalised: Options = options.having(l1=0.0, l2=0.0)
+        case GenerativeOptions():
+            unpenalised = options.having(shrinkage=0.0)
+        case _:
+            return None
+    terms = FAMILIES[options.kind].expanded_columns(truth.distribution.n_features, options)
+    n = min(_LARGE_ROWS, _LARGE_VALUES // (terms + len(truth.classes)))
+    return max(truth.expected_loss(truth.training_set(n, 0).model(unpenalised)) - noise, 0.0)

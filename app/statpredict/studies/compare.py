@@ -1,0 +1,184 @@
+"""Which model is best: each one's loss on the same held-out samples, and who ties with the best."""
+
+from collections.abc import Mapping, Sequence
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from statpredict.core.arrays import Indices, Vector
+from statpredict.core.limits import Limits
+from statpredict.core.parallel import ParallelMap
+from statpredict.errors import Invalid, TooLarge
+from statpredict.models.averages import mean_loss, standard_error
+from statpredict.models.evaluation import sample_losses, scored
+from statpredict.models.families import FAMILIES
+from statpredict.models.losses import CostMatrix, Loss
+from statpredict.models.model import Model
+from statpredict.models.options import (
+    GenerativeOptions,
+    KnnOptions,
+    LinearOptions,
+    Options,
+    TreeOptions,
+)
+from statpredict.models.selection.folds import FoldChoice
+from statpredict.models.selection.problem import Problem
+from statpredict.models.selection.training import fit
+from statpredict.models.selection.validation import Validation
+from statpredict.models.tasks.task import PredictOptions
+from statpredict.studies.sources import Data
+from statpredict.tables.batch import Batch
+from statpredict.tables.encoding.blueprint import Unknown
+from statpredict.tables.reading import read_query
+
+STANDARD_ERRORS = 2.0
+"""A difference within this many standard errors may well be chance."""
+
+_QUADRATIC = LinearOptions(degree=2, l2="auto")
+# Simplest first, since that is the order of equal losses.
+_DEFAULT_MODELS: tuple[Options, ...] = (
+    LinearOptions(),
+    GenerativeOptions(),
+    GenerativeOptions(covariance="diagonal"),
+    GenerativeOptions(covariance="full", shrinkage="auto"),
+    TreeOptions(),
+    KnnOptions(),
+    _QUADRATIC,
+)
+# Past this many rows × weights², tuning the quadratic model takes longer than all the others.
+_MOST_QUADRATIC_WORK = 5e8
+
+
+class Difference(NamedTuple):
+    """A mean of paired differences between losses."""
+
+    mean: float
+    error: float
+    """Its standard error."""
+
+    @classmethod
+    def of(cls, differences: Vector, weights: Vector, groups: Indices) -> "Difference":
+        return cls(mean_loss(differences, weights), standard_error(differences, weights, groups))
+
+
+class Contender(NamedTuple):
+    model: Options | str
+    """The options as resolved, or the ref of a fitted version."""
+    validation: Validation
+    features: tuple[str, ...] | None = None
+    """Where the model was given only some of them."""
+
+    def behind(self, other: "Contender") -> Difference:
+        losses, weights, groups, _ = self.validation
+        return Difference.of(losses - other.validation.losses, weights, groups)
+
+    def summary(self) -> dict[str, Any]:
+        loss, error = self.validation.loss, self.validation.standard_error
+        return {"model": self.model, "loss": loss, "standard_error": error}
+
+
+def compare(
+    data: Data, models: Sequence[Options] | None, folds: FoldChoice, parallel_map: ParallelMap
+) -> dict[str, Any]:
+    (survey,) = parallel_map([partial(Survey.of, data, models or ())], 0.05)
+    contenders = cross_validate(data, models or survey.default_models, folds, parallel_map, 0.95)
+    return {"results": _ranked(contenders), "baseline_loss": survey.baseline_loss}
+
+
+def compare_fitted(
+    models: Mapping[str, Model],
+    batch: Batch,
+    loss: Loss,
+    unknown: Unknown,
+    limits: Limits,
+    parallel_map: ParallelMap,
+) -> dict[str, Any]:
+    tasks = [partial(_test, model, batch, loss, unknown, limits) for model in models.values()]
+    return {
+        "results": _ranked(list(map(Contender, models, parallel_map(tasks)))),
+        "baseline_loss": None,
+    }
+
+
+class Survey(NamedTuple):
+    """What a coordinator must know of the samples, which it never loads."""
+
+    default_models: list[Options]
+    n_samples: int
+    n_columns: int
+    n_classes: int
+    baseline_loss: float
+    unavoidable_loss: float
+    """What right answers cost."""
+
+    @classmethod
+    def of(cls, data: Data, asked: Sequence[Options]) -> "Survey":
+        """Refuses any of the models asked for that cannot be fitted."""
+        problem = data.problem()
+        for options in asked:
+            problem.check(options)
+        return cls(
+            [options for options in _DEFAULT_MODELS if _is_affordable(problem, options)],
+            len(problem.samples),
+            len(problem.blueprint.columns.names),
+            len(problem.classes),
+            problem.task.baseline(problem.rows, data.spec.loss),
+            _cost_of_right_answers(problem),
+        )
+
+
+def cross_validate(
+    data: Data,
+    models: Sequence[Options],
+    folds: FoldChoice,
+    parallel_map: ParallelMap,
+    share: float,
+) -> list[Contender]:
+    if not models:
+        raise TooLarge("Fitting any of the default models would pass the limit on memory.")
+    # The slowest models come last, and start first so that the workers finish together.
+    tasks = [partial(_validate, data, options, folds) for options in reversed(models)]
+    return parallel_map(tasks, share)[::-1]
+
+
+def _ranked(contenders: list[Contender]) -> list[dict[str, Any]]:
+    ranked = sorted(contenders, key=lambda contender: contender.validation.loss)
+    gaps = [contender.behind(ranked[0]) for contender in ranked]
+    return [
+        contender.summary() | {"tied_with_best": gap.mean <= STANDARD_ERRORS * gap.error}
+        for contender, gap in zip(ranked, gaps, strict=True)
+    ]
+
+
+def _is_affordable(problem: Problem, options: Options) -> bool:
+    try:
+        problem.check(options)
+    except (Invalid, TooLarge):
+        return False
+    if options != _QUADRATIC:
+        return True
+    rows, columns = problem.rows.x.shape
+    terms = FAMILIES[options.kind].expanded_columns(columns, options)
+    weights = terms * problem.task.n_outputs(problem.classes)
+    return max(rows, weights) * weights**2 <= _MOST_QUADRATIC_WORK
+
+
+def _cost_of_right_answers(problem: Problem) -> float:
+    loss, rows = problem.spec.loss, problem.rows
+    if not isinstance(loss, CostMatrix):
+        return 0.0
+    costs = loss.matrix(problem.classes).diagonal()
+    return mean_loss(costs[rows.truth], rows.weights[rows.samples.row_owners])
+
+
+def _validate(data: Data, options: Options, folds: FoldChoice) -> Contender:
+    model, validation = fit(data.problem(), options, validate=True, folds=folds)
+    assert validation is not None
+    return Contender(model.options or options, validation._replace(calibration=None))
+
+
+def _test(model: Model, batch: Batch, loss: Loss, unknown: Unknown, limits: Limits) -> Validation:
+    samples = read_query(batch, model.blueprint, model.task, model.classes, limits)
+    losses, weights = sample_losses(model, scored(model, samples, unknown), PredictOptions(loss))
+    return Validation(losses, weights, np.arange(len(losses)), None)

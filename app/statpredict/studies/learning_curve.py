@@ -1,0 +1,153 @@
+"""Would more data help: each model's loss against the number of samples that it learns from."""
+
+from collections.abc import Sequence
+from functools import partial
+from itertools import chain
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from statpredict.core.arrays import Indices, Vector
+from statpredict.core.parallel import ParallelMap
+from statpredict.errors import Invalid
+from statpredict.models.averages import mean_loss, standard_error
+from statpredict.models.encoded import Encoded
+from statpredict.models.evaluation import encode, sample_losses
+from statpredict.models.options import Options
+from statpredict.models.selection.folds import DEFAULT_FOLDS
+from statpredict.models.selection.problem import Problem
+from statpredict.models.selection.validation import CrossValidation, candidates_for
+from statpredict.models.tasks.task import PredictOptions
+from statpredict.studies.repeats import batches, with_progress
+from statpredict.studies.sources import Data, TrainingSet, Truth, seed_of
+from statpredict.tables.encoding.blueprint import learn_blueprint
+
+# Scoring more samples than this costs time, and adds little to a mean over repeats.
+_MOST_SCORED = 4000
+
+
+class Point(NamedTuple):
+    """One repeat's result for one model and size."""
+
+    empirical_loss: float
+    expected_loss: float
+    shared_error: float = 0.0
+    """The standard error that repeats cannot lower, since they all score the same samples."""
+
+
+Grid = list[list[Point]]
+"""One repeat's points, by size and then by model."""
+
+
+def learning_curve(
+    source: Data | Truth,
+    models: Sequence[Options],
+    sizes: Sequence[int],
+    repeats: int,
+    parallel_map: ParallelMap,
+) -> dict[str, Any]:
+    least = None
+    if isinstance(source, Truth):
+        (least,) = parallel_map([source.bayes_loss], 0)
+        measure = partial(_on_truth, source, models, sizes)
+    else:
+        measure = partial(_on_data, source, models, sizes)
+    grids = list(chain(*parallel_map([partial(measure, batch) for batch in batches(repeats)])))
+    return {"bayes_loss": least, "curves": curves_of(models, sizes, grids)}
+
+
+def curves_of(
+    models: Sequence[Options], sizes: Sequence[int], grids: Sequence[Grid]
+) -> list[dict[str, Any]]:
+    empirical, expected, shared = np.array(grids).T
+    deviations = expected - expected.mean(axis=2, keepdims=True)
+    scatter = np.hypot.reduce(deviations, axis=2) / np.sqrt(len(grids) * (len(grids) - 1))
+    return [
+        {
+            "model": options,
+            "sizes": sizes,
+            "empirical_loss": empirical[place].mean(axis=1),
+            "expected_loss": expected[place].mean(axis=1),
+            "standard_error": np.hypot(scatter[place], shared[place].mean(axis=1)),
+        }
+        for place, options in enumerate(models)
+    ]
+
+
+class Subsample:
+    """Some of a problem's samples to learn from, and others to score.
+
+    Five repeats in a row turn one shuffle by a fifth each, so that all samples are scored alike.
+    """
+
+    def __init__(self, problem: Problem, size: int, repeat: int) -> None:
+        spec, groups = problem.spec, problem.grouping.groups
+        shuffle, turn = divmod(repeat, DEFAULT_FOLDS)
+        count = int(groups.max()) + 1
+        places = np.random.default_rng(seed_of(spec, shuffle)).permutation(count)
+        keys = (places[groups] + turn * count // DEFAULT_FOLDS) % count
+        order = keys.argsort(kind="stable")
+        inside = order[:size]
+        # Copies of a training sample are never scored.
+        self.held_out: Indices = order[keys[order] > keys[inside[-1]]][-_MOST_SCORED:]
+        if not len(self.held_out):
+            raise Invalid(
+                f"A size of {size:,} leaves none of the {len(order):,} samples to score, "
+                "other than copies of those that it learns from; ask for a smaller one."
+            )
+        samples = problem.samples.take(inside)
+        blueprint, _ = learn_blueprint(samples, spec.schema, spec.limits, like=problem.blueprint)
+        self._training = TrainingSet(samples, spec, problem.classes, blueprint, keys[inside])
+        scored = problem.samples.take(np.concatenate([inside[:_MOST_SCORED], self.held_out]))
+        x, _ = blueprint.encode(scored.x, "impute")
+        self._scored = Encoded.of(x, blueprint.columns, scored, problem.classes)
+        self._weights = problem.task.loss_weights(scored, spec.loss)
+        self._groups, self._share = groups[self.held_out], len(self.held_out) / len(order)
+
+    def measure(self, options: Options) -> tuple[Point, Vector]:
+        """The point, and the loss of each held-out sample."""
+        training = self._training
+        candidates = candidates_for(training, training.tunable(options))
+        if len(candidates) > 1:
+            candidates = [CrossValidation(training, candidates, None).best()]
+        rows = training.rows.grouped(training.grouping.groups)
+        (trial,) = training.task.trials(rows, candidates, training.spec.loss, self._scored)
+        inside, outside = np.split(trial.losses, [-len(self.held_out)])
+        own_weights, weights = np.split(self._weights, [len(inside)])
+        error = standard_error(outside, weights, self._groups) * self._share**0.5
+        return Point(mean_loss(inside, own_weights), mean_loss(outside, weights), error), outside
+
+
+def _on_data(
+    data: Data, models: Sequence[Options], sizes: Sequence[int], batch: range
+) -> list[Grid]:
+    problem = data.problem()
+    for options in models:
+        problem.check(options)
+
+    def points(subsample: Subsample) -> list[Point]:
+        return [subsample.measure(options)[0] for options in models]
+
+    return [
+        [points(Subsample(problem, size, repeat)) for size in sizes]
+        for repeat in with_progress(batch)
+    ]
+
+
+def _on_truth(
+    truth: Truth, models: Sequence[Options], sizes: Sequence[int], batch: range
+) -> list[Grid]:
+    def points(training: TrainingSet) -> list[Point]:
+        own = training.samples.take(slice(_MOST_SCORED))
+        return [
+            Point(
+                mean_loss(*sample_losses(model, encode(model, own, None)[0], PredictOptions())),
+                truth.expected_loss(model),
+            )
+            for model in map(training.model, models)
+        ]
+
+    return [
+        [points(truth.training_set(size, repeat)) for size in sizes]
+        for repeat in with_progress(batch)
+    ]

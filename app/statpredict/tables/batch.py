@@ -1,0 +1,44 @@
+"""Rows as they were sent, before any check."""
+
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+
+from statpredict.core.arrays import Indices, Matrix
+
+DecimalMark = Literal[".", ","]
+
+
+@dataclass(frozen=True)
+class CsvFile:
+    """A CSV file, and the names of its columns that are not features."""
+
+    content: bytes
+    target: str | None = None
+    weight: str | None = None
+    id: str | None = None
+    group: str | None = None
+    """Neighbouring rows that agree in this column are one chain."""
+    charset: str = "utf-8"
+    decimal: DecimalMark | None = None
+    """Needed only where the file's numbers do not show it."""
+
+
+@dataclass(frozen=True)
+class Chains:
+    """Chains of numbers, with their rows one after another."""
+
+    rows: Matrix
+    lengths: Indices
+
+    def tolist(self) -> list[Any]:
+        return [chain.tolist() for chain in np.split(self.rows, self.lengths.cumsum()[:-1])]
+
+
+class Batch(NamedTuple):
+    x: object
+    """Decoded JSON, a float64 matrix, `Chains`, or a `CsvFile`, which holds the other three too."""
+    y: object = None
+    weights: object = None
+    ids: object = None

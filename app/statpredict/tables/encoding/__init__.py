@@ -1,0 +1,1 @@
+"""Turning a table's features into the columns of a matrix."""

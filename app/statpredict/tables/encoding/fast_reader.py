@@ -1,0 +1,121 @@
+"""Reads complete, cleanly spelled rows at the least cost, and declines all others."""
+
+import struct
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
+from itertools import chain, starmap
+from operator import itemgetter
+from typing import Any
+
+import numpy as np
+
+from statpredict.core.arrays import Matrix
+from statpredict.core.kernels import kernel
+from statpredict.tables.batch import Chains
+from statpredict.tables.cells import LARGEST
+from statpredict.tables.encoding.blueprint import Blueprint
+from statpredict.tables.encoding.one_hot import one_hot
+from statpredict.tables.text import category_key, name_key
+
+# Encoding more cells than this takes memory enough for the limits to be checked first.
+_MOST_ENCODED_CELLS = 2**24
+_FLOAT = np.dtype(np.float64)
+
+
+class FastReader:
+    """What it declines, `read_query` and `Blueprint.encode` fill in or explain."""
+
+    def __init__(self, blueprint: Blueprint) -> None:
+        names = blueprint.names
+        self._blueprint = blueprint
+        self._names, self._keys = set(names), set(map(name_key, names))
+        self._width = len(names)
+        self._pack = partial(struct.pack, f"{self._width}d")
+        self._by_name = _picker(names)
+        self._by_place = _picker(
+            [at for at, name in enumerate(blueprint.inputs) if name in self._names]
+        )
+        self._codes = [
+            (place, {text: feature.codes[category_key(text)] for text in feature.categories})
+            for place, feature in enumerate(blueprint.features)
+            if feature.categories
+        ]
+
+    def read(self, rows: Any) -> Matrix | None:
+        try:
+            values = self._numbers(rows) if type(rows) is np.ndarray else self._cells(rows)
+        except (struct.error, LookupError, TypeError):
+            return None
+        if values is None or not _in_range(values):
+            return None
+        if not self._codes:
+            return values
+        if len(values) * len(self._blueprint.columns.names) > _MOST_ENCODED_CELLS:
+            return None
+        return one_hot(values, self._blueprint.edges)
+
+    def read_chains(self, chains: Any) -> Chains | None:
+        rows: object
+        if type(chains) is Chains:
+            rows, lengths = chains.rows, chains.lengths
+        elif type(chains) is list and all(type(one) is list and one for one in chains):
+            rows = list(chain.from_iterable(chains))
+            lengths = np.fromiter(map(len, chains), np.int64, len(chains))
+        else:
+            return None
+        x = self.read(rows)
+        return None if x is None else Chains(x, lengths)
+
+    def _numbers(self, rows: Matrix) -> Matrix | None:
+        fits = self._blueprint.positional and rows.shape[1] == self._width and not self._codes
+        return rows if fits and len(rows) else None
+
+    def _cells(self, rows: Any) -> Matrix | None:
+        cells = self._of_objects(rows) if type(rows[0]) is dict else self._of_arrays(rows)
+        if cells is None:
+            return None
+        if self._codes:
+            cells = map(self._coded, cells)
+        return np.ndarray((len(rows), self._width), _FLOAT, b"".join(starmap(self._pack, cells)))
+
+    def _of_objects(self, rows: Any) -> Iterable[Sequence[Any]] | None:
+        for row in rows:
+            if type(row) is not dict or (len(row) != self._width and self._names_twice(row)):
+                return None
+        return map(self._by_name, rows)
+
+    def _of_arrays(self, rows: list[Any]) -> Iterable[Sequence[Any]] | None:
+        if not self._blueprint.positional:
+            return None
+        width = len(rows[0])
+        for row in rows:
+            if type(row) is not list or len(row) != width:
+                return None
+        if width == self._width:
+            return rows
+        return map(self._by_place, rows) if width == len(self._blueprint.inputs) else None
+
+    def _names_twice(self, row: dict[str, Any]) -> bool:
+        return not self._keys.isdisjoint(map(name_key, set(row) - self._names))
+
+    def _coded(self, row: Sequence[Any]) -> list[Any]:
+        cells = list(row)
+        for place, codes in self._codes:
+            cells[place] = codes[cells[place]]
+        return cells
+
+
+def _picker(keys: Sequence[Any]) -> Callable[[Any], Sequence[Any]]:
+    return itemgetter(*keys) if len(keys) > 1 else partial(_pick_one, keys[0])
+
+
+def _pick_one(key: Any, row: Any) -> tuple[Any]:
+    return (row[key],)
+
+
+@kernel
+def _in_range(values: Matrix) -> bool:
+    within = 0
+    for value in values.ravel():
+        within += int(abs(value) <= LARGEST)
+    return within == values.size

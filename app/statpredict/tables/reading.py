@@ -1,0 +1,203 @@
+"""Check a batch, and turn it into samples for a session or into a query for a model."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from statpredict.core.limits import Limits
+from statpredict.errors import Invalid
+from statpredict.tables.answers import (
+    read_ids,
+    read_labels,
+    read_targets,
+    read_weights,
+    require_distinct_ids,
+)
+from statpredict.tables.batch import Batch, CsvFile
+from statpredict.tables.encoding.blueprint import Blueprint
+from statpredict.tables.encoding.columns import Columns
+from statpredict.tables.json.rows import JsonRows
+from statpredict.tables.labels import listed, positions_of
+from statpredict.tables.rows import Rows
+from statpredict.tables.schema import LABEL_TYPES, Kind, LabelType, Schema, Slot
+from statpredict.tables.table import Label, Samples, Table, TaskName
+from statpredict.tables.text import name_key, quoted
+
+DEFAULT_LIMITS = Limits()
+
+
+def read_samples(batch: Batch, schema: Schema, limits: Limits) -> tuple[Samples, Schema]:
+    """Labelled samples with the session's features, and the schema with what they showed."""
+    rows = _open(batch, schema.task, schema.features or (), limits)
+    limits.check_columns(rows.width, "The table")
+    if schema.features is None:
+        schema = replace(
+            schema,
+            features=Columns.numbered(rows.width).names if rows.names is None else rows.names,
+            positional=rows.names is None or rows.lines is not None,
+        )
+    slots = schema.slots()
+    limits.check_memory(8 * rows.count * len(slots), "The table")
+    table, kinds = _read_table(rows, slots, _sample_positions(rows, schema))
+    known = schema.classes or schema.objects
+    samples = _with_answers(table, rows, schema.task, schema.label_type, known)
+    if samples.targets is None and samples.codes is None:
+        fix = "`y`" if rows.lines is None else "`?target=`, the column to predict"
+        raise Invalid(f"Samples need {fix}.")
+    require_distinct_ids(samples.ids or (), rows.sample_place)
+    _check_labels(samples, rows, schema, limits)
+    return samples, replace(
+        schema,
+        kinds=kinds,
+        keyed=schema.keyed if schema.kinds else rows.names is not None,
+        label_type=LABEL_TYPES[type(samples.labels[0])] if samples.labels else None,
+        objects=samples.labels if schema.task == "ranking" else (),
+    )
+
+
+def read_query(
+    batch: Batch,
+    blueprint: Blueprint,
+    task: TaskName,
+    classes: Sequence[Label],
+    limits: Limits = DEFAULT_LIMITS,
+) -> Samples:
+    """Rows with the features that a model uses. Labels are optional, and may be new to it."""
+    rows = _open(batch, task, blueprint.inputs, limits)
+    limits.check_memory(8 * rows.count * len(blueprint.columns.names), "Encoding these rows")
+    table, _ = _read_table(rows, blueprint.slots, _query_positions(rows, blueprint))
+    label_type = LABEL_TYPES[type(classes[0])] if classes else None
+    table = replace(table, lines=rows.lines, lengths=rows.lengths)
+    samples = _with_answers(table, rows, task, label_type, classes)
+    limits.check_classes(len(samples.labels))
+    if not samples.weights.any():
+        raise Invalid("Every weight is 0, which leaves no rows.")
+    return samples
+
+
+def _open(batch: Batch, task: TaskName, features: Sequence[str], limits: Limits) -> Rows:
+    if not isinstance(batch.x, CsvFile):
+        return JsonRows(batch, task, len(features))
+    from statpredict.tables.csv.rows import CsvRows  # pyarrow is slow to import
+
+    return CsvRows(batch.x, task, features, limits)
+
+
+def _sample_positions(rows: Rows, schema: Schema) -> Sequence[int | None]:
+    features = schema.features or ()
+    if rows.names is None:
+        _check_arrays(rows, schema.positional, features, "session")
+        return range(rows.width)
+    positions = _positions_by_name(rows.names, features)
+    if extra := sorted(set(range(rows.width)).difference(positions)):
+        raise Invalid(
+            f"The samples have {listed([rows.names[position] for position in extra])}, but the "
+            f"session's features are {listed(features)}."
+        )
+    if rows.lines is not None:
+        absent = {name for name, at in zip(features, positions, strict=True) if at is None}
+        if needed := sorted(absent - schema.ignored()):
+            raise Invalid(f"The file has no column for the session's feature {listed(needed)}.")
+    return positions
+
+
+def _query_positions(rows: Rows, blueprint: Blueprint) -> Sequence[int | None]:
+    if rows.names is None:
+        if blueprint.positional and rows.width == len(blueprint.names):
+            return range(rows.width)
+        _check_arrays(rows, blueprint.positional, blueprint.inputs, "model")
+        return _positions_by_name(blueprint.inputs, blueprint.names)
+    positions = _positions_by_name(rows.names, blueprint.names)
+    if None in positions:
+        absent = [name for name, at in zip(blueprint.names, positions, strict=True) if at is None]
+        wrong_file = rows.lines is not None and len(absent) == len(positions)
+        _refuse_renamed(rows.names, absent, blueprint.inputs, suspect_all=wrong_file)
+    return positions
+
+
+def _refuse_renamed(
+    sent: Sequence[str], absent: Sequence[str], inputs: Sequence[str], suspect_all: bool
+) -> None:
+    """A feature spelled another way must not be passed over, and then imputed."""
+    known, wanted = set(map(name_key, inputs)), set(map(_letters, absent))
+    others = [name for name in sent if name_key(name) not in known]
+    if suspects := [name for name in others if suspect_all or _letters(name) in wanted]:
+        raise Invalid(
+            f"The rows lack the model's feature {listed(absent)}, but have {listed(suspects)}. "
+            "Use the model's names, with empty values for a feature that is missing."
+        )
+
+
+def _letters(name: str) -> str:
+    return "".join(filter(str.isalnum, name_key(name)))
+
+
+def _check_arrays(rows: Rows, positional: bool, features: Sequence[str], owner: str) -> None:
+    if not positional:
+        raise Invalid(
+            f"Rows must be objects with the keys {listed(features)}: the first samples were "
+            "objects and the session named no `features`, so an array's order would be a guess."
+        )
+    if rows.width != len(features):
+        raise Invalid(
+            f"{rows.place(0)} has {rows.width} values; the {owner} takes {len(features)}."
+        )
+
+
+def _positions_by_name(sent: Sequence[str], wanted: Sequence[str]) -> list[int | None]:
+    positions = {name_key(name): position for position, name in enumerate(sent)}
+    return [positions.get(name_key(name)) for name in wanted]
+
+
+def _read_table(
+    rows: Rows, slots: Sequence[Slot], positions: Sequence[int | None]
+) -> tuple[Table, tuple[Kind | None, ...]]:
+    """The table, and each feature's kind now that it has been read."""
+    names = tuple(slot.name for slot in slots)
+    if rows.matrix is not None and not any(slot.holds_text for slot in slots):
+        whole = len(slots) == rows.width
+        values = rows.matrix if whole else rows.matrix.take(np.array(positions), axis=1)
+        return Table(names, values, {}), tuple("numeric" for _ in slots)
+    by_feature = np.full((len(slots), rows.count), np.nan)
+    kinds = [slot.kind for slot in slots]
+    levels = {}
+    for index, (slot, position) in enumerate(zip(slots, positions, strict=True)):
+        if position is None:
+            continue
+        column = rows.column(position, slot)
+        by_feature[index] = column.values
+        if column.levels:
+            levels[index] = column.levels
+        if slot.kind != "categorical":
+            kinds[index] = column.kind or slot.kind
+    return Table(names, np.ascontiguousarray(by_feature.T), levels), tuple(kinds)
+
+
+def _with_answers(
+    table: Table, rows: Rows, task: TaskName, label_type: LabelType | None, classes: Sequence[Label]
+) -> Samples:
+    y = rows.y(label_type, classes)
+    samples = Samples(table, read_weights(rows), ids=read_ids(rows), lengths=rows.lengths)
+    if y is None:
+        return samples
+    if task == "regression":
+        return replace(samples, targets=read_targets(y, rows))
+    codes, labels = read_labels(y, rows, task, label_type, classes)
+    return replace(samples, codes=codes, labels=labels)
+
+
+def _check_labels(samples: Samples, rows: Rows, schema: Schema, limits: Limits) -> None:
+    if schema.task == "ranking":
+        limits.check_ranked_objects(len(samples.labels))
+        return
+    limits.check_classes(len(samples.labels))
+    if schema.classes is not None and samples.codes is not None:
+        codes = samples.codes[:, 0]
+        undeclared = positions_of(samples.labels, schema.classes)[codes] < 0
+        if undeclared.any():
+            row = int(np.argmax(undeclared))
+            raise Invalid(
+                f"{rows.place(row)} has the label {quoted(samples.labels[codes[row]])}, but the "
+                f"session's classes are {listed(schema.classes)}."
+            )

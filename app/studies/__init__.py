@@ -1,1 +1,0 @@
-"""Studies. Each is a light coordinator that hands its numerical work to a `Spread`."""
