@@ -9,7 +9,7 @@ WORKDIR /src
 COPY . .
 RUN python3 -m venv /opt/statpredict \
     && pip install --no-cache-dir --constraint constraints.txt ".[postgres,dask]" \
-    && python -I -c "import statpredict.api.main"
+    && python -I -m statpredict.service.jobs.preload
 
 FROM base
 RUN useradd --uid 10001 --no-create-home --home-dir /data statpredict \

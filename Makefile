@@ -3,15 +3,19 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
 
-.PHONY: serve test lint extras benchmark
+.PHONY: serve test quick lint extras benchmark
 .NOTPARALLEL:
 
 serve: .venv/installed
 	$(BIN)/statpredict serve
 
 test: .venv/installed-test
-	$(BIN)/python -c "import statpredict.api.main"  # Compiles the kernels once, not once a test process.
+	$(BIN)/python -m statpredict.service.jobs.preload  # Compiles once, not once a test process.
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
+
+# The tests that start no server.
+quick: .venv/installed-test
+	$(BIN)/pytest --numprocesses 2 $(addprefix tests/,bayes models plots studies tables)
 
 lint: .venv/installed-lint extras
 	$(BIN)/ruff check

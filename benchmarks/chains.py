@@ -12,8 +12,10 @@ from hmmlearn.hmm import GaussianHMM
 
 from benchmarks.harness import SHARED, best_seconds, duration, heading, row
 from statpredict.core.limits import Limits
+from statpredict.models.families import Options
+from statpredict.models.families.generative.options import GenerativeOptions
+from statpredict.models.families.linear.options import LinearOptions
 from statpredict.models.losses import HAMMING, ZERO_ONE
-from statpredict.models.options import GenerativeOptions, LinearOptions, Options
 from statpredict.models.selection.problem import ProblemSpec
 from statpredict.models.selection.training import train
 from statpredict.models.tasks.task import PredictOptions

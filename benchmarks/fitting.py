@@ -16,7 +16,7 @@ from benchmarks.harness import best_seconds, blobs, duration, heading, load, our
 from statpredict.models.families.family import Design
 from statpredict.models.families.knn.tuning import K_GRID
 from statpredict.models.families.tree import TreeFamily
-from statpredict.models.options import TreeOptions
+from statpredict.models.families.tree.options import TreeOptions
 from statpredict.tables.encoding.columns import Columns
 from tests.servers import Server
 

@@ -8,7 +8,7 @@ from sklearn.neighbors import KNeighborsClassifier
 from benchmarks.harness import best_seconds, blobs, duration, heading, row
 from statpredict.models.families.family import Design
 from statpredict.models.families.knn import KnnFamily
-from statpredict.models.options import KnnOptions
+from statpredict.models.families.knn.options import KnnOptions
 from statpredict.tables.encoding.columns import Columns
 
 

@@ -76,9 +76,17 @@ def pauses(monkeypatch):
 
 
 def test_it_needs_httpx_alone():
-    script = "import sys, statpredict.client; print(*sys.modules)"
+    script = "import sys; from statpredict import Client, Invalid; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, check=True).stdout
-    others = {"numpy", "pandas", "pydantic", "orjson", "statpredict.core", "statpredict.api"}
+    others = {
+        "numpy",
+        "pandas",
+        "pydantic",
+        "orjson",
+        "fastapi",
+        "statpredict.core",
+        "statpredict.api",
+    }
     assert others.isdisjoint(loaded.decode().split())
 
 

@@ -151,7 +151,7 @@ def test_a_regression_has_no_classes(http, regression):
 @pytest.mark.parametrize(
     ("kind", "request_", "phrase"),
     [
-        ("compare", {"n": 40, "models": TWO_MODELS}, "generative, covariance full"),
+        ("compare", {"n": 40, "models": TWO_MODELS}, "Generative, covariance full"),
         ("learning-curve", {"sizes": [20, 10], **REPEATED}, "Bayes loss: 0.132"),
         ("bias-variance", {"n": 20, **REPEATED}, "Bayes loss: 0.132"),
         ("bayes-bounds", {"n": 20}, "estimated Bayes loss"),

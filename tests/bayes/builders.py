@@ -5,8 +5,8 @@ from pydantic import TypeAdapter
 
 from statpredict.bayes.distributions import Distribution
 from statpredict.bayes.sampling import sample
+from statpredict.models.families import Options
 from statpredict.models.losses import CostMatrix
-from statpredict.models.options import Options
 from statpredict.models.selection.problem import Problem, ProblemSpec
 from statpredict.models.selection.training import fit
 from statpredict.models.tasks import TASKS

@@ -8,8 +8,8 @@ from statpredict.bayes.loss import bayes_loss, expected_loss
 from statpredict.bayes.rules import bayes_model
 from statpredict.bayes.sampling import probe, sample
 from statpredict.errors import Invalid
+from statpredict.models.families.tree.options import TreeOptions
 from statpredict.models.losses import Priors
-from statpredict.models.options import TreeOptions
 from statpredict.models.selection.problem import Problem, ProblemSpec
 from statpredict.models.selection.training import fit
 from statpredict.tables.labels import positions_of

@@ -5,8 +5,8 @@ from pydantic import TypeAdapter
 
 from statpredict.core.limits import Limits
 from statpredict.models.evaluation import encode
+from statpredict.models.families import Options
 from statpredict.models.losses import Loss
-from statpredict.models.options import Options
 from statpredict.models.selection.problem import ProblemSpec
 from statpredict.models.selection.training import train
 from statpredict.models.tasks import TASKS

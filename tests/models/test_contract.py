@@ -6,6 +6,7 @@ import pytest
 from statpredict.core.packing import pack
 from statpredict.models.families import FAMILIES
 from statpredict.models.selection.training import train
+from statpredict.models.tasks import TASKS
 from statpredict.store.model_file import read_model
 from statpredict.tables.table import concatenate
 from tests.models.fitting import as_options, fit, predict, problem
@@ -19,7 +20,7 @@ pytestmark = pytest.mark.parametrize(
         for kind in FAMILIES
         for automatic in ({}, dict.fromkeys(as_options({"kind": kind}).plain_values, "auto"))
         for task in ("classification", "regression")
-        if (kind, task) != ("generative", "regression")
+        if TASKS[task].takes(FAMILIES[kind])
         and not (automatic and as_options({"kind": kind}).automatic == list(automatic))
     ],
 )
@@ -92,7 +93,9 @@ def test_a_features_offset_is_irrelevant(options, task):
 
 
 def test_units_are_irrelevant_where_the_model_standardises(options, task):
-    options = options | ({"standardize": True} if options["kind"] == "knn" else {})
+    options = options | (
+        {"standardize": True} if hasattr(as_options(options), "standardize") else {}
+    )
     units = np.array([1e-9, 1e9, 3.0])
     scaled = answers(fit(X * units, Y[task], options, task=task), QUERIES * units)
     assert_same(scaled, answers(fit(X, Y[task], options, task=task)))

@@ -12,8 +12,8 @@ from sklearn.naive_bayes import CategoricalNB
 from statpredict.core.packing import pack, unpack
 from statpredict.models.families.family import Design
 from statpredict.models.families.generative import GenerativeFamily, GenerativePredictor
+from statpredict.models.families.generative.options import GenerativeOptions
 from statpredict.models.losses import Priors
-from statpredict.models.options import GenerativeOptions
 from statpredict.models.predictor import Contrast
 from statpredict.tables.encoding.columns import Columns
 

@@ -8,9 +8,9 @@ from sklearn.preprocessing import StandardScaler
 from statpredict.core.packing import pack, unpack
 from statpredict.models.families.family import Design
 from statpredict.models.families.knn import KnnFamily, KnnPredictor
+from statpredict.models.families.knn.options import KnnOptions
 from statpredict.models.families.knn.tuning import QUERIES, LeaveOneOut
 from statpredict.models.families.votes import number_points
-from statpredict.models.options import KnnOptions
 from statpredict.tables.encoding.columns import Columns
 
 

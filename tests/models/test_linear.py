@@ -13,7 +13,7 @@ from sklearn.preprocessing import PolynomialFeatures
 from statpredict.core.packing import pack, unpack
 from statpredict.models.families.family import Design
 from statpredict.models.families.linear import LinearFamily, LinearPredictor, logistic
-from statpredict.models.options import LinearOptions
+from statpredict.models.families.linear.options import LinearOptions
 from statpredict.models.predictor import Contrast
 from statpredict.tables.encoding.columns import Columns
 

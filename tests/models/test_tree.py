@@ -7,8 +7,8 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from statpredict.core.packing import pack, unpack
 from statpredict.models.families.family import Design
 from statpredict.models.families.tree import TreeFamily, TreePredictor
+from statpredict.models.families.tree.options import TreeOptions
 from statpredict.models.families.votes import CsrMatrix
-from statpredict.models.options import TreeOptions
 from statpredict.tables.encoding.columns import Columns
 
 KINDS = ["gini", "entropy", "regression"]

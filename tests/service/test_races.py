@@ -4,7 +4,7 @@ import pytest
 
 from statpredict.api.routes.examples import SAMPLES
 from statpredict.errors import NotFound
-from statpredict.models.options import GenerativeOptions
+from statpredict.models.families.generative.options import GenerativeOptions
 from statpredict.service import fitting, models, samples, sessions, updating
 from statpredict.service.jobs.queue import InServer
 from statpredict.service.service import Service

@@ -121,3 +121,19 @@ def test_a_changed_file_is_refused_or_predicts_soundly(name):
             use(changed, x)
             n_used += 1
     assert 0 < n_used < len(files)
+
+
+def with_fields(content, change):
+    tensors = load(content)
+    del tensors["checksum"]
+    tensors["fields"] = np.frombuffer(change(tensors["fields"].tobytes()), np.uint8)
+    return save(tensors | {"checksum": np.array([_checksum(tensors)])})
+
+
+@pytest.mark.parametrize("field", ["n_samples", "positional", "degree"])
+def test_an_unknown_field_is_refused_at_any_depth(field):
+    content = pack(fit(*SAMPLES["regression"], {"kind": "linear"}, task="regression"))
+    known = f'"{field}":'.encode()
+    changed = with_fields(content, lambda text: text.replace(known, b'"renamed":1,' + known, 1))
+    with pytest.raises(StatpredictError, match="renamed"):
+        read_model(changed)

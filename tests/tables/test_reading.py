@@ -157,5 +157,6 @@ def test_any_json_is_encoded_or_refused(task, x, y, weights):
 
 
 def test_importing_the_reader_leaves_pyarrow_alone():
-    script = "import sys, statpredict.tables.reading, statpredict.tables.writing; print('pyarrow' in sys.modules)"
+    script = "import sys, statpredict.tables.reading, statpredict.tables.writing\n"
+    script += "print('pyarrow' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", script], cwd=ROOT).strip() == b"False"

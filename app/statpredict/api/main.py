@@ -18,6 +18,7 @@ from statpredict.api.http.errors import handle_errors
 from statpredict.api.http.metrics import Metrics
 from statpredict.api.http.middleware import Middleware
 from statpredict.api.routes import (
+    catalog,
     distributions,
     jobs,
     models,
@@ -43,6 +44,7 @@ _ROUTERS = (
     distributions.router,
     studies.router,
     plots.router,
+    catalog.router,
     models.router,
     inference.router,
     jobs.router,

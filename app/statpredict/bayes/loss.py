@@ -17,7 +17,6 @@ from statpredict.errors import Invalid
 from statpredict.models.decision import Rule
 from statpredict.models.losses import Loss, Priors
 from statpredict.models.model import Model
-from statpredict.models.options import LinearOptions
 from statpredict.models.predictor import Predictor
 from statpredict.tables.labels import listed, positions_of
 from statpredict.tables.table import Label
@@ -70,7 +69,7 @@ def expected_loss(
         if priors is not None:
             raise Invalid("Priors apply to classes, and a regression has none.")
         with np.errstate(over="ignore", invalid="ignore"):
-            excess = squared_distance(predictor, _degree(model), law, tolerance)
+            excess = squared_distance(predictor, model.predictor.polynomial_degree, law, tolerance)
         value = law.noise_variance + excess.value
         if not math.isfinite(value + excess.error):
             raise overflow()
@@ -98,9 +97,3 @@ def _is_same(predictor: Predictor, law: Law) -> bool:
         np.array_equal(getattr(predictor, field.name), getattr(law, field.name))
         for field in fields(law)
     )
-
-
-def _degree(model: Model) -> int | None:
-    if isinstance(model.predictor, RegressionLaw):
-        return model.predictor.degree
-    return model.options.degree if isinstance(model.options, LinearOptions) else None

@@ -87,10 +87,9 @@ def fit(
     target: Target,
     name: Annotated[str | None, Option(show_default="the file's name")] = None,
     task: Annotated[
-        Literal["classification", "regression", "ranking", "sequence"] | None,
-        Option(show_default="guessed from the target"),
+        str | None, Option(help="As `catalog` lists.", show_default="guessed from the target")
     ] = None,
-    model: Literal["linear", "knn", "tree", "generative"] = "linear",
+    model: Annotated[str, Option(metavar="KIND", help="As `catalog` lists.")] = "linear",
     option: Annotated[
         list[str] | None, Option(metavar="NAME=VALUE", help="A model's option, such as k=5.")
     ] = None,
@@ -225,6 +224,16 @@ def models(
 
     with Client(url) as client:
         print(display.listing(client.models(name)))
+
+
+@cli.command()
+def catalog(url: Url = None) -> None:
+    """List the server's model families, with their tasks and options."""
+    from statpredict.cli import display
+    from statpredict.client import Client
+
+    with Client(url) as client:
+        print(display.families(client.catalog()))
 
 
 def _value(text: str | None) -> Any:

@@ -69,6 +69,18 @@ def listing(models: Sequence[Reply]) -> str:
     return _aligned([header, *rows])
 
 
+def families(catalog: Reply) -> str:
+    rows = [
+        (
+            family["kind"],
+            ",".join(family["tasks"]),
+            " ".join(name for name in family["options"]["properties"] if name != "kind"),
+        )
+        for family in catalog["families"]
+    ]
+    return _aligned([("KIND", "TASKS", "OPTIONS"), *rows])
+
+
 def _shown(value: object) -> str:
     """Options come out as `--option` takes them."""
     if isinstance(value, bool):

@@ -13,16 +13,25 @@ _FREE_TO_DIFFER = {"name": None, "model": None, "latest_version": None}
 
 
 def guess_task(client: Client, table: Csv, model: Tagged, declared: Declarations) -> Task:
-    if table.group is not None:
-        return "sequence"
-    if declared.get("positive") is not None or model["kind"] == "generative":
-        return "classification"
+    catalog = client.catalog()
+    # A kind that the server lacks is left for the session to report.
+    families = {family["kind"]: family for family in catalog["families"]}
+    allowed = families.get(model["kind"], {}).get("tasks")
+    possible: list[Task] = [
+        task["name"]
+        for task in catalog["tasks"]
+        if (allowed is None or task["name"] in allowed)
+        and task["shape"]["chained"] == (table.group is not None)
+        and (declared.get("positive") is None or "binary_costs" in task["losses"])
+    ]
+    if len(possible) == 1:
+        return possible[0]
     described = client.describe_csv(table)
     by_name = {column["name"].casefold(): column for column in described["columns"]}
     # An absent target is left for the upload to report.
     target = by_name.get(str(table.target).strip().casefold())
-    task: Task = "classification" if target is None else target["task"]
-    return task
+    likeliest: Task = possible[0] if target is None else target["task"]
+    return likeliest if likeliest in possible else possible[0]
 
 
 @dataclass(frozen=True)

@@ -2,15 +2,17 @@
 
 import os
 from collections.abc import Iterator, Mapping, Sequence, Sized
-from typing import Any, Literal, Self, TypedDict, Unpack
+from typing import Any, Literal, Self, TypedDict, Unpack, cast
 
 from statpredict.client.connection import Connection, Payload, Progress, Reply, path
-from statpredict.client.rows import Csv, OutgoingRows, Table, in_later_part, join_predictions
+from statpredict.client.replies import PredictionReply
+from statpredict.client.rows import Csv, OutgoingRows, Table, in_later_part
 from statpredict.errors import StatpredictError
+from statpredict.prediction import Label, Prediction, join
 
-Task = Literal["regression", "classification", "ranking", "sequence"]
+Task = str
+"""The name of one of the catalog's tasks, such as "classification"."""
 Study = Literal["compare", "learning-curve", "bias-variance", "bayes-bounds", "diagnose"]
-Label = bool | int | str
 Tagged = Mapping[str, Any]
 """A model's options, a loss or a distribution: a `kind`, and the fields of that kind."""
 
@@ -62,6 +64,10 @@ class Client:
 
     def close(self) -> None:
         self._server.close()
+
+    def catalog(self) -> Reply:
+        """The server's model families, with their options, and its tasks."""
+        return self._server.ask("GET", path("catalog"))
 
     def describe_csv(self, file: Csv) -> Reply:
         """Its columns, as the server reads them. Nothing is stored."""
@@ -143,18 +149,18 @@ class Client:
         y: Sized | None = None,
         *,
         ids: Sized | None = None,
-        **terms: Unpack[PredictOptions],
-    ) -> Reply:
-        return self._in_parts(ref, "predict", OutgoingRows(x, y=y, ids=ids), terms)
+        **options: Unpack[PredictOptions],
+    ) -> PredictionReply:
+        return self._in_parts(ref, "predict", OutgoingRows(x, y=y, ids=ids), options)
 
-    def predict_as_csv(self, ref: str, x: Table, **terms: Unpack[PredictOptions]) -> bytes:
+    def predict_as_csv(self, ref: str, x: Table, **options: Unpack[PredictOptions]) -> bytes:
         """The reply as a CSV file, from one request."""
-        body = OutgoingRows(x).payload(terms).with_header("Accept", "text/csv")
+        body = OutgoingRows(x).payload(options).with_header("Accept", "text/csv")
         url = path("models", ref, "predict")
         return self._server.send("POST", url, body, repeatable=True).content
 
-    def explain(self, ref: str, x: Table, **terms: Unpack[PredictOptions]) -> Reply:
-        return self._in_parts(ref, "explain", OutgoingRows(x), terms)
+    def explain(self, ref: str, x: Table, **options: Unpack[PredictOptions]) -> PredictionReply:
+        return self._in_parts(ref, "explain", OutgoingRows(x), options)
 
     def evaluate(
         self,
@@ -165,10 +171,10 @@ class Client:
         weights: Sized | None = None,
         distribution: Tagged | None = None,
         tolerance: float | None = None,
-        **terms: Unpack[DecisionOptions],
+        **options: Unpack[DecisionOptions],
     ) -> Reply:
-        options = {"distribution": distribution, "tolerance": tolerance, **terms}
-        body = OutgoingRows(x, y=y, weights=weights).payload(options)
+        fields = {"distribution": distribution, "tolerance": tolerance, **options}
+        body = OutgoingRows(x, y=y, weights=weights).payload(fields)
         return self._server.run_job(path("models", ref, "evaluate"), body)
 
     def update(
@@ -230,19 +236,19 @@ class Client:
         self._server.send("DELETE", path("studies", study_id))
 
     def _in_parts(
-        self, ref: str, action: str, rows: OutgoingRows, terms: Mapping[str, object]
-    ) -> Reply:
+        self, ref: str, action: str, rows: OutgoingRows, options: Mapping[str, object]
+    ) -> PredictionReply:
         replies = []
         for span in rows.spans(self._part_bytes):
             try:
-                url, body = path("models", ref, action), rows.payload(terms, span)
+                url, body = path("models", ref, action), rows.payload(options, span)
                 replies.append(self._server.ask("POST", url, body, repeatable=True))
             except StatpredictError as error:
                 if not span.start:
                     raise
                 raise in_later_part(error, span) from None
             ref = replies[0]["model"]  # A fit or a promotion meanwhile must not mix two versions.
-        return join_predictions(replies)
+        return PredictionReply(join(cast(list[Prediction], replies)) if replies[1:] else replies[0])
 
     def _pages(self, url: str, **query: object) -> Iterator[Reply]:
         while True:

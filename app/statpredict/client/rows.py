@@ -1,11 +1,10 @@
 """Rows on their way to the server: whole, or in parts whose replies are joined again."""
 
-from collections.abc import Mapping, Sequence, Sized
+from collections.abc import Mapping, Sized
 from dataclasses import dataclass, field
-from itertools import chain
 from typing import Any
 
-from statpredict.client.connection import Payload, Reply, without_none
+from statpredict.client.connection import Payload, without_none
 from statpredict.client.encoding import as_column, as_rows, take, to_json
 from statpredict.errors import Invalid, StatpredictError
 
@@ -13,7 +12,6 @@ from statpredict.errors import Invalid, StatpredictError
 _MOST_ROWS = 200_000
 _ROWS_MEASURED = 64
 _ALL = slice(0, None)
-_OF_THE_MODEL = ("classes", "pairs")
 
 
 @dataclass(frozen=True)
@@ -72,27 +70,3 @@ class OutgoingRows:
 
 def in_later_part(error: StatpredictError, span: slice, outcome: str = "") -> StatpredictError:
     return type(error)(f"Counting row {span.start:,} as row 0: {error}{outcome}")
-
-
-def join_predictions(replies: Sequence[Reply]) -> Reply:
-    if len(replies) == 1:
-        return replies[0]
-    joined = dict(replies[0])
-    for name in dict.fromkeys(chain.from_iterable(replies)):
-        if name not in _OF_THE_MODEL and isinstance(joined.get(name, []), list):
-            # A part whose ids are all null has none in its reply.
-            lists = (reply.get(name, [None] * len(reply["prediction"])) for reply in replies)
-            joined[name] = list(chain.from_iterable(lists))
-    joined["imputed"], start = [], 0
-    for reply in replies:
-        joined["imputed"] += [[start + row, feature] for row, feature in reply["imputed"]]
-        start += _count_rows(reply)
-    return joined
-
-
-def _count_rows(reply: Reply) -> int:
-    """`imputed` counts a sequence's rows through all of its chains."""
-    confidence = reply.get("confidence")
-    if confidence and isinstance(confidence[0], list):
-        return sum(map(len, confidence))
-    return len(reply["prediction"])

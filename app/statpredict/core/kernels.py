@@ -6,7 +6,7 @@ cache sees edits to the kernel's own file only, so a kernel calls helpers of tha
 """
 
 from collections.abc import Callable
-from typing import Any, TypeVar, cast, get_type_hints
+from typing import Any, TypeVar, cast, get_args, get_origin, get_type_hints
 
 import numba
 import numpy as np
@@ -43,6 +43,8 @@ def _compile(function: Function, fastmath: bool | set[str]) -> Function:
 def _numba_type(hint: Any) -> object:
     if hint in _SCALARS:
         return _SCALARS[hint]
+    if get_origin(hint) is tuple:
+        return numba.types.Tuple([_numba_type(part) for part in get_args(hint)])
     (layout,) = hint.__metadata__
     element = numba.from_dtype(np.dtype(layout.dtype))
     return numba.types.Array(element, layout.ndim, "C", readonly=not layout.writable)

@@ -15,9 +15,8 @@ from pydantic import TypeAdapter, ValidationError
 from safetensors import SafetensorError
 from safetensors.numpy import load, save
 
+from statpredict.core.upgrades import FORMAT, upgrade
 from statpredict.errors import Invalid
-
-FORMAT = 1
 
 Value = TypeVar("Value")
 Tensors = dict[str, NDArray[Any]]
@@ -44,15 +43,24 @@ def unpack(file: bytes, kind: type[Value]) -> Value:
         raise Invalid("The file is cut short, damaged or not written by statpredict.") from error
     if checksum != _checksum(tensors):
         raise Invalid("The file is damaged: its checksum does not match.")
-    if version != FORMAT:
-        raise Invalid(f"The file has format {version}; this release reads format {FORMAT}.")
+    if version not in range(1, FORMAT + 1):
+        raise Invalid(f"The file has format {version}; this release reads 1 to {FORMAT}.")
     try:
-        value: Value = adapter(kind).validate_json(fields, context=tensors)
+        fields = upgrade(fields, kind.__name__, int(version))
+    except (LookupError, TypeError, ValueError, AttributeError) as error:
+        raise Invalid(f"The file is inconsistent with its format, {version}.") from error
+    try:
+        value: Value = read_fields(kind, fields, tensors)
     except ValidationError as error:
         first = error.errors()[0]
         place = ".".join(map(str, first["loc"])) or "its top level"
         raise Invalid(f"The file is inconsistent at {place}: {first['msg']}.") from error
     return value
+
+
+def read_fields(kind: type, fields: bytes, tensors: Tensors) -> Any:
+    # An unknown field is refused: passing over a renamed one would load its default instead.
+    return adapter(kind).validate_json(fields, context=tensors, extra="forbid")
 
 
 def require(condition: object, expectation: str) -> None:

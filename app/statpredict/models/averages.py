@@ -8,10 +8,17 @@ from statpredict.errors import Invalid
 _TAIL = 0.025
 
 
+def relative(weights: Vector, least: float = 1e-100) -> Vector:
+    """Weights scaled to under 1 by a power of two, which is exact, and kept from vanishing."""
+    scaled: Vector = np.ldexp(weights, -np.frexp(weights.max())[1])
+    return np.maximum(scaled, least)
+
+
 def mean_loss(losses: Vector, weights: Vector) -> float:
-    # Scaling by a power of two is exact, so that 43 errors in 200 are just 0.215.
-    total, exponent = np.frexp(weights.sum())
-    mean = float(losses @ np.ldexp(weights, -exponent) / total)
+    # Dividing last keeps 43 errors in 200 at exactly 0.215.
+    scaled = relative(weights, least=0)
+    with np.errstate(over="ignore", invalid="ignore"):
+        mean = float(losses @ scaled / scaled.sum())
     if not np.isfinite(mean):
         raise Invalid("The loss overflows: some predictions or targets are too large.")
     return mean

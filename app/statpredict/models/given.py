@@ -1,6 +1,7 @@
 """A linear model that is given by its coefficients, not fitted."""
 
 from collections.abc import Sequence
+from typing import Literal
 
 import numpy as np
 
@@ -13,7 +14,10 @@ from statpredict.models.tasks import TASKS
 from statpredict.tables.encoding.blueprint import Blueprint
 from statpredict.tables.encoding.columns import Columns
 from statpredict.tables.schema import Schema
-from statpredict.tables.table import Label, TaskName
+from statpredict.tables.shapes import TaskName
+from statpredict.tables.table import Label
+
+GivenTask = Literal["regression", "classification"]
 
 
 def linear_model(

@@ -9,14 +9,15 @@ from numpy.typing import NDArray
 from statpredict.core.arrays import Vector, freeze
 from statpredict.core.packing import require
 from statpredict.models.decision import Rule
+from statpredict.models.families import Options
 from statpredict.models.losses import Loss, Priors
-from statpredict.models.options import Options
 from statpredict.models.predictor import Predictor
 from statpredict.models.selection.conformal import Calibration
 from statpredict.tables.encoding.blueprint import Blueprint
 from statpredict.tables.encoding.fast_reader import FastReader
 from statpredict.tables.labels import require_distinct
-from statpredict.tables.table import Label, TaskName
+from statpredict.tables.shapes import SHAPES, SampleShape, TaskName
+from statpredict.tables.table import Label
 
 
 @dataclass(frozen=True)
@@ -45,8 +46,10 @@ class Model:
         width = len(self.blueprint.columns.names)
         require(self.predictor.n_columns == width, f"a predictor of {width} columns")
         require_distinct(self.classes)
-        regression = self.task == "regression"
-        require(len(self.classes) == 0 if regression else len(self.classes) >= 2, "other classes")
+        require(
+            len(self.classes) == 0 if self.shape.numeric else len(self.classes) >= 2,
+            "other classes",
+        )
         if self.priors is not None:
             require(len(self.priors) == len(self.classes), "one prior a class")
             require(np.all((self.priors > 0) & (self.priors <= 1)), "priors between 0 and 1")
@@ -60,6 +63,10 @@ class Model:
         if loss is None and priors is None:
             return self._own_rule
         return Rule.of(loss or self.loss, self.classes, self.priors, priors)
+
+    @cached_property
+    def shape(self) -> SampleShape:
+        return SHAPES[self.task]
 
     @cached_property
     def _own_rule(self) -> Rule:

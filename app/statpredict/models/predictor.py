@@ -10,7 +10,7 @@ from pydantic import GetCoreSchemaHandler
 from pydantic_core import CoreSchema, core_schema
 
 from statpredict.core.arrays import Cube, Indices, Matrix, Vector, freeze
-from statpredict.core.packing import adapter, require
+from statpredict.core.packing import adapter, read_fields, require
 from statpredict.errors import Invalid
 from statpredict.tables.encoding.columns import Columns
 from statpredict.tables.table import Label
@@ -72,6 +72,11 @@ class Predictor(ABC):
         """At most how many values `explain` gives for a row."""
         return self.n_columns
 
+    @property
+    def polynomial_degree(self) -> int | None:
+        """The degree of the outputs as polynomials in x, if they are polynomials."""
+        return None
+
     @abstractmethod
     def outputs(self, x: Matrix) -> Matrix:
         """For each row, ln p(class | x) up to a constant, or a regression's mean in one column."""
@@ -109,7 +114,7 @@ class Predictor(ABC):
     def _unpack(cls, packed: tuple[str, object], info: Any) -> object:
         kind, fields = packed
         require(kind in cls._kinds, f"a known kind of predictor, not {kind!r}")
-        return adapter(cls._kinds[kind]).validate_json(orjson.dumps(fields), context=info.context)
+        return read_fields(cls._kinds[kind], orjson.dumps(fields), info.context)
 
 
 @dataclass(frozen=True)

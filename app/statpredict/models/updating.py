@@ -5,9 +5,9 @@ import numpy as np
 from statpredict.models.encoded import Encoded, labels_present
 from statpredict.models.families.family import Design
 from statpredict.models.families.generative import GenerativeFamily, GenerativePredictor
+from statpredict.models.families.generative.options import GenerativeOptions
 from statpredict.models.losses import Priors
 from statpredict.models.model import Model
-from statpredict.models.options import GenerativeOptions
 from statpredict.tables.schema import Schema, order_classes
 from statpredict.tables.table import Samples
 

@@ -12,7 +12,6 @@ from statpredict.core.limits import Limits
 from statpredict.errors import TooLarge
 from statpredict.models.losses import Loss
 from statpredict.models.model import Model
-from statpredict.models.options import LinearOptions
 from statpredict.service.jobs.job import Runner, Work
 from statpredict.service.replies import Reply
 
@@ -34,15 +33,10 @@ def is_brief(distribution: Distribution, model: Model | None = None) -> bool:
     """Whether the losses follow from a formula or a single integral, in some milliseconds."""
     if distribution.n_features > _BRIEF_FEATURES:
         return False
-    if model is not None:
-        options = model.options
-        if model.predictor.kind not in ("linear", "generative"):
-            return False
-        if isinstance(options, LinearOptions) and options.degree > 2:
-            return False
-    return distribution.task == "regression" or (
-        distribution.kind == "gaussian" and len(distribution.labels) == 2
-    )
+    if model is not None and model.predictor.polynomial_degree not in (0, 1, 2):
+        return False
+    n_classes = len(distribution.labels)
+    return n_classes == 0 or (n_classes == 2 and distribution.kind == "gaussian")
 
 
 def draw(distribution: Distribution, n: int, seed: int, limits: Limits) -> Reply:

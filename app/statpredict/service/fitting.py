@@ -6,9 +6,9 @@ from sqlalchemy import Connection
 
 from statpredict.core.packing import pack
 from statpredict.errors import Conflict
+from statpredict.models.families import Options
 from statpredict.models.families.family import Size
 from statpredict.models.losses import Loss
-from statpredict.models.options import Options
 from statpredict.models.selection.folds import FoldChoice
 from statpredict.models.selection.problem import ProblemSpec
 from statpredict.models.selection.training import train

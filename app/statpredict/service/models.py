@@ -49,7 +49,7 @@ def register(
     model = read_model(content)
     service.limits.check_columns(model.predictor.n_columns, "The model")
     service.limits.check_classes(len(model.classes))
-    if model.task == "ranking":
+    if model.shape.ranked:
         service.limits.check_ranked_objects(len(model.classes))
     summary = _summary(model)
     listed = to_json(summary | {"parameters": _at_most(summary["parameters"], _LISTED_NUMBERS)})

@@ -9,9 +9,9 @@ from statpredict.bayes.distributions import Distribution
 from statpredict.bayes.features import predictor_for
 from statpredict.bayes.rules import in_model_order
 from statpredict.errors import Invalid
-from statpredict.models.families.tree.predictor import TreePredictor
 from statpredict.models.losses import BinaryCosts
 from statpredict.models.model import Model
+from statpredict.models.tasks import TASKS
 from statpredict.models.tasks.task import PredictOptions
 from statpredict.service import studies
 from statpredict.service.jobs.job import Runner, Work
@@ -27,12 +27,6 @@ from statpredict.tables.text import name_key, quoted
 Picture = Literal["regions", "fit", "margins", "confusion", "tree"]
 Format = Literal["svg", "png"]
 
-_BY_TASK: dict[str, tuple[Picture, ...]] = {
-    "classification": ("regions", "margins", "confusion"),
-    "regression": ("fit",),
-    "sequence": ("confusion",),
-    "ranking": ("confusion",),
-}
 _OWN_OPTIONS: dict[str, tuple[Picture, ...]] = {
     "x": ("regions", "fit"),
     "y": ("regions",),
@@ -85,13 +79,11 @@ def study_picture(service: Service, study_id: str, file_format: Format) -> Work:
 
 def _check_applies(version: Version, request: PlotRequest) -> None:
     model = version.model
-    pictures = _BY_TASK[model.task]
-    if isinstance(model.predictor, TreePredictor):
-        pictures += ("tree",)
+    pictures = TASKS[model.task].pictures_of(model.options)
     if request.picture not in pictures:
         raise Invalid(
-            f"The picture {request.picture!r} does not apply to {model.task} model {version.ref!r}, "
-            f"which has {listed(pictures)}."
+            f"The picture {request.picture!r} does not apply to {model.task} model "
+            f"{version.ref!r}, which has {listed(pictures)}."
         )
     given = {"x": request.x, "y": request.y, "level": request.asked.level, "depth": request.depth}
     for option, owners in _OWN_OPTIONS.items():

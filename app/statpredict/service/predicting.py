@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any
+from typing import Any, Protocol, cast
 
 import numpy as np
 
@@ -15,8 +15,7 @@ from statpredict.models.evaluation import encode
 from statpredict.models.model import Model
 from statpredict.models.tasks import TASKS
 from statpredict.models.tasks.task import PredictOptions
-from statpredict.service.replies import Reply
-from statpredict.store.registry import Version
+from statpredict.prediction import Cells, Explanation, Prediction
 from statpredict.tables.batch import Batch, Chains
 from statpredict.tables.encoding.blueprint import Unknown
 from statpredict.tables.reading import read_query
@@ -26,9 +25,19 @@ _NANOSECONDS_WORTH_A_THREAD = 2e6
 _BYTES_A_REASON = 200
 
 
+class NamedModel(Protocol):
+    """A version in the registry, or a model that was loaded from a file."""
+
+    @property
+    def ref(self) -> str: ...
+
+    @property
+    def model(self) -> Model: ...
+
+
 def predict(
-    version: Version, batch: Batch, asked: PredictOptions, unknown: Unknown, limits: Limits
-) -> Reply:
+    version: NamedModel, batch: Batch, asked: PredictOptions, unknown: Unknown, limits: Limits
+) -> Prediction:
     model = version.model
     check_predict_options(model, asked)
     if batch.y is None and batch.ids is None:
@@ -44,31 +53,32 @@ def predict(
 
 
 def answer(
-    version: Version,
+    version: NamedModel,
     outputs: Matrix,
     asked: PredictOptions,
     rows: Encoded | None = None,
     imputed: Sequence[tuple[int, str]] = (),
-) -> Reply:
+) -> Prediction:
     model = version.model
     answers = TASKS[model.task].answer(model, outputs, asked, rows)
-    cells: Sequence[tuple[int, str] | tuple[int, int, str]] = imputed
-    if imputed and rows is not None and model.task == "sequence":
+    cells: Cells = imputed
+    if imputed and rows is not None and model.shape.chained:
         places = in_chains([row for row, _ in imputed], rows.lengths)
         cells = [(*place, feature) for place, (_, feature) in zip(places, imputed, strict=True)]
-    return {"model": version.ref, **answers, "imputed": cells}
+    return {"model": version.ref, **answers, "imputed": cells}  # type: ignore[typeddict-item]
 
 
 def explain(
-    version: Version, batch: Batch, asked: PredictOptions, unknown: Unknown, limits: Limits
-) -> Reply:
+    version: NamedModel, batch: Batch, asked: PredictOptions, unknown: Unknown, limits: Limits
+) -> Explanation:
     model = version.model
     rows, imputed = encode(model, read(model, batch, asked, limits), unknown)
     reasons = len(rows.x) * model.predictor.reasons_a_row
     limits.check_memory(_BYTES_A_REASON * reasons, "Explaining these rows")
     outputs = outputs_for(model, rows.x, limits)
     explanations = TASKS[model.task].explain(model, outputs, asked, rows)
-    return answer(version, outputs, asked, rows, imputed) | {"explanations": explanations}
+    prediction = answer(version, outputs, asked, rows, imputed)
+    return cast(Explanation, {**prediction, "explanations": explanations})
 
 
 def read(model: Model, batch: Batch, asked: PredictOptions, limits: Limits) -> Samples:
@@ -77,11 +87,11 @@ def read(model: Model, batch: Batch, asked: PredictOptions, limits: Limits) -> S
 
 
 def read_fast(model: Model, rows: object) -> Matrix | None:
-    return None if model.task == "sequence" else model.fast_reader.read(rows)
+    return None if model.shape.chained else model.fast_reader.read(rows)
 
 
 def _read_chains_fast(model: Model, x: object) -> Encoded | None:
-    if model.task != "sequence" or (chains := model.fast_reader.read_chains(x)) is None:
+    if not model.shape.chained or (chains := model.fast_reader.read_chains(x)) is None:
         return None
     columns, lengths = model.blueprint.columns, chains.lengths
     samples = Samples(Table(columns.names, chains.rows, {}), np.ones(len(lengths)), lengths=lengths)
@@ -91,7 +101,7 @@ def _read_chains_fast(model: Model, x: object) -> Encoded | None:
 def count_rows(model: Model, x: Any) -> int:
     if isinstance(x, Chains):
         return len(x.rows)
-    return sum(map(len, x)) if model.task == "sequence" else len(x)
+    return sum(map(len, x)) if model.shape.chained else len(x)
 
 
 def check_predict_options(model: Model, asked: PredictOptions) -> None:

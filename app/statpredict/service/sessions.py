@@ -3,8 +3,8 @@
 from dataclasses import replace
 from uuid import uuid4
 
+from statpredict.models.families import Options
 from statpredict.models.losses import BinaryCosts, Loss
-from statpredict.models.options import Options
 from statpredict.models.tasks import TASKS
 from statpredict.service.replies import Reply, page_of
 from statpredict.service.service import Service

@@ -8,8 +8,8 @@ import orjson
 
 from statpredict.core.parallel import ParallelMap
 from statpredict.errors import Invalid
+from statpredict.models.families import Options
 from statpredict.models.losses import Loss
-from statpredict.models.options import Options
 from statpredict.models.selection.folds import FoldChoice
 from statpredict.models.tasks import TASKS
 from statpredict.service.jobs.job import Runner, Work

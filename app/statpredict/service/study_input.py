@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from statpredict.bayes.distributions import Distribution
 from statpredict.bayes.rules import loss_for
 from statpredict.errors import Invalid, TooLarge
+from statpredict.models.families import DEFAULT_KIND, FAMILIES, Options
 from statpredict.models.families.family import Size
 from statpredict.models.losses import Loss
-from statpredict.models.options import LinearOptions, Options
 from statpredict.models.selection.problem import ProblemSpec
 from statpredict.models.selection.validation import LEAST_TO_VALIDATE
 from statpredict.models.tasks import TASKS
@@ -35,7 +35,11 @@ class StudyInput:
     @property
     def options(self) -> Options:
         """The model that is in use."""
-        return self.of.definition.options if isinstance(self.of, Session) else LinearOptions()
+        return (
+            self.of.definition.options
+            if isinstance(self.of, Session)
+            else FAMILIES[DEFAULT_KIND].defaults
+        )
 
     @property
     def n_samples(self) -> int | None:
@@ -84,7 +88,8 @@ class StudyInput:
             )
 
     def require_single_answers(self, study: str) -> None:
-        if (task := self.spec.schema.task) not in ("regression", "classification"):
+        if self.spec.schema.shape.is_structured:
+            task = self.spec.schema.task
             raise Invalid(f"The study {study!r} is for regression and classification, not {task}.")
 
 

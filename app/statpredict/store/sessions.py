@@ -9,8 +9,8 @@ from sqlalchemy import Connection
 
 from statpredict.core.packing import pack, unpack
 from statpredict.errors import Conflict, NotFound
+from statpredict.models.families import Options
 from statpredict.models.losses import Loss
-from statpredict.models.options import Options
 from statpredict.store.tables import chunks, sample_ids, sessions, versions
 from statpredict.tables.schema import Schema
 

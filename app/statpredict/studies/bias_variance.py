@@ -10,9 +10,8 @@ import numpy as np
 from statpredict.bayes.sampling import probe
 from statpredict.core.arrays import Matrix
 from statpredict.core.parallel import ParallelMap
-from statpredict.models.families import FAMILIES
+from statpredict.models.families import FAMILIES, Options
 from statpredict.models.model import Model
-from statpredict.models.options import GenerativeOptions, LinearOptions, Options
 from statpredict.models.selection.folds import draw_folds
 from statpredict.studies.repeats import batches, with_progress
 from statpredict.studies.sources import Data, TrainingSet, Truth, seed_of
@@ -61,7 +60,9 @@ class Bootstrap:
 
     def __init__(self, data: Data, models: Sequence[Options] = ()) -> None:
         # A row drawn twice is a row of weight 2, except to a count of neighbours or of samples.
-        self._merges = not any(one.kind == "knn" or one.automatic for one in models)
+        self._merges = all(
+            FAMILIES[one.kind].tags.weights_count_copies and not one.automatic for one in models
+        )
         self.problem = problem = data.problem()
         spec, groups = data.spec, problem.grouping.groups
         count = min(_PARTS, int(groups.max()) + 1)
@@ -179,13 +180,8 @@ def _parts(source: Data | Truth, sums: list[list[Sums]], repeats: int) -> list[t
 
 
 def _hard_bias(truth: Truth, options: Options, noise: float) -> float | None:
-    match options:
-        case LinearOptions():
-            unpenalised: Options = options.having(l1=0.0, l2=0.0)
-        case GenerativeOptions():
-            unpenalised = options.having(shrinkage=0.0)
-        case _:
-            return None
+    if (unpenalised := FAMILIES[options.kind].unregularised(options)) is None:
+        return None
     terms = FAMILIES[options.kind].expanded_columns(truth.distribution.n_features, options)
     n = min(_LARGE_ROWS, _LARGE_VALUES // (terms + len(truth.classes)))
     return max(truth.expected_loss(truth.training_set(n, 0).model(unpenalised)) - noise, 0.0)

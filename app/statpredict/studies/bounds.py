@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from statpredict.core.parallel import ParallelMap
 from statpredict.models.averages import mean_loss
-from statpredict.models.options import Options
+from statpredict.models.families import Options
 from statpredict.studies.compare import Contender, Survey, cross_validate
 from statpredict.studies.neighbours import neighbourhood, selective
 from statpredict.studies.sources import Data

@@ -1,6 +1,7 @@
 """Which model is best: each one's loss on the same held-out samples, and who ties with the best."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -12,16 +13,9 @@ from statpredict.core.parallel import ParallelMap
 from statpredict.errors import Invalid, TooLarge
 from statpredict.models.averages import mean_loss, standard_error
 from statpredict.models.evaluation import sample_losses, scored
-from statpredict.models.families import FAMILIES
+from statpredict.models.families import FAMILIES, Options
 from statpredict.models.losses import CostMatrix, Loss
 from statpredict.models.model import Model
-from statpredict.models.options import (
-    GenerativeOptions,
-    KnnOptions,
-    LinearOptions,
-    Options,
-    TreeOptions,
-)
 from statpredict.models.selection.folds import FoldChoice
 from statpredict.models.selection.problem import Problem
 from statpredict.models.selection.training import fit
@@ -34,20 +28,6 @@ from statpredict.tables.reading import read_query
 
 STANDARD_ERRORS = 2.0
 """A difference within this many standard errors may well be chance."""
-
-_QUADRATIC = LinearOptions(degree=2, l2="auto")
-# Simplest first, since that is the order of equal losses.
-_DEFAULT_MODELS: tuple[Options, ...] = (
-    LinearOptions(),
-    GenerativeOptions(),
-    GenerativeOptions(covariance="diagonal"),
-    GenerativeOptions(covariance="full", shrinkage="auto"),
-    TreeOptions(),
-    KnnOptions(),
-    _QUADRATIC,
-)
-# Past this many rows × weights², tuning the quadratic model takes longer than all the others.
-_MOST_QUADRATIC_WORK = 5e8
 
 
 class Difference(NamedTuple):
@@ -119,7 +99,7 @@ class Survey(NamedTuple):
         for options in asked:
             problem.check(options)
         return cls(
-            [options for options in _DEFAULT_MODELS if _is_affordable(problem, options)],
+            _default_models(problem),
             len(problem.samples),
             len(problem.blueprint.columns.names),
             len(problem.classes),
@@ -151,17 +131,16 @@ def _ranked(contenders: list[Contender]) -> list[dict[str, Any]]:
     ]
 
 
-def _is_affordable(problem: Problem, options: Options) -> bool:
-    try:
-        problem.check(options)
-    except (Invalid, TooLarge):
-        return False
-    if options != _QUADRATIC:
-        return True
-    rows, columns = problem.rows.x.shape
-    terms = FAMILIES[options.kind].expanded_columns(columns, options)
-    weights = terms * problem.task.n_outputs(problem.classes)
-    return max(rows, weights) * weights**2 <= _MOST_QUADRATIC_WORK
+def _default_models(problem: Problem) -> list[Options]:
+    """Every family's candidates that apply and are within the limits, simplest first."""
+    models = []
+    for family in FAMILIES.values():
+        for options in family.default_candidates(problem.size):
+            with suppress(Invalid, TooLarge):
+                problem.check(options)
+                models.append(options)
+    # Of equal losses the first is preferred, and products of features are the least simple.
+    return sorted(models, key=lambda one: FAMILIES[one.kind].expanded_columns(2, one))
 
 
 def _cost_of_right_answers(problem: Problem) -> float:

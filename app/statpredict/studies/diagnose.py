@@ -8,7 +8,7 @@ import numpy as np
 
 from statpredict.core.arrays import Cube, Matrix
 from statpredict.core.parallel import ParallelMap
-from statpredict.models.options import Options
+from statpredict.models.families import Options
 from statpredict.models.selection.folds import DEFAULT_FOLDS
 from statpredict.studies.bounds import try_everything
 from statpredict.studies.compare import Difference

@@ -13,7 +13,7 @@ from statpredict.errors import Invalid
 from statpredict.models.averages import mean_loss, standard_error
 from statpredict.models.encoded import Encoded
 from statpredict.models.evaluation import encode, sample_losses
-from statpredict.models.options import Options
+from statpredict.models.families import Options
 from statpredict.models.selection.folds import DEFAULT_FOLDS
 from statpredict.models.selection.problem import Problem
 from statpredict.models.selection.validation import CrossValidation, candidates_for
@@ -107,6 +107,7 @@ class Subsample:
     def measure(self, options: Options) -> tuple[Point, Vector]:
         """The point, and the loss of each held-out sample."""
         training = self._training
+        training.check(options)
         candidates = candidates_for(training, training.tunable(options))
         if len(candidates) > 1:
             candidates = [CrossValidation(training, candidates, None).best()]

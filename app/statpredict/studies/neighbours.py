@@ -12,10 +12,11 @@ import numpy as np
 
 from statpredict.core.arrays import Indices, Matrix, Vector
 from statpredict.core.parallel import ParallelMap
+from statpredict.models.averages import relative
 from statpredict.models.encoded import Encoded
 from statpredict.models.families import FAMILIES
-from statpredict.models.families.votes import relative
-from statpredict.models.options import GenerativeOptions, KnnOptions
+from statpredict.models.families.generative.options import GenerativeOptions
+from statpredict.models.families.knn.options import KnnOptions
 from statpredict.models.selection.folds import DEFAULT_FOLDS, draw_folds
 from statpredict.models.selection.problem import Problem
 from statpredict.models.tasks.classification import SeenClasses

@@ -13,9 +13,9 @@ from statpredict.bayes.sampling import sample
 from statpredict.core.arrays import Indices
 from statpredict.errors import Conflict
 from statpredict.models.encoded import labels_present
+from statpredict.models.families import Options
 from statpredict.models.given import linear_model
 from statpredict.models.model import Model
-from statpredict.models.options import Options
 from statpredict.models.selection.folds import DEFAULT_FOLDS, Grouping
 from statpredict.models.selection.problem import Problem, ProblemSpec
 from statpredict.models.selection.training import fit
@@ -66,6 +66,7 @@ class TrainingSet(Problem):
             return linear_model("classification", slopes, odds, None, self.classes, self.spec.loss)
         seen = tuple(label for label in self.classes if label in present)
         narrowed = TrainingSet(self.samples, self.spec, seen, self.blueprint, self._groups)
+        narrowed.check(options)
         return fit(narrowed, self.tunable(options))[0]
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
-from statpredict.models.options import Options
+from statpredict.models.families import FAMILIES, Options
 from statpredict.studies.compare import STANDARD_ERRORS, Contender, Difference, Survey
 from statpredict.tables.labels import listed
 
@@ -21,13 +21,6 @@ _SIGNAL_ERRORS = 3.5
 _SAMPLES_A_COLUMN, _RELATIVE_ERROR = 10, 0.15
 _LEAST_SAMPLES = 30
 _NO_LOSS = 1e-12
-
-_FAMILIES = {
-    "linear": "a linear model",
-    "knn": "k-NN",
-    "tree": "a tree",
-    "generative": "a generative model",
-}
 
 
 class Trend(NamedTuple):
@@ -176,7 +169,4 @@ def _name(contender: Contender) -> str:
 
 
 def _describe(options: Options) -> str:
-    """The family, with the options that set its form."""
-    chosen = options.model_dump(include={"degree", "covariance"}, exclude_defaults=True)
-    forms = "".join(f" with {name} {value!r}" for name, value in chosen.items())
-    return _FAMILIES[options.kind] + forms
+    return FAMILIES[options.kind].in_words(options)

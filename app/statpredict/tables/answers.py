@@ -12,7 +12,8 @@ from statpredict.tables.cells import Place, read_numbers
 from statpredict.tables.labels import clean_label, listed, positions_of
 from statpredict.tables.rows import Rows
 from statpredict.tables.schema import LABEL_TYPES, LabelType
-from statpredict.tables.table import Label, SampleId, TaskName, factorize
+from statpredict.tables.shapes import SampleShape
+from statpredict.tables.table import Label, SampleId, factorize
 from statpredict.tables.text import quoted, require_unicode
 
 LONGEST_ID = 256
@@ -56,11 +57,15 @@ def require_distinct_ids(ids: Sequence[SampleId | None], place: Place) -> None:
 
 
 def read_labels(
-    y: object, rows: Rows, task: TaskName, label_type: LabelType | None, objects: Sequence[Label]
+    y: object,
+    rows: Rows,
+    shape: SampleShape,
+    label_type: LabelType | None,
+    objects: Sequence[Label],
 ) -> tuple[IndexMatrix, tuple[Label, ...]]:
     """The codes and labels of `Samples`. Rankings must order `objects`, if there are any yet."""
     items = _one_a_sample(y, "y", rows)
-    if task == "ranking":
+    if shape.ranked:
         return _read_rankings(items, rows.place, label_type, objects)
     if rows.lengths is not None:
         for sample, (item, length) in enumerate(zip(items, rows.lengths.tolist(), strict=True)):

@@ -15,7 +15,8 @@ from statpredict.tables.csv.grid import (
 from statpredict.tables.csv.numbers import MISSING_TEXTS, NumberReader, distinct_texts
 from statpredict.tables.csv.rows import CsvRows
 from statpredict.tables.schema import Kind, Schema, order_classes
-from statpredict.tables.table import Label, TaskName
+from statpredict.tables.shapes import SampleShape, TaskName
+from statpredict.tables.table import Label
 from statpredict.tables.text import unguard
 
 _EXAMPLES = 3
@@ -72,7 +73,7 @@ def _likely_task(kind: Kind, distinct: list[str], n_rows: int) -> TaskName:
 
 
 def _classes(file: CsvFile, limits: Limits) -> tuple[Label, ...]:
-    rows = CsvRows(file, "classification", (), limits)
-    _, labels = read_labels(rows.y(None, ()), rows, "classification", None, ())
+    rows = CsvRows(file, SampleShape(), (), limits)
+    _, labels = read_labels(rows.y(None, ()), rows, SampleShape(), None, ())
     limits.check_classes(len(labels))
     return order_classes(Schema("classification"), labels)

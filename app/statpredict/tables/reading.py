@@ -21,7 +21,8 @@ from statpredict.tables.json.rows import JsonRows
 from statpredict.tables.labels import listed, positions_of
 from statpredict.tables.rows import Rows
 from statpredict.tables.schema import LABEL_TYPES, Kind, LabelType, Schema, Slot
-from statpredict.tables.table import Label, Samples, Table, TaskName
+from statpredict.tables.shapes import SHAPES, SampleShape, TaskName
+from statpredict.tables.table import Label, Samples, Table
 from statpredict.tables.text import name_key, quoted
 
 DEFAULT_LIMITS = Limits()
@@ -29,7 +30,7 @@ DEFAULT_LIMITS = Limits()
 
 def read_samples(batch: Batch, schema: Schema, limits: Limits) -> tuple[Samples, Schema]:
     """Labelled samples with the session's features, and the schema with what they showed."""
-    rows = _open(batch, schema.task, schema.features or (), limits)
+    rows = _open(batch, schema.shape, schema.features or (), limits)
     limits.check_columns(rows.width, "The table")
     if schema.features is None:
         schema = replace(
@@ -41,7 +42,7 @@ def read_samples(batch: Batch, schema: Schema, limits: Limits) -> tuple[Samples,
     limits.check_memory(8 * rows.count * len(slots), "The table")
     table, kinds = _read_table(rows, slots, _sample_positions(rows, schema))
     known = schema.classes or schema.objects
-    samples = _with_answers(table, rows, schema.task, schema.label_type, known)
+    samples = _with_answers(table, rows, schema.shape, schema.label_type, known)
     if samples.targets is None and samples.codes is None:
         fix = "`y`" if rows.lines is None else "`?target=`, the column to predict"
         raise Invalid(f"Samples need {fix}.")
@@ -52,7 +53,7 @@ def read_samples(batch: Batch, schema: Schema, limits: Limits) -> tuple[Samples,
         kinds=kinds,
         keyed=schema.keyed if schema.kinds else rows.names is not None,
         label_type=LABEL_TYPES[type(samples.labels[0])] if samples.labels else None,
-        objects=samples.labels if schema.task == "ranking" else (),
+        objects=samples.labels if schema.shape.ranked else (),
     )
 
 
@@ -64,24 +65,24 @@ def read_query(
     limits: Limits = DEFAULT_LIMITS,
 ) -> Samples:
     """Rows with the features that a model uses. Labels are optional, and may be new to it."""
-    rows = _open(batch, task, blueprint.inputs, limits)
+    rows = _open(batch, SHAPES[task], blueprint.inputs, limits)
     limits.check_memory(8 * rows.count * len(blueprint.columns.names), "Encoding these rows")
     table, _ = _read_table(rows, blueprint.slots, _query_positions(rows, blueprint))
     label_type = LABEL_TYPES[type(classes[0])] if classes else None
     table = replace(table, lines=rows.lines, lengths=rows.lengths)
-    samples = _with_answers(table, rows, task, label_type, classes)
+    samples = _with_answers(table, rows, SHAPES[task], label_type, classes)
     limits.check_classes(len(samples.labels))
     if not samples.weights.any():
         raise Invalid("Every weight is 0, which leaves no rows.")
     return samples
 
 
-def _open(batch: Batch, task: TaskName, features: Sequence[str], limits: Limits) -> Rows:
+def _open(batch: Batch, shape: SampleShape, features: Sequence[str], limits: Limits) -> Rows:
     if not isinstance(batch.x, CsvFile):
-        return JsonRows(batch, task, len(features))
+        return JsonRows(batch, shape, len(features))
     from statpredict.tables.csv.rows import CsvRows  # pyarrow is slow to import
 
-    return CsvRows(batch.x, task, features, limits)
+    return CsvRows(batch.x, shape, features, limits)
 
 
 def _sample_positions(rows: Rows, schema: Schema) -> Sequence[int | None]:
@@ -175,20 +176,24 @@ def _read_table(
 
 
 def _with_answers(
-    table: Table, rows: Rows, task: TaskName, label_type: LabelType | None, classes: Sequence[Label]
+    table: Table,
+    rows: Rows,
+    shape: SampleShape,
+    label_type: LabelType | None,
+    classes: Sequence[Label],
 ) -> Samples:
     y = rows.y(label_type, classes)
     samples = Samples(table, read_weights(rows), ids=read_ids(rows), lengths=rows.lengths)
     if y is None:
         return samples
-    if task == "regression":
+    if shape.numeric:
         return replace(samples, targets=read_targets(y, rows))
-    codes, labels = read_labels(y, rows, task, label_type, classes)
+    codes, labels = read_labels(y, rows, shape, label_type, classes)
     return replace(samples, codes=codes, labels=labels)
 
 
 def _check_labels(samples: Samples, rows: Rows, schema: Schema, limits: Limits) -> None:
-    if schema.task == "ranking":
+    if schema.shape.ranked:
         limits.check_ranked_objects(len(samples.labels))
         return
     limits.check_classes(len(samples.labels))

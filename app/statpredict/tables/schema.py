@@ -8,7 +8,8 @@ import numpy as np
 
 from statpredict.errors import Invalid
 from statpredict.tables.labels import listed, positions_of, require_distinct
-from statpredict.tables.table import Label, Samples, TaskName
+from statpredict.tables.shapes import SHAPES, SampleShape, TaskName
+from statpredict.tables.table import Label, Samples
 from statpredict.tables.text import name_key, quoted, require_unicode
 
 Kind = Literal["numeric", "categorical"]
@@ -61,8 +62,12 @@ class Schema:
         declared = self.classes[0] if self.classes else self.positive
         if declared is not None:
             object.__setattr__(self, "label_type", LABEL_TYPES[type(declared)])
-        if self.task == "ranking" and self.classes:
+        if self.shape.ranked and self.classes:
             object.__setattr__(self, "objects", self.classes)
+
+    @property
+    def shape(self) -> SampleShape:
+        return SHAPES[self.task]
 
     def slots(self) -> list[Slot]:
         names = self.features or ()
@@ -108,9 +113,9 @@ class Schema:
             raise Invalid("`ignore` names every feature, which leaves nothing to learn from.")
 
     def _check_classes(self) -> None:
-        if self.task == "regression" and self.classes is not None:
+        if self.shape.numeric and self.classes is not None:
             raise Invalid("A regression has no `classes`.")
-        if self.task in ("regression", "ranking") and self.positive is not None:
+        if (self.shape.numeric or self.shape.ranked) and self.positive is not None:
             raise Invalid(f"A {self.task} has no `positive` class.")
         require_unicode(map(str, (*(self.classes or ()), self.positive)), "the classes")
         if self.classes is None:
@@ -127,7 +132,7 @@ class Schema:
 
 def order_classes(schema: Schema, present: Iterable[Label]) -> tuple[Label, ...]:
     """A model's classes: those present, as declared or else sorted, with the positive one last."""
-    if schema.task == "ranking":
+    if schema.shape.ranked:
         return schema.objects
     labels = set(present)
     if schema.classes is not None:
@@ -141,7 +146,7 @@ def order_classes(schema: Schema, present: Iterable[Label]) -> tuple[Label, ...]
 
 def check_label_case(samples: Samples, schema: Schema) -> None:
     """Refuse a rare label that differs from a common one by case alone, unless it is declared."""
-    if samples.codes is None or schema.classes is not None or schema.task == "ranking":
+    if samples.codes is None or schema.classes is not None or schema.shape.ranked:
         return
     weights = samples.weights[samples.row_owners]
     totals = np.bincount(samples.codes[:, 0], weights, len(samples.labels))

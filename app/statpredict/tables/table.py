@@ -3,14 +3,13 @@
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
-from typing import Literal, TypeVar
+from typing import TypeVar
 
 import numpy as np
 
 from statpredict.core.arrays import IndexMatrix, Indices, Mask, Matrix, Vector
+from statpredict.prediction import Label as Label
 
-TaskName = Literal["regression", "classification", "ranking", "sequence"]
-Label = bool | int | str
 SampleId = int | str
 
 Item = TypeVar("Item", bound=Hashable)

@@ -115,7 +115,7 @@ def _y_cells(samples: Samples, schema: Schema) -> list[Any]:
     if samples.codes is None:
         return [] if samples.targets is None else samples.targets.tolist()
     labels = np.array(samples.labels, dtype=object)[samples.codes]
-    cells: list[Any] = (labels if schema.task == "ranking" else labels.ravel()).tolist()
+    cells: list[Any] = (labels if schema.shape.ranked else labels.ravel()).tolist()
     return cells
 
 

@@ -15,10 +15,10 @@ from pydantic import TypeAdapter
 
 from statpredict.api.http.auth import Auth
 from statpredict.api.http.metrics import Metrics
+from statpredict.api.http.rows import PredictRequest
 from statpredict.api.inference import inferring
 from statpredict.api.inference.inputs import JSON_LENGTH_HEADER, count_cells, split_body
 from statpredict.api.inference.messages import InferenceRequest
-from statpredict.api.routes.predictions import PredictRequest
 from statpredict.models.losses import Loss
 from statpredict.models.model import Model
 from statpredict.models.tasks.task import PredictOptions

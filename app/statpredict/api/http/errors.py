@@ -1,7 +1,6 @@
-"""Errors as replies, and pydantic's findings as sentences."""
+"""Errors as replies."""
 
-import reprlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 from fastapi import FastAPI, Request, Response
@@ -9,13 +8,13 @@ from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel
 from starlette.exceptions import HTTPException
 
-from statpredict.errors import Invalid, StatpredictError
+from statpredict.api.http.validation import explain
+from statpredict.errors import StatpredictError
 from statpredict.service.replies import problem_of, to_json
 
 PROBLEM_JSON = "application/problem+json"
 _RETRY = {"Retry-After": "2"}
 _HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 429: _RETRY, 503: _RETRY}
-_MOST_FINDINGS = 3
 
 
 class Problem(BaseModel):
@@ -62,49 +61,3 @@ def handle_errors(app: FastAPI) -> None:
         path = request.scope["path"]
         detail = f"{error.detail}: {request.method} {path}. The routes are listed at /docs."
         return refusal(path, error.status_code, detail, error.headers)
-
-
-def explain(findings: Sequence[Mapping[str, Any]], document: object) -> Invalid:
-    """One sentence for each of the first few places that are wrong."""
-    by_place: dict[str, list[Mapping[str, Any]]] = {}
-    for finding in findings[:100]:
-        by_place.setdefault(_place(finding, document), []).append(finding)
-    sentences = [_sentence(place, found) for place, found in by_place.items()]
-    return Invalid(" ".join(sentences[:_MOST_FINDINGS]))
-
-
-def _place(finding: Mapping[str, Any], document: object) -> str:
-    """The path to the value as the user wrote it, without pydantic's names for union members."""
-    steps = finding["loc"]
-    if document is None:
-        return str(steps[1]) if len(steps) > 1 else "The body"
-    place, value = "", document
-    for index, step in enumerate(steps):
-        if isinstance(value, dict) and step in value:
-            place, value = f"{place}.{step}", value[step]
-        elif isinstance(value, list) and isinstance(step, int):
-            place, value = f"{place}[{step}]", value[step]
-        elif finding["type"] == "missing" and index == len(steps) - 1:
-            place = f"{place}.{step}"
-    return place.removeprefix(".") or "The body"
-
-
-def _sentence(place: str, findings: list[Mapping[str, Any]]) -> str:
-    first = findings[0]
-    context = first.get("ctx", {})
-    match first["type"]:
-        case "missing":
-            return f"{place} is required."
-        case "extra_forbidden":
-            return f"{place} is not a known field or option."
-        case "value_error":
-            return f"{place}: {str(context['error']).rstrip('.')}."
-        case "union_tag_not_found":
-            return f"{place} needs a `kind`."
-        case "union_tag_invalid":
-            tag = reprlib.repr(context["tag"])
-            return f"{place}.kind should be one of {context['expected_tags']}, not {tag}."
-        case "model_type" | "model_attributes_type":
-            return f"{place} should be a JSON object."
-    wanted = dict.fromkeys(found["msg"].split(" should ", 1)[-1] for found in findings)
-    return f"{place} should {', or '.join(wanted)}; it is {reprlib.repr(first['input'])}."

@@ -9,8 +9,9 @@ from fastapi import Depends, Header, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from pydantic import BaseModel, ConfigDict
 
+from statpredict.api.http.bodies import is_csv
 from statpredict.api.http.errors import Problem
-from statpredict.api.http.routing import TheService, is_csv
+from statpredict.api.http.routing import TheService
 from statpredict.service.jobs.job import Work
 from statpredict.service.jobs.queue import InServer
 from statpredict.service.replies import Reply, to_json

@@ -5,13 +5,16 @@ from typing import Annotated, Any
 from pydantic import Field, SkipValidation
 
 from statpredict.core.spec import Spec
+from statpredict.models.losses import Loss, Priors
+from statpredict.models.tasks.task import PredictOptions
+from statpredict.prediction import Answers
 from statpredict.tables.batch import Batch, DecimalMark
-from statpredict.tables.table import Label, SampleId
+from statpredict.tables.encoding.blueprint import Unknown
+from statpredict.tables.table import SampleId
 
 Cell = float | bool | str | None
 Row = list[Cell] | dict[str, Cell]
 Table = list[Row] | list[list[Row]]
-Answers = list[Label | float] | list[list[Label]]
 
 X = Annotated[
     SkipValidation[Table],
@@ -41,6 +44,31 @@ class RowsBody(Spec):
         """For a body whose rows are optional. Labels with no rows are left to be refused."""
         batch = self.batch()
         return None if all(part is None for part in batch) else batch
+
+
+class DecisionRequest(RowsBody):
+    """Rows to put to a model, and how it should decide on them."""
+
+    loss: Loss | None = None
+    """Replaces the model's loss for this request."""
+    priors: Priors | None = None
+    """Replace the training priors for this request."""
+    unknown: Unknown = None
+    """By default, a missing value is filled in where training had some too, and a new category
+    joins the rare ones. "impute" fills in the others as well, and "refuse" lets none pass."""
+
+
+class PredictRequest(DecisionRequest):
+    x: X
+    y: Y = None
+    ids: Ids = None
+    """Echoed in the reply."""
+    level: Annotated[float, Field(gt=0, lt=1)] | None = None
+    """Asks for intervals or sets that hold the truth this often."""
+
+    @property
+    def asked(self) -> PredictOptions:
+        return PredictOptions(self.loss, self.priors, self.level)
 
 
 class CsvOptions(Spec):

@@ -65,7 +65,7 @@ def read_rows(model: Model, tensors: Sequence[Input], binary: memoryview) -> obj
         rows = _named_rows(tensors, cells)
     else:
         rows = _table_rows(tensors[0], cells[0], blueprint)
-    if model.task == "sequence":
+    if model.shape.chained:
         return [rows if isinstance(rows, list) else rows.tolist()]
     return rows
 

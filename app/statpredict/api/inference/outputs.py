@@ -1,7 +1,7 @@
 """A prediction's reply, as output tensors."""
 
 import struct
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from itertools import chain
 from math import comb
@@ -14,6 +14,7 @@ from statpredict.api.inference.inputs import JSON_LENGTH_HEADER
 from statpredict.api.inference.messages import Datatype, InferenceRequest, OutputName
 from statpredict.errors import Invalid
 from statpredict.models.model import Model
+from statpredict.prediction import Prediction, by_row
 from statpredict.service.replies import Reply, to_json
 from statpredict.store.registry import Version
 from statpredict.tables.labels import listed
@@ -25,7 +26,7 @@ class Offer(NamedTuple):
     """An output that a model has."""
 
     source: str
-    """Its name in /v1's reply."""
+    """Its field in a `Prediction`."""
     datatype: Datatype = "FP64"
     width: int = 1
 
@@ -42,14 +43,15 @@ def describe_outputs(model: Model) -> list[Reply]:
     ]
 
 
-def write_message(version: Version, request: InferenceRequest, reply: Reply) -> Message:
+def write_message(version: Version, request: InferenceRequest, prediction: Prediction) -> Message:
     model = version.model
     offers = _offers(model)
+    fields: Mapping[str, Any] = by_row(prediction) if model.shape.chained else prediction
     tensors: list[Reply] = []
     binary: list[bytes] = []
     for name, as_binary in _requested(request, offers).items():
         source, datatype, width = offers[name]
-        rows = reply[source][0] if model.task == "sequence" else reply[source]
+        rows = fields[source]
         tensor: Reply = {"name": name, "datatype": datatype, "shape": [len(rows), width]}
         if datatype == "FP64":
             cells: Any = np.asarray(rows).ravel()
@@ -70,9 +72,9 @@ def write_message(version: Version, request: InferenceRequest, reply: Reply) -> 
 
 
 def _offers(model: Model) -> dict[OutputName, Offer]:
-    if model.task == "regression":
+    if model.shape.numeric:
         return {"predict": Offer("prediction")}
-    count, ranks = len(model.classes), model.task == "ranking"
+    count, ranks = len(model.classes), model.shape.ranked
     datatype = _LABEL_DATATYPES[type(model.classes[0])]
     offers: dict[OutputName, Offer] = {
         "predict": Offer("prediction", datatype, count if ranks else 1),

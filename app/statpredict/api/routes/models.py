@@ -15,13 +15,14 @@ from statpredict.api.routes.parameters import NAME, Cursor, Name, NewName, PageS
 from statpredict.bayes.distributions import Distribution
 from statpredict.bayes.rules import bayes_model
 from statpredict.core.spec import Spec
-from statpredict.models.given import linear_model
+from statpredict.models.families import Options
+from statpredict.models.given import GivenTask, linear_model
 from statpredict.models.losses import Loss, Priors
 from statpredict.models.model import Model
-from statpredict.models.options import Options
 from statpredict.service import models, updating
 from statpredict.tables.labels import ClassLabel
-from statpredict.tables.table import Label, TaskName
+from statpredict.tables.shapes import TaskName
+from statpredict.tables.table import Label
 
 router = router_for("Models")
 deletions = router_for("Deleting")
@@ -70,7 +71,7 @@ class GivenModel(Spec):
 
     name: NewName
     distribution: Distribution | None = None
-    task: Literal["regression", "classification"] | None = None
+    task: GivenTask | None = None
     coefficients: list[list[Number]] | list[Number] | None = None
     """One row for a regression or two classes (the log-odds); otherwise one row a class."""
     intercept: list[Number] | Number | None = None

@@ -8,7 +8,8 @@ from typing import Annotated, Any
 from fastapi import Path, Query, Response
 from fastapi.concurrency import run_in_threadpool
 
-from statpredict.api.http.routing import TheService, router_for, validated
+from statpredict.api.http.routing import TheService, router_for
+from statpredict.api.http.validation import validated
 from statpredict.api.routes.parameters import Ref, example
 from statpredict.bayes.distributions import Distribution
 from statpredict.core.spec import Spec

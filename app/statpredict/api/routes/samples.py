@@ -9,7 +9,6 @@ from statpredict.api.http.routing import TheService, router_for
 from statpredict.api.http.rows import (
     GIVES_CSV,
     TAKES_CSV,
-    Answers,
     Ids,
     RowsBody,
     Table,
@@ -19,6 +18,7 @@ from statpredict.api.http.rows import (
 )
 from statpredict.api.routes import examples
 from statpredict.api.routes.parameters import Name, example
+from statpredict.prediction import Answers
 from statpredict.service import samples
 from statpredict.tables.batch import Batch
 from statpredict.tables.table import SampleId

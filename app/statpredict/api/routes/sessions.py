@@ -12,12 +12,13 @@ from statpredict.api.routes import examples
 from statpredict.api.routes.models import ModelView
 from statpredict.api.routes.parameters import Cursor, Name, NewName, PageSize, Seed, example
 from statpredict.core.spec import Spec
+from statpredict.models.families import Options
 from statpredict.models.losses import Loss
-from statpredict.models.options import Options
 from statpredict.service import fitting, sessions
 from statpredict.tables.labels import ClassLabel
 from statpredict.tables.schema import Kind, Schema
-from statpredict.tables.table import Label, TaskName
+from statpredict.tables.shapes import TaskName
+from statpredict.tables.table import Label
 
 router = router_for("Sessions")
 fits = router_for("Fitting")

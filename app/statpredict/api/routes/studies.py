@@ -22,8 +22,9 @@ from statpredict.api.routes.study_views import (
 from statpredict.bayes.distributions import Distribution
 from statpredict.core.spec import Spec
 from statpredict.errors import Invalid
+from statpredict.models.families import Options
+from statpredict.models.families.options import Count
 from statpredict.models.losses import Loss
-from statpredict.models.options import Count, Options
 from statpredict.models.selection.validation import LEAST_TO_VALIDATE
 from statpredict.service import studies
 from statpredict.service.jobs.job import Work
@@ -63,7 +64,7 @@ class SamplesRequest(StudyRequest):
 
 class CompareRequest(SamplesRequest, RowsBody):
     models: Models | None = None
-    """By default, a spread of all four families."""
+    """By default, each family's usual candidates."""
     folds: Folds = None
     refs: Refs | None = None
     """Fitted versions to compare on the new rows `x` and `y`, in place of a session."""

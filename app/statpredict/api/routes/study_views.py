@@ -4,8 +4,8 @@ from typing import Literal
 
 from statpredict.api.http.replies import View
 from statpredict.api.routes.distributions import EstimateView
+from statpredict.models.families import Options
 from statpredict.models.losses import Loss
-from statpredict.models.options import Options
 from statpredict.studies.verdict import Verdict
 
 

@@ -5,14 +5,16 @@ from typing import Annotated
 from fastapi import Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 
+from statpredict.api.http.bodies import charset_of
 from statpredict.api.http.replies import View, json_reply
-from statpredict.api.http.routing import TheService, charset_of, router_for
+from statpredict.api.http.routing import TheService, router_for
 from statpredict.api.routes import examples
 from statpredict.api.routes.parameters import example
 from statpredict.core.limits import Limits
 from statpredict.tables.batch import CsvFile
 from statpredict.tables.schema import Kind
-from statpredict.tables.table import Label, TaskName
+from statpredict.tables.shapes import TaskName
+from statpredict.tables.table import Label
 
 router = router_for("Tables")
 

@@ -66,6 +66,10 @@ class RegressionLaw(Predictor):
     def degree(self) -> int:
         """The mean's degree as a polynomial."""
 
+    @property
+    def polynomial_degree(self) -> int:
+        return self.degree
+
     @abstractmethod
     def slack(self, x: Matrix) -> Vector:
         """How far rounding can move the mean at each point."""

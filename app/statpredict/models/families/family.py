@@ -4,12 +4,12 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Generic, TypeVar
+from typing import ClassVar, Generic, TypeVar
 
 import numpy as np
 
 from statpredict.core.arrays import Indices, Matrix, Vector
-from statpredict.models.options import FamilyOptions
+from statpredict.models.families.options import FamilyOptions
 from statpredict.models.predictor import Predictor
 from statpredict.tables.encoding.columns import Columns
 from statpredict.tables.table import Label
@@ -60,7 +60,56 @@ class Fitted(Generic[Chosen]):
     """The class priors that the outputs assume, where they are not the design's shares."""
 
 
+@dataclass(frozen=True)
+class Tags:
+    """What a family can do. Callers read these, and never test which family they have."""
+
+    regression: bool = True
+    """It predicts numbers as well as classes."""
+    weights_count_copies: bool = True
+    """A row of weight 2 gives the same fit as that row sent twice."""
+    pictures: tuple[str, ...] = ()
+    """The pictures that it has besides those of its task."""
+
+
 class Family(ABC, Generic[Chosen]):
+    """A kind of model: its options, how it is fitted, and what that costs."""
+
+    options_type: type[Chosen]
+    title: ClassVar[str]
+    """Its name as a heading, such as "Linear"."""
+    noun: ClassVar[str]
+    """Its name in a sentence, such as "a linear model"."""
+    tags: ClassVar[Tags] = Tags()
+    form_options: ClassVar[tuple[str, ...]] = ()
+    """The options that change which functions it can fit, and so are named with it."""
+    fitting_modules: ClassVar[tuple[str, ...]] = ()
+    """Modules that it imports only within a fit, so that the server does not load their kernels."""
+
+    @property
+    def kind(self) -> str:
+        return self.defaults.kind
+
+    @property
+    def defaults(self) -> Chosen:
+        return self.options_type.model_validate({})
+
+    def in_words(self, options: Chosen) -> str:
+        """Such as "a linear model with degree 2"."""
+        forms = options.model_dump(include=set(self.form_options), exclude_defaults=True)
+        return self.noun + "".join(f" with {name} {value!r}" for name, value in forms.items())
+
+    def default_candidates(self, size: Size) -> list[Chosen]:
+        """What to try on samples of this size when no model is named, simplest first."""
+        return [self.defaults]
+
+    def unregularised(self, options: Chosen) -> Chosen | None:
+        """The options whose fit on endless samples is the best model of this form.
+
+        None for a nonparametric family, whose form grows with the samples.
+        """
+        return None
+
     @abstractmethod
     def fit(self, design: Design, options: Chosen) -> Fitted[Chosen]:
         """Fit one of `candidates`, or options that hold no "auto"."""

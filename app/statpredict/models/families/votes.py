@@ -46,12 +46,6 @@ def are_counts(values: Vector) -> bool:
     return bool(((values > 0) & (values <= LARGEST_TOTAL / max(len(values), 1))).all())
 
 
-def relative(weights: Vector, least: float = 1e-100) -> Vector:
-    """Weights scaled to under 1 by a power of two, which is exact, and kept from vanishing."""
-    scaled: Vector = np.ldexp(weights, -np.frexp(weights.max())[1])
-    return np.maximum(scaled, least)
-
-
 def prior_votes(design: Design, smoothing: float) -> Vector:
     """The m·πₖ votes that each class starts with; empty for a regression."""
     if not design.classes:

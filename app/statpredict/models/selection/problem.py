@@ -9,9 +9,9 @@ from statpredict.core.arrays import Mask
 from statpredict.core.limits import Limits
 from statpredict.errors import Conflict
 from statpredict.models.encoded import Encoded
+from statpredict.models.families import Options
 from statpredict.models.families.family import Size
 from statpredict.models.losses import Loss
-from statpredict.models.options import Options
 from statpredict.models.selection.folds import Grouping, group_samples
 from statpredict.models.tasks import TASKS, Task
 from statpredict.tables.encoding.blueprint import Blueprint, learn_blueprint
@@ -53,9 +53,12 @@ class Problem:
     def check(self, options: Options) -> None:
         """Refuse a fit that does not apply or is too large, before any row is encoded."""
         self.task.check_options(options)
+        self.task.check_size(self.size, options, self.spec.limits)
+
+    @property
+    def size(self) -> Size:
         width, outputs = len(self.blueprint.columns.names), self.task.n_outputs(self.classes)
-        size = Size(len(self.samples.x.values), width, outputs)
-        self.task.check_size(size, options, self.spec.limits)
+        return Size(len(self.samples.x.values), width, outputs)
 
     @cached_property
     def rows(self) -> Encoded:

@@ -7,8 +7,8 @@ import numpy as np
 from statpredict.models.averages import mean_loss
 from statpredict.models.encoded import Encoded
 from statpredict.models.evaluation import encode
+from statpredict.models.families import Options
 from statpredict.models.model import Model
-from statpredict.models.options import Options
 from statpredict.models.selection.conformal import Calibration
 from statpredict.models.selection.folds import FoldChoice
 from statpredict.models.selection.problem import Problem, ProblemSpec
@@ -40,9 +40,8 @@ def train(
     """The whole job of a fit: tune, validate, fit on everything and measure."""
     problem = Problem(samples, spec)
     problem.check(options)
+    model, validation = fit(problem, options, validate and can_validate(problem), folds)
     baseline = problem.task.baseline(problem.rows, spec.loss)
-    validate = validate and can_validate(problem)
-    model, validation = fit(problem, options, validate, folds)
     model = _scored(problem, model, None if validation is None else validation.calibration)
     notes = (*model.notes, *_data_notes(problem, options))
     if validation is None:
@@ -59,7 +58,10 @@ def train(
 def fit(
     problem: Problem, options: Options, validate: bool = False, folds: FoldChoice = None
 ) -> tuple[Model, Validation | None]:
-    """A model with its "auto" options chosen, but none of its losses filled in."""
+    """A model with its "auto" options chosen, but none of its losses filled in.
+
+    The caller has checked that the options apply and are within the limits.
+    """
     candidates = candidates_for(problem, options)
     crossed = CrossValidation(problem, candidates, folds) if validate or candidates[1:] else None
     chosen = crossed.best() if crossed else candidates[0]

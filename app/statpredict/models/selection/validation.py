@@ -7,7 +7,7 @@ import numpy as np
 from statpredict.core.arrays import Indices, Matrix, Vector
 from statpredict.core.parallel import report_progress
 from statpredict.models.averages import mean_loss, standard_error
-from statpredict.models.options import Options
+from statpredict.models.families import Options
 from statpredict.models.selection.conformal import Calibration
 from statpredict.models.selection.folds import DEFAULT_FOLDS, FoldChoice, Parts, Split, draw_folds
 from statpredict.models.selection.problem import Problem
@@ -55,7 +55,6 @@ def _has_enough(problem: Problem, weights: Vector, least: int, groups: int) -> b
 
 
 def candidates_for(problem: Problem, options: Options) -> list[Options]:
-    problem.check(options)
     if not options.automatic or not can_tune(problem):
         return [options.plain()]
     return problem.task.candidates(problem.rows, options, problem.spec.loss)

@@ -9,5 +9,5 @@ from statpredict.models.tasks.task import Task
 __all__ = ["TASKS", "Task"]
 
 TASKS: dict[str, Task] = {
-    task.name: task for task in (Regression(), Classification(), Ranking(), SequenceLabelling())
+    task.name: task for task in (Classification(), Regression(), Ranking(), SequenceLabelling())
 }

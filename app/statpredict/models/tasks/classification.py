@@ -11,15 +11,15 @@ from statpredict.core.arrays import Indices, Matrix, Vector
 from statpredict.errors import Invalid
 from statpredict.models.decision import Rule, log_probabilities
 from statpredict.models.encoded import Encoded
-from statpredict.models.families import FAMILIES
+from statpredict.models.families import FAMILIES, Options
 from statpredict.models.families.family import Design, Fitted
 from statpredict.models.losses import ZERO_ONE, Loss
 from statpredict.models.metrics import confusion_matrix, confusion_metrics, probability_metrics
 from statpredict.models.model import Model
-from statpredict.models.options import Options
 from statpredict.models.predictor import Contrast
 from statpredict.models.selection.conformal import thresholds_at
-from statpredict.models.tasks.task import Assessment, PredictOptions, Reply, Task, Trial
+from statpredict.models.tasks.task import Assessment, PredictOptions, Task, Trial
+from statpredict.prediction import Decided
 from statpredict.tables.labels import listed
 
 # The log-odds against a class that a fold never saw: no loss can make up for it.
@@ -30,6 +30,7 @@ class Classification(Task):
     name = "classification"
     default_loss = ZERO_ONE
     loss_kinds = ("zero_one", "cost_matrix", "binary_costs")
+    pictures = ("regions", "margins", "confusion")
 
     def strata(self, rows: Encoded) -> Indices:
         return rows.truth
@@ -58,11 +59,11 @@ class Classification(Task):
 
     def answer(
         self, model: Model, outputs: Matrix, asked: PredictOptions, rows: Encoded | None
-    ) -> Reply:
+    ) -> Decided:
         truth = None if rows is None else known_truth(model, rows)
         rule = model.rule(asked.loss, asked.priors)
         choice, _, probabilities, confidence, score, risk, margin = rule.decide(outputs, truth)
-        reply = {
+        reply: Decided = {
             "classes": model.classes,
             "prediction": model.labels[choice].tolist(),
             "probabilities": probabilities,
@@ -91,7 +92,7 @@ class Classification(Task):
 
     def explain(
         self, model: Model, outputs: Matrix, asked: PredictOptions, rows: Encoded
-    ) -> list[Reply]:
+    ) -> list[dict[str, Any]]:
         """Explains the score with two classes, and otherwise the confidence."""
         rule = model.rule(asked.loss, asked.priors)
         decisions = rule.decide(outputs)

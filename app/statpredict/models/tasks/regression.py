@@ -9,14 +9,14 @@ from statpredict.core.arrays import Matrix, Vector
 from statpredict.errors import Invalid
 from statpredict.models.decision import require_moderate
 from statpredict.models.encoded import Encoded
-from statpredict.models.families import FAMILIES
+from statpredict.models.families import FAMILIES, Options
 from statpredict.models.families.family import Design, Fitted
 from statpredict.models.losses import SQUARED, Loss
 from statpredict.models.metrics import regression_metrics, variance
 from statpredict.models.model import Model
-from statpredict.models.options import Options
 from statpredict.models.selection.conformal import thresholds_at
-from statpredict.models.tasks.task import Assessment, PredictOptions, Reply, Task, Trial
+from statpredict.models.tasks.task import Assessment, PredictOptions, Task, Trial
+from statpredict.prediction import Decided
 from statpredict.tables.schema import Schema
 from statpredict.tables.table import Label, Samples
 
@@ -28,12 +28,7 @@ class Regression(Task):
     name = "regression"
     default_loss = SQUARED
     loss_kinds = ("squared",)
-
-    def check_options(self, options: Options) -> None:
-        if options.kind == "generative":
-            raise Invalid(
-                "A generative model needs classes; for regression use linear, knn or tree."
-            )
+    pictures = ("fit",)
 
     def classes(self, schema: Schema, samples: Samples) -> tuple[Label, ...]:
         return ()
@@ -62,9 +57,9 @@ class Regression(Task):
 
     def answer(
         self, model: Model, outputs: Matrix, asked: PredictOptions, rows: Encoded | None
-    ) -> Reply:
+    ) -> Decided:
         prediction = _prediction(outputs, asked)
-        reply: Reply = {"prediction": prediction}
+        reply: Decided = {"prediction": prediction}
         if rows is not None and rows.labelled:
             reply["residual"] = rows.targets - prediction
         if asked.level is not None:
@@ -82,7 +77,7 @@ class Regression(Task):
 
     def explain(
         self, model: Model, outputs: Matrix, asked: PredictOptions, rows: Encoded
-    ) -> list[Reply]:
+    ) -> list[dict[str, Any]]:
         return model.predictor.explain(rows.x, rows.columns, (), None)
 
 

@@ -1,15 +1,17 @@
 """What the tasks whose answers have many parts share."""
 
 from statpredict.errors import Invalid
-from statpredict.models.options import GenerativeOptions, Options
+from statpredict.models.families import Options
 from statpredict.models.tasks.task import PredictOptions, Task
 
 
 class StructuredTask(Task):
+    pictures = ("confusion",)
     bytes_an_output = 128  # Decoding has arrays of its own.
 
     def check_options(self, options: Options) -> None:
-        if isinstance(options, GenerativeOptions) and options.priors is not None:
+        super().check_options(options)
+        if options.own_priors is not None:
             raise self._only_for("classification", "priors")
 
     def check_predict_options(self, asked: PredictOptions) -> None:

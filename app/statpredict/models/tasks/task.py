@@ -9,20 +9,19 @@ from statpredict.core.limits import Limits
 from statpredict.core.packing import require
 from statpredict.errors import Conflict, Invalid
 from statpredict.models.encoded import Encoded, labels_present
-from statpredict.models.families import FAMILIES
-from statpredict.models.families.family import Fitted, Size
+from statpredict.models.families import FAMILIES, Options
+from statpredict.models.families.family import Family, Fitted, Size
 from statpredict.models.losses import Loss, Priors
 from statpredict.models.model import Model
-from statpredict.models.options import Options
+from statpredict.prediction import Decided
 from statpredict.tables.labels import listed
 from statpredict.tables.schema import Schema, check_label_case, order_classes
-from statpredict.tables.table import Label, Samples, TaskName
-
-Reply = dict[str, Any]
+from statpredict.tables.shapes import SHAPES, SampleShape, TaskName
+from statpredict.tables.table import Label, Samples
 
 
 class PredictOptions(NamedTuple):
-    """What one request asks for, where it differs from the model's own."""
+    """A request's own loss, priors and coverage level. None leaves the model's in force."""
 
     loss: Loss | None = None
     priors: Priors | None = None
@@ -52,8 +51,23 @@ class Task(ABC):
     name: ClassVar[TaskName]
     default_loss: ClassVar[Loss]
     loss_kinds: ClassVar[tuple[str, ...]]
+    pictures: ClassVar[tuple[str, ...]]
+    """The pictures that a model of any family has."""
     bytes_an_output: ClassVar[int] = 64
     """What answering takes: the output, a probability and about 20 characters, twice."""
+
+    @property
+    def shape(self) -> SampleShape:
+        return SHAPES[self.name]
+
+    def takes(self, family: Family[Any]) -> bool:
+        return family.tags.regression or not self.shape.numeric
+
+    def pictures_of(self, options: Options | None) -> tuple[str, ...]:
+        """The pictures of a model that was fitted with these options, or given."""
+        if options is None or self.shape.is_structured:
+            return self.pictures
+        return self.pictures + FAMILIES[options.kind].tags.pictures
 
     def check_loss(self, loss: Loss) -> None:
         if loss.kind not in self.loss_kinds:
@@ -66,8 +80,14 @@ class Task(ABC):
         if asked.loss is not None:
             self.check_loss(asked.loss)
 
-    def check_options(self, options: Options) -> None:  # noqa: B027
+    def check_options(self, options: Options) -> None:
         """Refuse options that do not apply to the task."""
+        if not self.takes(family := FAMILIES[options.kind]):
+            *others, last = [kind for kind, other in FAMILIES.items() if self.takes(other)]
+            raise Invalid(
+                f"{family.noun[0].upper()}{family.noun[1:]} needs classes; "
+                f"for {self.name} use {', '.join(others)} or {last}."
+            )
 
     def check_model(self, model: Model) -> None:
         """`require` that a model read from a file is one of this task."""
@@ -120,8 +140,8 @@ class Task(ABC):
     @abstractmethod
     def answer(
         self, model: Model, outputs: Matrix, asked: PredictOptions, rows: Encoded | None
-    ) -> Reply:
-        """A prediction's reply. `rows` is None for plain unlabelled rows."""
+    ) -> Decided:
+        """The decisions that the outputs lead to. `rows` is None for plain unlabelled rows."""
 
     @abstractmethod
     def losses(self, model: Model, outputs: Matrix, asked: PredictOptions, rows: Encoded) -> Vector:
@@ -134,5 +154,5 @@ class Task(ABC):
 
     def explain(
         self, model: Model, outputs: Matrix, asked: PredictOptions, rows: Encoded
-    ) -> list[Reply]:
+    ) -> list[dict[str, Any]]:
         raise Invalid(f"Explanations are for regression and classification, not {self.name}.")

@@ -93,7 +93,7 @@ def draw_confusion(context: PlotContext) -> Figure:
     assert counts is not None
     wrong = float(counts[~np.eye(len(counts), dtype=bool)].sum() / counts.sum())
     notes = _verdict(context, wrong, len(rows.samples))
-    if model.task in ("ranking", "sequence"):
+    if model.shape.is_structured:
         notes.append(f"Each place in a {model.task} is counted.")
     caption = context.caption("Confusion matrix", *notes)
     return confusion(caption, rows.classes, counts)

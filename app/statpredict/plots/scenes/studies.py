@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from statpredict.models.options import GenerativeOptions, KnnOptions, LinearOptions, TreeOptions
+from statpredict.models.families import FAMILIES
 from statpredict.plots.canvas import Caption
 from statpredict.plots.losses import (
     STANDARD_ERRORS,
@@ -27,12 +27,6 @@ _MOST_ROWS = 60
 _FAR_BASELINE = 3
 _REACH = f"{STANDARD_ERRORS} standard errors to each side."
 
-_FAMILIES = {
-    "linear": ("linear", LinearOptions()),
-    "knn": ("k-NN", KnnOptions()),
-    "tree": ("tree", TreeOptions()),
-    "generative": ("generative", GenerativeOptions()),
-}
 _LOSSES = {
     "zero_one": "error rate",
     "squared": "mean squared error",
@@ -143,13 +137,13 @@ def _name(model: str | dict[str, Any]) -> str:
     """A version's ref, or a family with the options that differ from its defaults."""
     if isinstance(model, str):
         return label(model, 44)
-    family, defaults = _FAMILIES[model["kind"]]
+    family = FAMILIES[model["kind"]]
     options = [
         _option(name, value)
         for name, value in model.items()
-        if value != (default := getattr(defaults, name)) and (value or default is not None)
+        if value != (default := getattr(family.defaults, name)) and (value or default is not None)
     ]
-    return label(", ".join([family, *options]), 48)
+    return label(", ".join([family.title, *options]), 48)
 
 
 def _option(name: str, value: object) -> str:

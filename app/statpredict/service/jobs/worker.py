@@ -12,20 +12,15 @@ from concurrent.futures import Future, ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import suppress
 from functools import partial
-from importlib import import_module
 from typing import TypeVar
 
 from statpredict.core.cores import keep_libraries_on_one_thread
 from statpredict.core.parallel import progress_listener
 from statpredict.errors import TooLarge, Unavailable
+from statpredict.service.jobs.preload import load_fitting_code
 
 Result = TypeVar("Result")
 
-_NEEDED_FOR_FITS = (
-    "statpredict.models.selection.training",
-    "sklearn.tree",
-    "statpredict.bayes.loss",
-)
 _NICENESS = 10
 
 
@@ -37,7 +32,7 @@ class Worker:
         self.killed = False
         self._executor = ProcessPoolExecutor(1, context, _start, (self.progress,))
         self._pid = self._executor.submit(os.getpid)
-        self._executor.submit(_import_libraries)
+        self._executor.submit(load_fitting_code)
 
     def submit(self, task: Callable[[], Result]) -> Future[Result]:
         """Raises BrokenProcessPool if the process has died."""
@@ -88,8 +83,3 @@ def _end_with_the_server() -> None:
     if server := multiprocessing.parent_process():
         server.join()
         os._exit(1)
-
-
-def _import_libraries() -> None:
-    for name in _NEEDED_FOR_FITS:
-        import_module(name)

@@ -17,7 +17,8 @@ from statpredict.tables.csv.numbers import BOOLEANS, MISSING_TEXTS, NumberReader
 from statpredict.tables.labels import listed
 from statpredict.tables.rows import Rows
 from statpredict.tables.schema import LabelType, Slot
-from statpredict.tables.table import Label, TaskName
+from statpredict.tables.shapes import SampleShape
+from statpredict.tables.table import Label
 from statpredict.tables.text import name_key, quoted, unguard
 
 _TOTAL = re.compile(r"(?:grand |sub)?totals?:?|sum:?", re.IGNORECASE)
@@ -29,19 +30,19 @@ _ZERO_PADDED = re.compile(r"0\d")
 
 class CsvRows(Rows):
     def __init__(
-        self, file: CsvFile, task: TaskName, features: Sequence[str], limits: Limits
+        self, file: CsvFile, shape: SampleShape, features: Sequence[str], limits: Limits
     ) -> None:
         """`features` are those that the session or model knows already."""
         if file.decimal not in (None, ".", ","):
             raise Invalid(f"`decimal` is '.' or ',', not {quoted(file.decimal)}.")
-        if (task == "sequence") != (file.group is not None):
+        if (shape.chained) != (file.group is not None):
             raise Invalid(
                 "`?group=` names the column that marks the chains: a sequence task needs it, and "
                 "no other task takes it."
             )
         options = {"target": file.target, "weight": file.weight, "id": file.id, "group": file.group}
         named = {option: name for option, name in options.items() if name is not None}
-        self._task = task
+        self._shape = shape
         self._grid = read_grid(file, set(map(name_key, (*named.values(), *features))), limits)
         self._numbers = NumberReader(self._grid, file.decimal, self.place)
         self.lines, self.count = self._grid.lines, len(self._grid.lines)
@@ -67,17 +68,17 @@ class CsvRows(Rows):
     def y(self, label_type: LabelType | None, classes: Sequence[Label]) -> object:
         if "target" not in self._roles:
             return None
-        if self._task == "regression":
+        if self._shape.numeric:
             return self._read_numbers("target")
         codes, texts = distinct_texts(self._roles["target"])
         parts = [
-            [part.strip() for part in text.split(">")] if self._task == "ranking" else [text]
+            [part.strip() for part in text.split(">")] if self._shape.ranked else [text]
             for text in map(unguard, texts)
         ]
         missing = MISSING_TEXTS.difference(classes)
         typed = _type_labels(set(chain.from_iterable(parts)) - missing, label_type)
         distinct: list[Any] = [list(map(typed.get, some)) for some in parts]
-        if self._task != "ranking":
+        if not self._shape.ranked:
             distinct = [label for (label,) in distinct]
         y = list(map(distinct.__getitem__, codes.tolist()))
         if self.lengths is None:

@@ -33,10 +33,6 @@ class Feature:
             require(len(self.codes) == count >= 2, "two or more categories, all distinct")
             require(self.fill in self.categories, "a fill that is one of the categories")
 
-    @property
-    def has_pool(self) -> bool:
-        return bool(self.pool)
-
     @cached_property
     def codes(self) -> dict[str, int]:
         """Each category's place, by its key. The pool comes last."""

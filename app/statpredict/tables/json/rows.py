@@ -14,18 +14,19 @@ from statpredict.tables.batch import Batch, Chains
 from statpredict.tables.cells import LARGEST, NUMBER_TYPES, Column, read_column
 from statpredict.tables.rows import Rows
 from statpredict.tables.schema import LabelType, Slot
-from statpredict.tables.table import Label, TaskName, row_place
+from statpredict.tables.shapes import SampleShape
+from statpredict.tables.table import Label, row_place
 from statpredict.tables.text import name_key, quoted
 
 
 class JsonRows(Rows):
-    def __init__(self, batch: Batch, task: TaskName, width: int | None) -> None:
+    def __init__(self, batch: Batch, shape: SampleShape, width: int | None) -> None:
         """`width` is what arrays should have, which tells the odd row of a ragged batch."""
         self._batch = batch
         x = batch.x
         if isinstance(x, np.ndarray | Chains):
             values, lengths = (x.rows, x.lengths) if isinstance(x, Chains) else (x, None)
-            suits_task = (task == "sequence") == (lengths is not None)
+            suits_task = (shape.chained) == (lengths is not None)
             if suits_task and values.ndim == 2 and values.size and _in_range(values):
                 self.matrix = np.ascontiguousarray(values, dtype=np.float64)
                 self.lengths, (self.count, self.width) = lengths, values.shape
@@ -33,7 +34,7 @@ class JsonRows(Rows):
             x = x.tolist()
         if not isinstance(x, list) or not x:
             raise Invalid(f"`x` must be a list of one or more rows, not {quoted(x)}.")
-        self._rows: list[Any] = self._unchain(x) if task == "sequence" else x
+        self._rows: list[Any] = self._unchain(x) if shape.chained else x
         self.count = len(self._rows)
         if self._row_type() is dict:
             self._read_objects()

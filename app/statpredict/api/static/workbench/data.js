@@ -1,5 +1,6 @@
 // The first step: which source of data is on show.
 
+import { loadCatalog } from "./catalog.js";
 import { byId } from "./dom.js";
 import { suggestName } from "./draw.js";
 import { open, refresh, step } from "./sessions.js";
@@ -34,6 +35,7 @@ export function start() {
   const name = location.hash.slice(1);
   show(name ? "saved" : "upload");
   step.run(async (api) => {
+    await loadCatalog();
     await refresh();
     if (name) await open(api, name);
   });

@@ -1,5 +1,6 @@
 // What would help most: more data, another model or better features.
 
+import { hasSingleAnswers } from "./catalog.js";
 import { byId, items, onSubmit, showPicture } from "./dom.js";
 import { choose, fit } from "./fit.js";
 import { choice, diagnosis, session } from "./state.js";
@@ -19,7 +20,7 @@ function diagnosing() {
   return { method: "POST", path: "/v1/studies/diagnose", json };
 }
 
-const applies = () => ["classification", "regression"].includes(session.value.task);
+const applies = () => hasSingleAnswers(session.value.task);
 
 function preview() {
   if (applies() && !step.busy) step.preview(diagnosing());

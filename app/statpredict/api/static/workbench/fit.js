@@ -1,34 +1,42 @@
 // Choosing a model and fitting it.
 
+import { families } from "./catalog.js";
 import { byId, element, onSubmit } from "./dom.js";
+import { optionFields, optionValue } from "./options.js";
 import { choice, model, session } from "./state.js";
 import { Step } from "./step.js";
 import { count, lossName } from "./words.js";
 
 const step = new Step("fit");
 const form = byId("fit").querySelector("form");
-const { kind } = form.elements;
 /** What the form was filled from. It may hold options that have no field. */
 let preset;
+const fields = () => byId("options").querySelectorAll("[name]");
 
 export function choose(options) {
   preset = options;
-  form.reset();
-  kind.value = options.kind;
-  for (const field of form.elements[options.kind].elements) field.value = options[field.name] ?? "";
+  form.elements.kind.value = options.kind;
+  byId("options").replaceChildren(...optionFields(families.get(options.kind)));
+  for (const field of fields()) {
+    field.value = options[field.name] ?? "";
+    if (field.selectedIndex < 0) field.selectedIndex = 0;
+  }
   readForm();
 }
 
-/** Numbers go as numbers. The server judges any other text, such as "auto". */
 function readForm() {
-  const chosen = preset.kind === kind.value ? { ...preset } : { kind: kind.value };
-  for (const { name, value } of form.elements[kind.value].elements) {
-    if (!value.trim()) delete chosen[name];
-    else chosen[name] = Number.isFinite(Number(value)) ? Number(value) : value.trim();
+  const chosen = { ...preset };
+  for (const { name, value } of fields()) {
+    if (value.trim()) chosen[name] = optionValue(value.trim());
+    else delete chosen[name];
   }
-  for (const { value } of kind) form.elements[value].hidden = value !== kind.value;
   choice.set(chosen);
   step.preview(fitting());
+}
+
+function kindButton({ kind, title, tasks }, task) {
+  const input = { type: "radio", name: "kind", value: kind, disabled: !tasks.includes(task) };
+  return element("label", {}, element("input", input), title);
 }
 
 function fitting() {
@@ -51,10 +59,11 @@ session.watch(({ name, task, n_samples, loss, model: options }) => {
     element("strong", {}, name),
     `: ${task} on ${count(n_samples, "sample")}, judged by ${lossName(loss)}.`,
   );
-  form.querySelector("[value=generative]").disabled = task === "regression";
+  byId("kinds").replaceChildren(...[...families.values()].map((one) => kindButton(one, task)));
   choose(options);
   step.reveal();
 });
 
-form.oninput = readForm;
+form.oninput = ({ target }) =>
+  target.name === "kind" ? choose({ kind: target.value }) : readForm();
 onSubmit(form, fit);

@@ -1,5 +1,6 @@
 // The pictures that suit the model.
 
+import { families, hasOneClass, hasSingleAnswers, tasks } from "./catalog.js";
 import { Costs } from "./costs.js";
 import { byId, element, onSubmit, options, showPicture } from "./dom.js";
 import { model, session } from "./state.js";
@@ -10,22 +11,11 @@ const form = byId("pictures").querySelector("form");
 const { x, y } = form.elements;
 const costs = new Costs(form, "Draw it under other costs");
 const image = byId("picture");
-const TITLES = {
-  regions: "Regions",
-  fit: "Fit",
-  margins: "Margins",
-  confusion: "Confusion",
-  tree: "Tree",
-};
-const BY_TASK = {
-  classification: ["regions", "margins", "confusion"],
-  regression: ["fit"],
-  sequence: ["confusion"],
-};
+const title = (plot) => plot[0].toUpperCase() + plot.slice(1);
 
 function plotsFor({ task, model: { kind } }) {
-  const hasTree = kind === "tree" && (task === "classification" || task === "regression");
-  return [...(BY_TASK[task] ?? []), ...(hasTree ? ["tree"] : [])];
+  const own = (hasSingleAnswers(task) && families.get(kind)?.pictures) || [];
+  return [...tasks.get(task).pictures, ...own];
 }
 
 function draw() {
@@ -43,7 +33,7 @@ function draw() {
   step.run(async (api) => {
     const path = `/v1/models/${ref}/plots/${plot}`;
     showPicture(image, await api.send({ path, query, saveAs: `${plot}.svg` }));
-    image.alt = `${TITLES[plot]} of ${ref}`;
+    image.alt = `${title(plot)} of ${ref}`;
   });
 }
 
@@ -57,13 +47,13 @@ model.watch((shown) => {
         "label",
         {},
         element("input", { type: "radio", name: "plot", value, checked: !at }),
-        TITLES[value],
+        title(value),
       ),
     ),
   );
   for (const menu of [x, y])
     menu.replaceChildren(new Option("automatic", ""), ...options(shown.features));
-  costs.reset(shown.task === "classification" ? shown.classes : null, shown.loss);
+  costs.reset(hasOneClass(shown.task) ? shown.classes : null, shown.loss);
   draw();
 });
 

@@ -1,6 +1,7 @@
 // Trying the model on one row.
 
 import { send } from "./api.js";
+import { hasOneClass, tasks } from "./catalog.js";
 import { Costs } from "./costs.js";
 import { bar, byId, element, onSubmit, options } from "./dom.js";
 import { model } from "./state.js";
@@ -29,7 +30,7 @@ function predicting() {
   const { ref, task } = model.value;
   const row = Object.fromEntries([...fields].map(([name, input]) => [name, valueOf(input)]));
   const json = {
-    x: [task === "sequence" ? [row] : row],
+    x: [tasks.get(task).shape.chained ? [row] : row],
     loss: costs.loss,
     level: Number(level.value) || undefined,
     unknown: Object.values(row).includes(null) ? "impute" : undefined,
@@ -38,13 +39,13 @@ function predicting() {
 }
 
 /** Starts from the session's first sample, so that there is something to try at once. */
-async function prefill({ name: session }) {
+async function prefill({ name: session, task }) {
   const own = fields;
   const [{ features }, { x }] = await Promise.all([
     send({ path: `/v1/sessions/${session}` }),
     send({ path: `/v1/sessions/${session}/samples`, query: { limit: 1 } }),
   ]);
-  const first = (model.value?.task === "sequence" ? x[0]?.[0] : x[0]) ?? [];
+  const first = (tasks.get(task).shape.chained ? x[0]?.[0] : x[0]) ?? [];
   for (const [name, input] of own) {
     const value = Array.isArray(first) ? first[features.indexOf(name)] : first[name];
     const isFraction = typeof value === "number" && !Number.isInteger(value);
@@ -66,14 +67,14 @@ function show(
     imputed.length && `Filled in: ${imputed.map(([, feature]) => feature).join(", ")}.`,
   ].filter(Boolean);
   const shares =
-    task === "classification" ? classes.map((label, at) => [label, probabilities[0][at]]) : [];
+    hasOneClass(task) ? classes.map((label, at) => [label, probabilities[0][at]]) : [];
   const bars = shares
     .sort((a, b) => b[1] - a[1])
     .slice(0, MOST_BARS)
     .map(([label, low]) =>
       bar({ name: `${label}`, text: percent(low), low, tone: label === answer ? "" : "muted" }),
     );
-  const text = task === "regression" ? number(answer, 4) : [answer].flat().join(" > ");
+  const text = tasks.get(task).shape.numeric ? number(answer, 4) : [answer].flat().join(" > ");
   byId("prediction").replaceChildren(
     element("p", {}, "Prediction: ", element("span", { className: "answer" }, text)),
     ...(bars.length ? [element("dl", { ariaLabel: "Probabilities" }, ...bars)] : []),
@@ -90,7 +91,7 @@ model.watch((shown) => {
   byId("row").replaceChildren(
     ...[...fields].map(([name, input]) => element("label", {}, name, input)),
   );
-  costs.reset(shown.task === "classification" ? shown.classes : null, shown.loss);
+  costs.reset(hasOneClass(shown.task) ? shown.classes : null, shown.loss);
   level.value = "";
   step.run(async () => {
     await prefill(shown);

@@ -1,5 +1,6 @@
 // Data from a CSV file. The server reads it; the page only shows what the server found.
 
+import { hasOneClass, loadCatalog, tasks } from "./catalog.js";
 import { Costs } from "./costs.js";
 import { byId, element, hint, onSubmit, options } from "./dom.js";
 import { guessTarget, looksLikeId } from "./guesses.js";
@@ -18,6 +19,9 @@ export function choose(chosen) {
   byId("table").hidden = true;
   step.run(async (api) => {
     table = await api.send(describing());
+    await loadCatalog();
+    const ofRows = [...tasks.values()].filter(({ shape }) => !shape.chained);
+    task.replaceChildren(...options(ofRows.map((one) => one.name)));
     rows = table.columns.map(featureRow);
     byId("file-size").textContent =
       `${count(table.n_rows, "row")}, ${count(rows.length, "column")}`;
@@ -70,7 +74,7 @@ function takeTarget() {
 }
 
 function takeTask() {
-  costs.reset(task.value === "classification" ? [] : null);
+  costs.reset(hasOneClass(task.value) ? [] : null);
 }
 
 function fetchClasses() {

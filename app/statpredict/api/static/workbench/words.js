@@ -1,6 +1,7 @@
 // Numbers, models and losses in words.
 
-const KINDS = { linear: "Linear", knn: "k-NN", tree: "Tree", generative: "Generative" };
+import { families } from "./catalog.js";
+
 const LOSSES = {
   zero_one: "error rate",
   squared: "mean squared error",
@@ -29,7 +30,7 @@ export function modelName({ kind, degree, l1, k, max_depth, covariance }) {
     max_depth && `depth ≤ ${max_depth}`,
     covariance && `${covariance} covariance`,
   ];
-  return [KINDS[kind] ?? kind, ...details].filter(Boolean).join(", ");
+  return [families.get(kind)?.title ?? kind, ...details].filter(Boolean).join(", ");
 }
 
 export function validated({ validation_loss: loss, standard_error: error }) {

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from statpredict.core.arrays import Matrix, Vector
-from statpredict.models.families.family import Design, Family, Fitted, Size
+from statpredict.models.families.family import Design, Family, Fitted, Size, Tags
 from statpredict.models.families.generative.gaussians import Gaussians, Repairs
 from statpredict.models.families.generative.moments import (
     Moments,
@@ -13,6 +13,7 @@ from statpredict.models.families.generative.moments import (
     is_pooled,
     scatter_shape,
 )
+from statpredict.models.families.generative.options import GenerativeOptions
 from statpredict.models.families.generative.predictor import GenerativePredictor
 from statpredict.models.families.generative.quadratic import (
     CENTER,
@@ -22,7 +23,6 @@ from statpredict.models.families.generative.quadratic import (
     precision_times,
 )
 from statpredict.models.families.linear import LinearPredictor
-from statpredict.models.options import GenerativeOptions
 from statpredict.tables.encoding.columns import Columns
 from statpredict.tables.labels import listed, positions_of
 from statpredict.tables.table import Label
@@ -31,6 +31,21 @@ _SHRINKAGES = (1.0, 0.75, 0.5, 0.25, 0.1, 0.03, 0.01, 0.0)
 
 
 class GenerativeFamily(Family[GenerativeOptions]):
+    options_type = GenerativeOptions
+    title, noun = "Generative", "a generative model"
+    tags = Tags(regression=False)
+    form_options = ("covariance",)
+
+    def default_candidates(self, size: Size) -> list[GenerativeOptions]:
+        return [
+            self.defaults,
+            GenerativeOptions(covariance="diagonal"),
+            GenerativeOptions(covariance="full", shrinkage="auto"),
+        ]
+
+    def unregularised(self, options: GenerativeOptions) -> GenerativeOptions:
+        return options.having(shrinkage=0.0)
+
     def fit(self, design: Design, options: GenerativeOptions) -> Fitted[GenerativeOptions]:
         return _estimate(Moments.empty(options.covariance, design).adding(design), design, options)
 

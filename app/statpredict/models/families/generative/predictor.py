@@ -35,6 +35,10 @@ class GenerativePredictor(Predictor, kind="generative"):
         require(len(self.varying) == self.moments.numeric.sum(), "a flag for each numeric column")
 
     @property
+    def polynomial_degree(self) -> int | None:
+        return self.rule.polynomial_degree
+
+    @property
     def n_columns(self) -> int:
         return self.rule.n_columns
 

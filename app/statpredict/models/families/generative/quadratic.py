@@ -71,6 +71,10 @@ class QuadraticDiscriminant(Predictor):
         require(finite, "finite values")
 
     @property
+    def polynomial_degree(self) -> int | None:
+        return 2
+
+    @property
     def n_columns(self) -> int:
         return int(self.bells.shape[2])
 

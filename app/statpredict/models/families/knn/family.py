@@ -6,18 +6,22 @@ from typing import cast
 import numpy as np
 
 from statpredict.core.arrays import Indices, Matrix, Vector
-from statpredict.models.families.family import Design, Family, Fitted, Size
+from statpredict.models.families.family import Design, Family, Fitted, Size, Tags
+from statpredict.models.families.knn.options import KnnOptions
 from statpredict.models.families.knn.predictor import KnnPredictor
 from statpredict.models.families.knn.tuning import LeaveOneOut
 from statpredict.models.families.knn.voting import Ballots, Casting, gather
 from statpredict.models.families.votes import number_points, prior_votes
-from statpredict.models.options import KnnOptions
 
 CATEGORY_DISTANCE = 2.0
 """Between two categories, once standardised: as between the values of a fair coin."""
 
 
 class KnnFamily(Family[KnnOptions]):
+    options_type = KnnOptions
+    title, noun = "k-NN", "k-NN"
+    tags = Tags(weights_count_copies=False)
+
     def __init__(self, casting: Casting = Ballots.of) -> None:
         """`casting` is how samples vote while k and the scaling are chosen."""
         self._casting = casting

@@ -28,6 +28,11 @@ OutSingles = Annotated[NDArray[np.float32], Layout(np.float32, 2, writable=True)
 Blocks = Annotated[NDArray[np.float32], Layout(np.float32, 3)]
 OutLists = Annotated[NDArray[np.int64], Layout(np.int64, 2, writable=True)]
 
+Space = tuple[Matrix, Indices, Matrix, Vector, Indices, Indices]
+"""The queries and their groups; the points, their scale, counts and owners."""
+Lists = tuple[OutMatrix, OutLists, OutMatrix, OutIndices]
+"""For each query: its heap, the points found, their squared distances, and how many they are."""
+
 EPSILON = 2.0**-52
 FARTHEST = 1e306
 """Squared distances stop here, and tie, rather than overflow."""
@@ -118,20 +123,12 @@ def _box_square(x: Matrix, query: int, boxes: Cube, node: int, scale: Vector) ->
 
 @reordering_kernel
 def search_tree(
-    x: Matrix,
-    groups: Indices,
-    points: Matrix,
-    scale: Vector,
-    counts: Indices,
-    owners: Indices,
-    heap: OutMatrix,
-    found: OutLists,
-    squares: OutMatrix,
-    sizes: OutIndices,
+    space: Space,
+    lists: Lists,
     boxes: Cube,
 ) -> None:
     """Visit the boxes within reach, nearer first. Node n, from 1, has children 2n and 2n + 1."""
-    space, lists = (x, groups, points, scale, counts, owners), (heap, found, squares, sizes)
+    (x, _, points, scale, _, _), (heap, _, _, sizes) = space, lists
     _clear(heap, sizes)
     first_leaf = len(boxes) // 2
     leaf_size = -(-len(points) // first_leaf)
@@ -207,23 +204,15 @@ def _sift(
 
 @reordering_kernel
 def sift_tile(
-    x: Matrix,
-    groups: Indices,
-    points: Matrix,
-    scale: Vector,
-    counts: Indices,
-    owners: Indices,
-    heap: OutMatrix,
-    found: OutLists,
-    squares: OutMatrix,
-    sizes: OutIndices,
+    space: Space,
+    lists: Lists,
     scores: Singles,
     first: int,
     norms: Vector,
     zoom: float,
 ) -> None:
     """Take in the scores of all queries against the block of points that starts at `first`."""
-    space, lists = (x, groups, points, scale, counts, owners), (heap, found, squares, sizes)
+    x, (heap, _, _, sizes) = space[0], lists
     if first == 0:
         _clear(heap, sizes)
     for query in range(len(x)):
@@ -378,7 +367,7 @@ def poll(
         shape = len(x), min(room, len(points))
         found, squares, votes = np.empty(shape, np.int64), np.empty(shape), np.empty(shape)
         if len(boxes):
-            search_tree(x, none, points, scale, counts, none, heap, found, squares, sizes, boxes)
+            search_tree(space, (heap, found, squares, sizes), boxes)
         else:
             z, norms = np.empty((len(x), blocks.shape[1]), np.float32), np.empty(len(x))
             project(x, frame, z, norms)

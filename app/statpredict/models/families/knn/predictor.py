@@ -10,9 +10,10 @@ import numpy as np
 
 from statpredict.core.arrays import Indices, Matrix, Vector
 from statpredict.core.packing import require
+from statpredict.models.averages import relative
 from statpredict.models.families.knn.search import Neighbours, Search
 from statpredict.models.families.knn.voting import Ballots, Voting
-from statpredict.models.families.votes import are_counts, divides, relative
+from statpredict.models.families.votes import are_counts, divides
 from statpredict.models.predictor import Contrast, Predictor
 from statpredict.tables.encoding.columns import Columns
 from statpredict.tables.table import Label

@@ -100,7 +100,7 @@ class Search:
             heap, sizes = np.empty((len(queries), k)), np.empty(len(queries), np.int64)
             lists = heap, np.empty(shape, np.int64), np.empty(shape), sizes
             near = Neighbours(rows[part], *lists, np.empty(shape))
-            self._strategy.run(queries, (own, *self._space, *lists))
+            self._strategy.run((queries, own, *self._space), lists)
             if share_votes(queries, self._grain, self._counts, *lists, near.votes, k, by_distance):
                 again = heap[:, 0] == CROWDED
                 own = own[again] if len(own) else own

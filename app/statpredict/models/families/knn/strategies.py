@@ -8,11 +8,13 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from statpredict.core.arrays import Cube, IndexMatrix, Indices, Matrix, Vector
+from statpredict.core.arrays import Cube, Indices, Matrix, Vector
 from statpredict.models.families.knn.kernels import (
     RUN,
     Blocks,
+    Lists,
     Singles,
+    Space,
     project,
     search_tree,
     sift_tile,
@@ -26,8 +28,6 @@ BLOCK_POINTS = 512
 FRAME_POINTS = 1024
 """About how many points the screen's centre and scale are taken from."""
 
-State = tuple[Indices, Matrix, Vector, Indices, Indices, Matrix, IndexMatrix, Matrix, Indices]
-"""The arguments that both search kernels take after the queries."""
 Structure = tuple[Cube, Blocks, Matrix, float]
 """A tree's boxes and a screen's blocks, frame and zoom, with those not in use left empty."""
 
@@ -76,8 +76,8 @@ class KdTree:
     def cost(self) -> float:
         return 30.0 * self._depth + 60 * 2.2 ** int(self._boxes.shape[2])
 
-    def run(self, x: Matrix, state: State) -> None:
-        search_tree(x, *state, self._boxes)
+    def run(self, space: Space, lists: Lists) -> None:
+        search_tree(space, lists, self._boxes)
 
 
 class Screen:
@@ -105,13 +105,14 @@ class Screen:
     def cost(self) -> float:
         return 0.03 * self._blocks.size
 
-    def run(self, x: Matrix, state: State) -> None:
+    def run(self, space: Space, lists: Lists) -> None:
+        x = space[0]
         z, norms = self._project(x)
         length = self._blocks.shape[2]
         scores = _aligned_zeros((len(x), length))
         for position, block in enumerate(self._blocks):
             np.matmul(z, block, out=scores)
-            sift_tile(x, *state, scores, position * length, norms, self._zoom)
+            sift_tile(space, lists, scores, position * length, norms, self._zoom)
 
     def _project(self, x: Matrix) -> tuple[Singles, Vector]:
         z, norms = np.empty((len(x), x.shape[1] + 1), np.float32), np.empty(len(x))

@@ -5,11 +5,12 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from statpredict.core.arrays import Indices, Matrix, Vector
+from statpredict.models.averages import relative
 from statpredict.models.families.family import Design
+from statpredict.models.families.knn.options import KnnOptions
 from statpredict.models.families.knn.search import Search
 from statpredict.models.families.knn.voting import Ballots, Casting, Voting, gather
-from statpredict.models.families.votes import prior_votes, relative
-from statpredict.models.options import KnnOptions
+from statpredict.models.families.votes import prior_votes
 
 K_GRID = (1, 3, 5, 7, 11, 15, 21, 31, 45, 63, 91, 127, 181, 255)
 QUERIES = 2000

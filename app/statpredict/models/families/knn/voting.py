@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 
 from statpredict.core.arrays import Cube, Indices, Matrix, Vector
+from statpredict.models.averages import relative
 from statpredict.models.families.knn.kernels import poll, tally
 from statpredict.models.families.knn.search import Neighbours, Search
 from statpredict.models.families.knn.strategies import arrangement
-from statpredict.models.families.votes import CsrMatrix, relative, smooth
+from statpredict.models.families.votes import CsrMatrix, smooth
 
 FEWEST_FOR_BATCH = 32
 """The number of queries from which a BLAS product beats a scan for each."""

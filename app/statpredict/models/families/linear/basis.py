@@ -7,9 +7,9 @@ import numpy as np
 
 from statpredict.core.arrays import Mask, Matrix, Vector
 from statpredict.errors import Invalid
+from statpredict.models.families.linear.options import LinearOptions
 from statpredict.models.families.linear.polynomial import Monomials, expand
 from statpredict.models.families.linear.predictor import LinearPredictor
-from statpredict.models.options import LinearOptions
 
 EPSILON = float(np.finfo(np.float64).eps)
 _TINY = 1e-290

@@ -10,9 +10,12 @@ from statpredict.models.families.linear.basis import Basis
 from statpredict.models.families.linear.coordinates import MAX_WHITENED_COLUMNS, Coordinates
 from statpredict.models.families.linear.least_squares import LeastSquares
 from statpredict.models.families.linear.logistic import MAX_NEWTON_WEIGHTS, Logistic
+from statpredict.models.families.linear.options import LinearOptions
 from statpredict.models.families.linear.polynomial import count_products
 from statpredict.models.families.linear.solver import Solution
-from statpredict.models.options import LinearOptions
+
+# Past this many rows × weights², tuning a quadratic model takes longer than all other families.
+_MOST_QUADRATIC_WORK = 5e8
 
 _SEPARABLE = (
     "The features separate some of the training samples perfectly by class, so without a penalty "
@@ -30,6 +33,19 @@ _DEPENDENT = (
 
 
 class LinearFamily(Family[LinearOptions]):
+    options_type = LinearOptions
+    title, noun = "Linear", "a linear model"
+    form_options = ("degree",)
+
+    def default_candidates(self, size: Size) -> list[LinearOptions]:
+        quadratic = LinearOptions(degree=2, l2="auto")
+        weights = self.expanded_columns(size.columns, quadratic) * size.outputs
+        is_affordable = max(size.rows, weights) * weights**2 <= _MOST_QUADRATIC_WORK
+        return [self.defaults, quadratic] if is_affordable else [self.defaults]
+
+    def unregularised(self, options: LinearOptions) -> LinearOptions:
+        return options.having(l1=0.0, l2=0.0)
+
     def fit(self, design: Design, options: LinearOptions) -> Fitted[LinearOptions]:
         return next(_fit_each(design, [options]))
 

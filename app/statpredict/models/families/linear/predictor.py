@@ -47,6 +47,10 @@ class LinearPredictor(Predictor, kind="linear"):
         require(np.isfinite(self.frame).all() and np.isfinite(self.weights).all(), "finite values")
 
     @property
+    def polynomial_degree(self) -> int | None:
+        return self.degree
+
+    @property
     def n_columns(self) -> int:
         return int(self.frame.shape[1])
 

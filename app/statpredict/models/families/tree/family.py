@@ -5,17 +5,22 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from statpredict.core.arrays import Matrix
-from statpredict.models.families.family import Design, Family, Fitted, Size
+from statpredict.models.families.family import Design, Family, Fitted, Size, Tags
 from statpredict.models.families.tree.growing import grow
+from statpredict.models.families.tree.options import TreeOptions
 from statpredict.models.families.tree.pruning import Pruner
 from statpredict.models.families.votes import prior_votes
-from statpredict.models.options import TreeOptions
 
 LEVELS_AN_OCTAVE = 2
 MOST_OCTAVES = 24
 
 
 class TreeFamily(Family[TreeOptions]):
+    options_type = TreeOptions
+    title, noun = "Tree", "a tree"
+    fitting_modules = ("sklearn.tree",)
+    tags = Tags(pictures=("tree",))
+
     def fit(self, design: Design, options: TreeOptions) -> Fitted[TreeOptions]:
         return Fitted(_pruner(design, options).pruned(float(options.prune)), options)
 

@@ -13,10 +13,11 @@ from numpy.typing import NDArray
 
 from statpredict.core.arrays import Indices, Layout, Matrix, OutIndices, OutMatrix, Vector
 from statpredict.core.kernels import kernel
+from statpredict.models.averages import relative
 from statpredict.models.families.family import Design
 from statpredict.models.families.tree.nodes import LEAF, ancestors_among, subtree_ends
-from statpredict.models.families.votes import number_points, relative
-from statpredict.models.options import TreeOptions
+from statpredict.models.families.tree.options import TreeOptions
+from statpredict.models.families.votes import number_points
 
 Ranks = Annotated[NDArray[np.float32], Layout(np.float32, 2)]
 

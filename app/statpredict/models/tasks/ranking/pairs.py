@@ -9,15 +9,15 @@ import numpy as np
 
 from statpredict.core.arrays import Indices, Matrix, Vector
 from statpredict.models.encoded import Encoded
-from statpredict.models.families import FAMILIES
+from statpredict.models.families import FAMILIES, Options
 from statpredict.models.families.family import Design, Fitted
 from statpredict.models.families.generative import GenerativePredictor
 from statpredict.models.families.knn import KnnFamily
+from statpredict.models.families.knn.options import KnnOptions
 from statpredict.models.families.knn.predictor import KnnPredictor
 from statpredict.models.families.knn.voting import Ballots
 from statpredict.models.families.linear import LinearPredictor
 from statpredict.models.losses import Loss
-from statpredict.models.options import KnnOptions, Options, smoothing_of
 from statpredict.models.predictor import Predictor
 from statpredict.models.tasks.ranking.ordering import Precedence, decide, precedence
 from statpredict.models.tasks.ranking.predictors import (
@@ -81,7 +81,7 @@ class Pairs:
 
     def _constants(self, options: Options) -> Vector:
         """Each pair's smoothed log-odds, for those whose order never varies."""
-        return log_odds(np.log(self._counts + smoothing_of(options) / 2))[:, 0]
+        return log_odds(np.log(self._counts + options.pseudo_count / 2))[:, 0]
 
     def _fit_apart(self, options: Options) -> Fitted[Any]:
         family = FAMILIES[options.kind]

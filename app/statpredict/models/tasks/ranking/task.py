@@ -12,12 +12,11 @@ from statpredict.core.limits import Limits
 from statpredict.core.packing import require
 from statpredict.models.averages import mean_loss
 from statpredict.models.encoded import Encoded
-from statpredict.models.families import FAMILIES
+from statpredict.models.families import FAMILIES, Options
 from statpredict.models.families.family import Fitted, Size
 from statpredict.models.losses import KENDALL, Loss
 from statpredict.models.metrics import confusion_matrix
 from statpredict.models.model import Model
-from statpredict.models.options import Options
 from statpredict.models.tasks.ranking.ordering import (
     best_orderings,
     count_pairs,
@@ -27,7 +26,8 @@ from statpredict.models.tasks.ranking.ordering import (
 from statpredict.models.tasks.ranking.pairs import Pairs, ranking_losses, true_precedence
 from statpredict.models.tasks.ranking.predictors import Ranker
 from statpredict.models.tasks.structured import StructuredTask
-from statpredict.models.tasks.task import Assessment, PredictOptions, Reply, Trial
+from statpredict.models.tasks.task import Assessment, PredictOptions, Trial
+from statpredict.prediction import Decided
 from statpredict.tables.table import Label
 
 # For each row and pair: the held-out log-odds of every candidate.
@@ -83,7 +83,7 @@ class Ranking(StructuredTask):
 
     def answer(
         self, model: Model, outputs: Matrix, asked: PredictOptions, rows: Encoded | None
-    ) -> Reply:
+    ) -> Decided:
         truth = true_precedence(rows) if rows is not None and rows.labelled else None
         orderings = decide(outputs, len(model.classes), truth)
         return {

@@ -11,7 +11,7 @@ from statpredict.models.families.linear.basis import Basis
 from statpredict.models.families.linear.coordinates import Coordinates
 from statpredict.models.families.linear.family import resolve_penalties, solution_notes
 from statpredict.models.families.linear.lbfgs import descend, step_units
-from statpredict.models.options import LinearOptions
+from statpredict.models.families.linear.options import LinearOptions
 from statpredict.models.tasks.sequence.decoding import LARGEST_TRANSITION, Messages
 from statpredict.models.tasks.sequence.predictor import ChainPredictor
 from statpredict.models.tasks.sequence.transitions import count_transitions

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import pairwise
 from typing import Any, cast
 
 import numpy as np
@@ -13,18 +12,19 @@ from statpredict.core.packing import require
 from statpredict.models.averages import mean_loss
 from statpredict.models.decision import require_moderate
 from statpredict.models.encoded import Encoded
-from statpredict.models.families import FAMILIES
+from statpredict.models.families import FAMILIES, Options
 from statpredict.models.families.family import Design, Fitted, Size
+from statpredict.models.families.linear.options import LinearOptions
 from statpredict.models.losses import HAMMING, Loss
 from statpredict.models.model import Model
-from statpredict.models.options import LinearOptions, Options, smoothing_of
 from statpredict.models.tasks.classification import Classification, SeenClasses, assess_choices
 from statpredict.models.tasks.sequence import crf
 from statpredict.models.tasks.sequence.decoding import log_marginals, viterbi
 from statpredict.models.tasks.sequence.predictor import ChainPredictor
 from statpredict.models.tasks.sequence.transitions import counted_transitions
 from statpredict.models.tasks.structured import StructuredTask
-from statpredict.models.tasks.task import Assessment, PredictOptions, Reply, Trial
+from statpredict.models.tasks.task import Assessment, PredictOptions, Trial
+from statpredict.prediction import Decided, by_chain
 from statpredict.tables.table import Samples, first_rows
 
 _BY_ROW = Classification()
@@ -65,7 +65,7 @@ class SequenceLabelling(StructuredTask):
         if isinstance(options, LinearOptions):
             return next(crf.fit_each(design, rows.lengths, [options]))
         fitted = FAMILIES[options.kind].fit(design, options)
-        transitions = counted_transitions(design, rows.lengths, smoothing_of(options))
+        transitions = counted_transitions(design, rows.lengths, options.pseudo_count)
         chained = ChainPredictor(fitted.predictor, transitions, np.log(design.class_shares))
         return replace(fitted, predictor=chained, priors=None)
 
@@ -92,18 +92,13 @@ class SequenceLabelling(StructuredTask):
 
     def answer(
         self, model: Model, outputs: Matrix, asked: PredictOptions, rows: Encoded | None
-    ) -> Reply:
+    ) -> Decided:
         assert rows is not None
         marginals = log_marginals(*_chains(model, outputs, rows))
         reply = _BY_ROW.answer(model, marginals, asked, rows)
         if (asked.loss or model.loss).kind == "zero_one":
             reply["prediction"] = model.labels[_choose(model, outputs, asked, rows)].tolist()
-        chains = [slice(*ends) for ends in pairwise([0, *rows.lengths.cumsum().tolist()])]
-        return reply | {
-            name: [values[chain] for chain in chains]
-            for name, values in reply.items()
-            if name != "classes" and values is not None
-        }
+        return by_chain(reply, rows.lengths.tolist())
 
     def losses(self, model: Model, outputs: Matrix, asked: PredictOptions, rows: Encoded) -> Vector:
         return _chain_losses(_choose(model, outputs, asked, rows), rows, asked.loss or model.loss)
@@ -130,7 +125,7 @@ def _sweep(
         for fitted in crf.fit_each(design, lengths, cast(Sequence[LinearOptions], candidates)):
             yield fitted.predictor.outputs(x), cast(ChainPredictor, fitted.predictor).transitions
     else:
-        transitions = counted_transitions(design, lengths, smoothing_of(first))
+        transitions = counted_transitions(design, lengths, first.pseudo_count)
         for outputs in FAMILIES[first.kind].sweep(design, candidates, x):
             yield outputs - np.log(design.class_shares), transitions
 

@@ -1,0 +1,33 @@
+// The fields for a family's options, made from their JSON Schema.
+
+import { element, options } from "./dom.js";
+
+/** A field for each option that one word or number can set. */
+export function optionFields({ options: { properties } }) {
+  return Object.entries(properties)
+    .filter(([name, schema]) => name !== "kind" && forms(schema).every((form) => !form.$ref))
+    .map(([name, schema]) =>
+      element("label", { title: schema.description ?? "" }, schema.title, field(name, schema)),
+    );
+}
+
+/** Numbers and booleans go as such. The server judges any other text, such as "auto". */
+export function optionValue(text) {
+  if (text === "true" || text === "false") return text === "true";
+  return Number.isFinite(Number(text)) ? Number(text) : text;
+}
+
+const forms = (schema) => schema.anyOf ?? [schema];
+
+function field(name, schema) {
+  const placeholder = String(schema.default ?? "default");
+  const choices = forms(schema).map(choicesOf);
+  if (!choices.every(Boolean)) return element("input", { name, placeholder });
+  const others = choices.flat().map(String).filter((choice) => choice !== placeholder);
+  return element("select", { name }, new Option(placeholder, ""), ...options(others));
+}
+
+function choicesOf(form) {
+  if (form.type === "boolean") return [true, false];
+  return form.enum ?? ("const" in form ? [form.const] : null);
+}

@@ -1,0 +1,26 @@
+"""The options of a tree."""
+
+from typing import Annotated, ClassVar, Literal
+
+from pydantic import Field
+
+from statpredict.models.families.options import Auto, Count, FamilyOptions, Smoothing
+
+
+class TreeOptions(FamilyOptions):
+    """A decision tree, grown until its leaves are pure and then pruned."""
+
+    plain_values: ClassVar = {"prune": 0.0}
+
+    kind: Literal["tree"] = "tree"
+    criterion: Literal["gini", "entropy"] = "gini"
+    max_depth: Count | None = Field(default=None, title="Greatest depth")
+    min_samples_leaf: Count = Field(default=1, title="Least samples in a leaf")
+    prune: Annotated[float, Field(ge=0)] | Auto = Field(default="auto", title="Pruning")
+    """The least fall in mean impurity that pays for a leaf; 0 keeps the pure leaves."""
+    smoothing: Smoothing = 1.0
+    """The number of votes given to the class priors."""
+
+    @property
+    def pseudo_count(self) -> float:
+        return self.smoothing

@@ -1,0 +1,16 @@
+"""What job workers need and the server does not. Run as a module, it compiles every kernel."""
+
+from importlib import import_module
+
+
+def load_fitting_code() -> None:
+    from statpredict.models.families import FAMILIES
+
+    of_families = [name for family in FAMILIES.values() for name in family.fitting_modules]
+    for name in ("statpredict.models.selection.training", "statpredict.bayes.loss", *of_families):
+        import_module(name)
+
+
+if __name__ == "__main__":
+    import_module("statpredict.api.main")
+    load_fitting_code()
