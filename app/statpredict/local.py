@@ -47,7 +47,7 @@ class LocalModel:
         # Reading JSON would only give such a matrix back, so it is passed beside the request.
         is_matrix = _is_plain_matrix(x)
         sent = OutgoingRows([] if is_matrix else x, y=y, ids=ids).payload(options)
-        content_type, query = sent.headers["Content-Type"], without_none(sent.query)
+        content_type, query = sent.headers["Content-Type"], list(without_none(sent.query).items())
         request = read_body(PredictRequest, sent.content or b"", content_type, query, _LIMITS)
         batch = request.batch()
         if is_matrix:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from statpredict.core.limits import Limits
-from statpredict.tables.batch import Batch, CsvFile
+from statpredict.tables.batch import Batch, TableFile
 from statpredict.tables.encoding.blueprint import learn_blueprint
 from statpredict.tables.reading import read_samples
 from statpredict.tables.schema import Schema
@@ -13,7 +13,7 @@ LIMITS = Limits()
 
 def read(x, y=None, weights=None, ids=None, *, task="regression", **declared):
     """Without `y`, every JSON row gets a target of its own."""
-    if y is None and not isinstance(x, CsvFile):
+    if y is None and not isinstance(x, TableFile):
         y = list(range(len(x)))
     return read_samples(Batch(x, y, weights, ids), Schema(task, **declared), LIMITS)
 
@@ -23,7 +23,7 @@ def learn(*batch, **declared):
 
 
 def csv(text, target="y", **options):
-    return CsvFile(text.encode(), target=target, **options)
+    return TableFile(text.encode(), target=target, **options)
 
 
 def assert_same_samples(first, second):

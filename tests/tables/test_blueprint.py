@@ -9,7 +9,7 @@ from sklearn.preprocessing import StandardScaler
 from statpredict.core.limits import Limits
 from statpredict.core.packing import pack, unpack
 from statpredict.errors import Invalid, TooLarge
-from statpredict.tables.batch import Batch, CsvFile
+from statpredict.tables.batch import Batch, TableFile
 from statpredict.tables.encoding.blueprint import Blueprint, learn_blueprint
 from statpredict.tables.encoding.feature import Feature
 from statpredict.tables.reading import read_query
@@ -198,12 +198,12 @@ def test_public_tables_as_they_are(shared_data, name, target, left_out, most_err
     header, *lines = (shared_data / f"{name}.csv").read_bytes().splitlines(keepends=True)
     held_out = lines[::4]
     del lines[::4]
-    file = CsvFile(header + b"".join(lines * copies), target)
+    file = TableFile(header + b"".join(lines * copies), target)
     samples, schema = read(file, task="classification")
     blueprint, _ = learn_blueprint(samples, schema, LIMITS)
     assert set(blueprint.inputs) - set(blueprint.names) == left_out
 
-    batch = Batch(CsvFile(header + b"".join(held_out), target))
+    batch = Batch(TableFile(header + b"".join(held_out), target))
     query = read_query(batch, blueprint, "classification", samples.labels)
     model = make_pipeline(StandardScaler(), LogisticRegression())
     model.fit(blueprint.encode(samples.x, None)[0], np.take(samples.labels, samples.codes[:, 0]))
@@ -230,10 +230,10 @@ def test_numbered_ids_are_left_out(name, values, used):
 
 def test_a_renamed_feature_is_refused_and_not_imputed():
     blueprint, _ = learn([{"unit_price": price, "n": 1} for price in (1, None, 3)])
-    for renamed in [[{"Unit Price": 9, "n": 1}], CsvFile(b"UnitPrice,n\n9,1")]:
+    for renamed in [[{"Unit Price": 9, "n": 1}], TableFile(b"UnitPrice,n\n9,1")]:
         with pytest.raises(Invalid, match="lack the model's feature 'unit_price', but have"):
             encode(blueprint, renamed)
-    for absent in [[{"n": 1, "remark": "new"}], CsvFile(b"n,remark\n1,new")]:
+    for absent in [[{"n": 1, "remark": "new"}], TableFile(b"n,remark\n1,new")]:
         assert encode(blueprint, absent)[1] == [(0, "unit_price")]
 
 

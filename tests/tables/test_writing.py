@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from statpredict.tables.batch import CsvFile
+from statpredict.tables.batch import TableFile
 from statpredict.tables.writing import columns_as_csv, samples_as_csv, samples_as_json
 from tests.tables.tabular import assert_same_samples, read
 
@@ -25,7 +25,7 @@ def test_samples_come_back_as_they_were_sent(task):
     assert samples_as_json(samples, schema) == sent
 
     group = "group" if task == "sequence" else None
-    file = CsvFile(samples_as_csv(samples, schema), "y_", "weight", "id", group)
+    file = TableFile(samples_as_csv(samples, schema), "y_", "weight", "id", group)
     assert_same_samples(read(file, task=task, categorical=("code",))[0], samples)
 
 

@@ -11,7 +11,7 @@ DecimalMark = Literal[".", ","]
 
 
 @dataclass(frozen=True)
-class CsvFile:
+class TableFile:
     """A CSV file, and the names of its columns that are not features."""
 
     content: bytes
@@ -38,7 +38,7 @@ class Chains:
 
 class Batch(NamedTuple):
     x: object
-    """Decoded JSON, a float64 matrix, `Chains`, or a `CsvFile`, which holds the other three too."""
+    """Decoded JSON, a float64 matrix, `Chains`, or a `TableFile`, which holds the rest too."""
     y: object = None
     weights: object = None
     ids: object = None

@@ -7,17 +7,17 @@ import numpy as np
 
 from statpredict.core.limits import Limits
 from statpredict.tables.answers import read_labels
-from statpredict.tables.batch import CsvFile
-from statpredict.tables.csv.grid import (
+from statpredict.tables.batch import TableFile
+from statpredict.tables.files.grid import (
     Cells,
     read_grid,
 )
-from statpredict.tables.csv.numbers import MISSING_TEXTS, NumberReader, distinct_texts
-from statpredict.tables.csv.rows import CsvRows
+from statpredict.tables.files.numbers import NumberReader, distinct_texts
+from statpredict.tables.files.rows import FileRows
 from statpredict.tables.schema import Kind, Schema, order_classes
 from statpredict.tables.shapes import SampleShape, TaskName
 from statpredict.tables.table import Label
-from statpredict.tables.text import unguard
+from statpredict.tables.text import MISSING_TEXTS, unguard
 
 _EXAMPLES = 3
 _MOST_CODES = 12
@@ -42,7 +42,7 @@ class Description:
     classes: tuple[Label, ...] | None
 
 
-def describe(file: CsvFile, limits: Limits) -> Description:
+def describe(file: TableFile, limits: Limits) -> Description:
     """The named columns, and the classes of the file's target if it has one."""
     grid = read_grid(file, set(), limits)
     numbers = NumberReader(grid, file.decimal, lambda row: f"Line {grid.lines[row]}")
@@ -72,8 +72,8 @@ def _likely_task(kind: Kind, distinct: list[str], n_rows: int) -> TaskName:
     return "classification" if few and not any(map(_FRACTION.search, distinct)) else "regression"
 
 
-def _classes(file: CsvFile, limits: Limits) -> tuple[Label, ...]:
-    rows = CsvRows(file, SampleShape(), (), limits)
+def _classes(file: TableFile, limits: Limits) -> tuple[Label, ...]:
+    rows = FileRows(file, SampleShape(), (), limits)
     _, labels = read_labels(rows.y(None, ()), rows, SampleShape(), None, ())
     limits.check_classes(len(labels))
     return order_classes(Schema("classification"), labels)

@@ -14,7 +14,7 @@ from statpredict.tables.answers import (
     read_weights,
     require_distinct_ids,
 )
-from statpredict.tables.batch import Batch, CsvFile
+from statpredict.tables.batch import Batch, TableFile
 from statpredict.tables.encoding.blueprint import Blueprint
 from statpredict.tables.encoding.columns import Columns
 from statpredict.tables.json.rows import JsonRows
@@ -78,11 +78,11 @@ def read_query(
 
 
 def _open(batch: Batch, shape: SampleShape, features: Sequence[str], limits: Limits) -> Rows:
-    if not isinstance(batch.x, CsvFile):
+    if not isinstance(batch.x, TableFile):
         return JsonRows(batch, shape, len(features))
-    from statpredict.tables.csv.rows import CsvRows  # pyarrow is slow to import
+    from statpredict.tables.files.rows import FileRows  # pyarrow is slow to import
 
-    return CsvRows(batch.x, shape, features, limits)
+    return FileRows(batch.x, shape, features, limits)
 
 
 def _sample_positions(rows: Rows, schema: Schema) -> Sequence[int | None]:

@@ -52,6 +52,8 @@ class Schema:
     """Whether rows may be arrays: not where objects named the features."""
     keyed: bool = False
     """Whether the first samples came with names, as objects or CSV, and so go out as objects."""
+    id_column: str | None = None
+    """The column that held the ids in a file of samples, and so holds them in later files."""
 
     def __post_init__(self) -> None:
         require_unicode((*self.categorical, *self.ignore), "the feature names")

@@ -7,6 +7,11 @@ from collections.abc import Iterable
 
 from statpredict.errors import Invalid
 
+# How programs write a missing value. Not every case: `Na` is sodium, and `Nan` is a name.
+MISSING_TEXTS = frozenset(
+    ["", "NA", "na", "N/A", "n/a", "#N/A", "NaN", "nan", "NAN", "null", "Null", "NULL"]
+)
+
 _BRIEF = reprlib.Repr()
 _BRIEF.maxstring, _BRIEF.maxlevel = 60, 2
 # What a spreadsheet would run, behind any apostrophes. A lone sign or a number is harmless.

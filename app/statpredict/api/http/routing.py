@@ -9,7 +9,7 @@ from fastapi.concurrency import run_in_threadpool
 from fastapi.routing import APIRoute
 from starlette.datastructures import Headers
 
-from statpredict.api.http.bodies import is_csv, read_body
+from statpredict.api.http.bodies import is_file, read_body, unpacked
 from statpredict.api.http.errors import DOCUMENTED
 from statpredict.errors import Invalid
 from statpredict.service.service import Service
@@ -30,6 +30,15 @@ def router_for(tag: str, prefix: str = "/v1") -> APIRouter:
     return APIRouter(prefix=prefix, tags=[tag], route_class=StrictRoute, responses=DOCUMENTED)
 
 
+async def unpack_body(request: Request) -> None:
+    """From here on, `request.body()` gives the bytes without their `Content-Encoding`."""
+    coding = request.headers.get("content-encoding")
+    if coding and not hasattr(request.state, "unpacked"):
+        limits = request.app.state.service.limits
+        request._body = await run_in_threadpool(unpacked, await request.body(), coding, limits)
+        request.state.unpacked = True
+
+
 class StrictRoute(APIRoute):
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
         handler = super().get_route_handler()
@@ -37,14 +46,19 @@ class StrictRoute(APIRoute):
         body_type: Any = self.body_field and self.body_field.field_info.annotation
 
         async def strictly(request: Request) -> Response:
+            await unpack_body(request)
             if "\0" in request.scope["path"] or b"%00" in request.scope["query_string"]:
                 raise Invalid("The address holds a NUL character.")
-            extra = {k: v for k, v in request.query_params.items() if k not in parameters}
+            extra = [(k, v) for k, v in request.query_params.multi_items() if k not in parameters]
             content_type = request.headers.get("content-type", "")
-            if extra and not (body_type and is_csv(content_type)):
+            if extra and not (body_type and is_file(content_type)):
                 raise Invalid(
-                    f"The query parameter {listed(list(extra))} is not known here"
-                    + (", or needs `Content-Type: text/csv`." if body_type else ".")
+                    f"The query parameter {listed(list(dict(extra)))} is not known here"
+                    + (
+                        ", or needs a file's `Content-Type`, such as `text/csv`."
+                        if body_type
+                        else "."
+                    )
                 )
             if not body_type or not (content := await request.body()):
                 return await handler(request)

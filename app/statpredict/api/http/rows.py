@@ -71,7 +71,7 @@ class PredictRequest(DecisionRequest):
         return PredictOptions(self.loss, self.priors, self.level)
 
 
-class CsvOptions(Spec):
+class FileOptions(Spec):
     target: str | None = None
     """With CSV: the column of labels."""
     weight: str | None = None
@@ -94,7 +94,7 @@ TAKES_CSV: dict[str, Any] = {
             "description": field.description,
             "schema": {"type": "string"},
         }
-        for name, field in CsvOptions.model_fields.items()
+        for name, field in FileOptions.model_fields.items()
     ],
 }
 GIVES_CSV: dict[int | str, dict[str, Any]] = {200: {"content": CSV_TEXT}}

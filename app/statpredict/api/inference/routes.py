@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Body, Path, Request, Response
 
 from statpredict.api.http.replies import json_reply
-from statpredict.api.http.routing import StrictRoute, TheService
+from statpredict.api.http.routing import StrictRoute, TheService, unpack_body
 from statpredict.api.inference import inferring
 from statpredict.api.inference.inputs import JSON_LENGTH_HEADER, describe_inputs, split_body
 from statpredict.api.inference.messages import (
@@ -21,7 +21,6 @@ from statpredict.api.inference.messages import (
 from statpredict.api.inference.outputs import describe_outputs
 from statpredict.api.routes import examples
 from statpredict.api.routes.parameters import Ref, example
-from statpredict.errors import Malformed
 
 
 class TensorRoute(StrictRoute):
@@ -31,9 +30,8 @@ class TensorRoute(StrictRoute):
         handler = super().get_route_handler()
 
         async def with_tensors_apart(request: Request) -> Response:
-            if request.headers.get("content-encoding", "identity") != "identity":
-                raise Malformed("The body is compressed; send it with no Content-Encoding.")
             json_length = dict(request.headers.raw).get(JSON_LENGTH_HEADER.encode())
+            await unpack_body(request)
             request._body, request.state.binary = split_body(await request.body(), json_length)
             return await handler(request)
 

@@ -11,7 +11,7 @@ from statpredict.api.http.routing import TheService, router_for
 from statpredict.api.routes import examples
 from statpredict.api.routes.parameters import example
 from statpredict.core.limits import Limits
-from statpredict.tables.batch import CsvFile
+from statpredict.tables.batch import TableFile
 from statpredict.tables.schema import Kind
 from statpredict.tables.shapes import TaskName
 from statpredict.tables.table import Label
@@ -53,11 +53,11 @@ async def describe_table(
 ) -> Response:
     """Find a CSV file's header, and summarise its columns. Nothing is stored."""
     charset = charset_of(request.headers.get("content-type", ""))
-    file = CsvFile(await request.body(), target, charset=charset)
+    file = TableFile(await request.body(), target, charset=charset)
     return await run_in_threadpool(_described, file, service.limits)
 
 
-def _described(file: CsvFile, limits: Limits) -> Response:
+def _described(file: TableFile, limits: Limits) -> Response:
     from statpredict.tables.describing import describe  # pyarrow is slow to import
 
     return json_reply(describe(file, limits))

@@ -10,16 +10,16 @@ import numpy as np
 from statpredict.core.arrays import Indices
 from statpredict.core.limits import Limits
 from statpredict.errors import Invalid
-from statpredict.tables.batch import CsvFile
+from statpredict.tables.batch import TableFile
 from statpredict.tables.cells import Column, from_text, text_column
-from statpredict.tables.csv.grid import Cells, read_grid
-from statpredict.tables.csv.numbers import BOOLEANS, MISSING_TEXTS, NumberReader, distinct_texts
+from statpredict.tables.files.grid import Cells, read_grid
+from statpredict.tables.files.numbers import BOOLEANS, NumberReader, distinct_texts
 from statpredict.tables.labels import listed
 from statpredict.tables.rows import Rows
 from statpredict.tables.schema import LabelType, Slot
 from statpredict.tables.shapes import SampleShape
 from statpredict.tables.table import Label
-from statpredict.tables.text import name_key, quoted, unguard
+from statpredict.tables.text import MISSING_TEXTS, name_key, quoted, unguard
 
 _TOTAL = re.compile(r"(?:grand |sub)?totals?:?|sum:?", re.IGNORECASE)
 _INTEGER = re.compile(r"[-+]?\d{1,18}", re.ASCII)
@@ -28,9 +28,9 @@ _INTEGER_ID = re.compile(r"(?:0|-?[1-9]\d{0,17})(?:\.0)?", re.ASCII)
 _ZERO_PADDED = re.compile(r"0\d")
 
 
-class CsvRows(Rows):
+class FileRows(Rows):
     def __init__(
-        self, file: CsvFile, shape: SampleShape, features: Sequence[str], limits: Limits
+        self, file: TableFile, shape: SampleShape, features: Sequence[str], limits: Limits
     ) -> None:
         """`features` are those that the session or model knows already."""
         if file.decimal not in (None, ".", ","):

@@ -13,8 +13,8 @@ from pyarrow import csv as arrow_csv
 from statpredict.core.arrays import Indices
 from statpredict.core.limits import Limits
 from statpredict.errors import Invalid
-from statpredict.tables.batch import CsvFile
-from statpredict.tables.csv.header import Header, find_header
+from statpredict.tables.batch import TableFile
+from statpredict.tables.files.header import Header, find_header
 from statpredict.tables.text import quoted, unguard
 
 Cells = Any
@@ -34,7 +34,7 @@ class Grid:
     separator: str
 
 
-def read_grid(file: CsvFile, expected: set[str], limits: Limits) -> Grid:
+def read_grid(file: TableFile, expected: set[str], limits: Limits) -> Grid:
     """`expected` holds the keys of names that the header should have, by which it is found."""
     text = _decode(file)
     header = find_header(text, expected)
@@ -58,7 +58,7 @@ def read_grid(file: CsvFile, expected: set[str], limits: Limits) -> Grid:
     return Grid(names, [column.filter(filled) for column in columns], lines[filled], separator)
 
 
-def _decode(file: CsvFile) -> str:
+def _decode(file: TableFile) -> str:
     try:
         if codecs.lookup(file.charset).name in _NOT_CHARSETS:
             raise LookupError(file.charset)

@@ -15,13 +15,9 @@ from statpredict.core.arrays import Indices, Mask, Vector
 from statpredict.errors import Invalid
 from statpredict.tables.batch import DecimalMark
 from statpredict.tables.cells import LARGEST, Place, out_of_range
-from statpredict.tables.csv.grid import Cells, Grid
-from statpredict.tables.text import quoted
+from statpredict.tables.files.grid import Cells, Grid
+from statpredict.tables.text import MISSING_TEXTS, quoted
 
-# Not every case: `Na` is sodium, and `Nan` is a name.
-MISSING_TEXTS = frozenset(
-    ["", "NA", "na", "N/A", "n/a", "#N/A", "NaN", "nan", "NAN", "null", "Null", "NULL"]
-)
 BOOLEANS = {"true": True, "false": False}
 
 _MARKS: tuple[DecimalMark, ...] = (".", ",")

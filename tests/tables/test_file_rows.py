@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from statpredict.core.limits import Limits
 from statpredict.errors import Invalid, TooLarge
-from statpredict.tables.batch import Batch, CsvFile
+from statpredict.tables.batch import Batch, TableFile
 from statpredict.tables.reading import read_query, read_samples
 from statpredict.tables.schema import Schema
 from tests.tables.tabular import LIMITS, assert_same_samples, csv, learn, read
@@ -97,7 +97,7 @@ def test_other_columns_settle_the_decimal_mark():
         (csv("a,y\n1e999,1"), "Line 2 has '1e999'"),
         (csv("a,y\nu,1\nv,2\nTotal,3"), "Line 4 .* totals"),
         (csv("a,y,g\n1,2,3", group="g"), "no other task"),
-        (CsvFile("a,y\nKöln,1".encode("cp1252"), "y"), "not utf-8 text"),
+        (TableFile("a,y\nKöln,1".encode("cp1252"), "y"), "not utf-8 text"),
         (csv("a,y\n1,2", charset="zlib"), "charset 'zlib' is unknown"),
     ],
 )
@@ -114,7 +114,7 @@ def test_a_file_of_empty_lines_is_sized_before_it_is_parsed():
 
 @pytest.mark.parametrize("charset", ["cp1252", "utf-16"])
 def test_a_named_charset(charset):
-    file = CsvFile("a,y\nKöln,1".encode(charset), "y", charset=charset)
+    file = TableFile("a,y\nKöln,1".encode(charset), "y", charset=charset)
     assert read(file)[0].x.levels == {0: ("Köln",)}
 
 
