@@ -69,11 +69,14 @@ class Encoded:
         y: Vector | Indices,
         classes: tuple[Label, ...],
         losses: Callable[[Matrix, Indices], Vector] | None = None,
+        scores: Callable[[Matrix, Indices], Vector] | None = None,
     ) -> Design:
         """The rows as a family fits them; a chain's rows share its weight and group."""
         owners = self.samples.row_owners
         groups = None if self.groups is None else self.groups[owners]
-        return Design(self.x, y, self.weights[owners], classes, self.columns, groups, losses)
+        return Design(
+            self.x, y, self.weights[owners], classes, self.columns, groups, losses, scores
+        )
 
 
 def labels_present(samples: Samples) -> list[Label]:

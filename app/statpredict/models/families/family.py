@@ -34,6 +34,8 @@ class Design:
     numbers are a seeded shuffle that does not depend on the order of rows."""
     losses: Callable[[Matrix, Indices], Vector] | None = None
     """Set where an option is "auto": the loss of each of some rows, given outputs for them."""
+    scores: Callable[[Matrix, Indices], Vector] | None = None
+    """Like `losses`, but a proper score, where the loss is not one itself."""
 
     @cached_property
     def class_shares(self) -> Vector:

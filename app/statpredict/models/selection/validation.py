@@ -131,7 +131,7 @@ class CrossValidation:
         parts, n_parts = self._folds.parts[~training], self._folds.parts.max() + 1
         shares = self._weights[~training] / self._weights.sum()
         self._part_losses[train] = np.array(
-            [np.bincount(parts, trial.losses * shares, n_parts) for trial in trials]
+            [np.bincount(parts, trial.scores * shares, n_parts) for trial in trials]
         )
         if train in self._tests:
             tested = self._folds.members(self._tests[train])[~training]

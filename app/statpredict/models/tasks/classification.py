@@ -17,6 +17,7 @@ from statpredict.models.losses import ZERO_ONE, Loss
 from statpredict.models.metrics import confusion_matrix, confusion_metrics, probability_metrics
 from statpredict.models.model import Model
 from statpredict.models.predictor import Contrast
+from statpredict.models.scores import class_stakes, weighted_log_losses
 from statpredict.models.selection.conformal import thresholds_at
 from statpredict.models.tasks.task import Assessment, PredictOptions, Task, Trial
 from statpredict.prediction import Decided
@@ -51,7 +52,11 @@ class Classification(Task):
     ) -> Iterator[Trial]:
         seen = SeenClasses(rows, loss)
         for outputs in seen.sweep(candidates, held_out.x):
-            yield Trial(seen.losses(outputs, held_out.truth), self.nonconformity(outputs, held_out))
+            yield Trial(
+                seen.losses(outputs, held_out.truth),
+                self.nonconformity(outputs, held_out),
+                seen.scores(outputs, held_out.truth),
+            )
 
     def baseline(self, rows: Encoded, loss: Loss) -> float:
         shares = SeenClasses(rows, loss).design.class_shares
@@ -127,6 +132,7 @@ class SeenClasses:
             (occurs.cumsum() - 1)[truth],
             tuple(rows.classes[k] for k in self.positions),
             lambda outputs, which: self.losses(self.widen(outputs), truth[which]),
+            lambda outputs, which: self.scores(self.widen(outputs), truth[which]),
         )
 
     def sweep(self, candidates: Sequence[Options], x: Matrix) -> Iterator[Matrix]:
@@ -147,6 +153,9 @@ class SeenClasses:
 
     def losses(self, outputs: Matrix, truth: Indices) -> Vector:
         return self._costs[truth, self.choose(outputs)]
+
+    def scores(self, outputs: Matrix, truth: Indices) -> Vector:
+        return weighted_log_losses(np.ascontiguousarray(outputs), truth, class_stakes(self._costs))
 
 
 def assess_choices(

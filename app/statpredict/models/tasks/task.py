@@ -34,10 +34,16 @@ class Trial(NamedTuple):
     losses: Vector
     nonconformity: Vector | None = None
     """The conformal scores, where the task has intervals or sets."""
+    proper_scores: Vector | None = None
+    """Where the losses are too coarse to choose by, as an error rate is."""
+
+    @property
+    def scores(self) -> Vector:
+        """What candidates are compared by; lower is better."""
+        return self.losses if self.proper_scores is None else self.proper_scores
 
     def of(self, chosen: Mask) -> "Trial":
-        losses, nonconformity = self
-        return Trial(losses[chosen], None if nonconformity is None else nonconformity[chosen])
+        return Trial._make(None if field is None else field[chosen] for field in self)
 
 
 class Assessment(NamedTuple):
