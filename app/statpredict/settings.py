@@ -1,10 +1,11 @@
 """The service's settings. Each is also an environment variable, such as STATPREDICT_PORT."""
 
+import re
 from importlib.util import find_spec
 from pathlib import Path
 
 from platformdirs import user_data_path
-from pydantic import Field, NonNegativeFloat, PositiveInt, field_validator
+from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from statpredict.core.limits import MIB, Limits
@@ -25,6 +26,12 @@ class Settings(Limits, BaseSettings):
     """A second key, which can only predict."""
     allowed_hosts: str = ""
     """Names besides loopback's that a server with no key answers to, separated by commas."""
+    allowed_origins: str = ""
+    """Web pages that may call the service, such as https://app.example, separated by commas."""
+    root_path: str = ""
+    """The path under which a proxy serves the service, such as /ml."""
+    client_timeout_seconds: PositiveFloat = 15
+    """The time for a request's head. A body, or the reading of a reply, may stall twice as long."""
 
     database_url: str | None = Field(None, repr=False)
     dask_address: str | None = None
@@ -46,6 +53,25 @@ class Settings(Limits, BaseSettings):
     def limits(self) -> Limits:
         """The limits alone, which may be sent to workers as the keys may not."""
         return Limits(**{name: getattr(self, name) for name in Limits.model_fields})
+
+    @field_validator("allowed_origins")
+    @classmethod
+    def _spell_origins(cls, listed: str) -> str:
+        """As a browser does in its Origin header, and separated by spaces."""
+        origins = [origin.rstrip("/") for origin in listed.lower().replace(",", " ").split()]
+        if not all(re.fullmatch(r"\*|[a-z][\w+.-]*://[^/*?#]+", origin) for origin in origins):
+            raise ValueError("each should be a scheme and a host, such as https://app.example")
+        return " ".join(re.sub(r"^(http:.*):80$|^(https:.*):443$", r"\1\2", one) for one in origins)
+
+    @field_validator("root_path")
+    @classmethod
+    def _spell_root_path(cls, path: str) -> str:
+        path = f"/{path.strip('/')}".rstrip("/")
+        if not re.fullmatch(r"(/[\w.~-]+)*", path, re.ASCII):
+            raise ValueError("it should be a path, such as /ml")
+        if re.fullmatch(r"/(v1|v2|static)(/.*)?|/docs|/health|/metrics", path):
+            raise ValueError(f"the service has routes of its own at {path}")
+        return path
 
     @field_validator("database_url")
     @classmethod

@@ -1,5 +1,6 @@
 """Assembles the application."""
 
+import asyncio
 import gc
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -8,15 +9,18 @@ from typing import Any
 
 from fastapi import FastAPI
 from fastapi.concurrency import run_in_threadpool
+from fastapi.middleware.cors import CORSMiddleware
 from fastapi.routing import APIRoute
 from fastapi_offline import FastAPIOffline
 
 from statpredict.api import inference
 from statpredict.api.fast_path.routes import FastPath
 from statpredict.api.http.auth import Auth
+from statpredict.api.http.connection import Connections
 from statpredict.api.http.errors import handle_errors
 from statpredict.api.http.metrics import Metrics
 from statpredict.api.http.middleware import Middleware
+from statpredict.api.http.proxy import UnderRootPath
 from statpredict.api.routes import (
     catalog,
     distributions,
@@ -72,7 +76,11 @@ def create_app(settings: Settings | None = None) -> FastAPI:
         service = app.state.service = Service(settings)
         gc.freeze()  # What exists now lives on, so the collector need not pause for it again.
         gc.enable()
-        yield {"fast_path": FastPath(service, auth, metrics)}
+        connections = Connections(settings.client_timeout_seconds)
+        watching = asyncio.create_task(connections.watch())
+        fast_path = FastPath(service, auth, metrics, settings.root_path)
+        yield {"connections": connections, "fast_path": fast_path}
+        watching.cancel()
         await run_in_threadpool(service.close)
 
     app = FastAPIOffline(
@@ -89,6 +97,17 @@ def create_app(settings: Settings | None = None) -> FastAPI:
     )
     app.state.metrics = metrics
     app.add_middleware(Middleware, auth=auth, metrics=metrics)
+    if origins := settings.allowed_origins.split():
+        app.add_middleware(
+            CORSMiddleware,
+            allow_origins=origins,
+            allow_methods=["*"],
+            allow_headers=["*"],
+            allow_private_network=True,
+            expose_headers=["*"],
+        )
+    if settings.root_path:
+        app.add_middleware(UnderRootPath, root_path=settings.root_path)
     handle_errors(app)
     for router in _ROUTERS:
         app.include_router(router)

@@ -4,11 +4,12 @@ import os
 
 from threadpoolctl import threadpool_limits
 
+from statpredict.core.capacity import core_quota
+
 
 def available_cores() -> int:
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return int(min(cores or 1, core_quota()))
 
 
 def keep_libraries_on_one_thread() -> None:

@@ -1,57 +1,74 @@
-"""uvicorn's HTTP protocol, with a turn-off to the short way.
+"""The HTTP protocol, with a turn-off to the fast path.
 
 An ASGI request costs a task, two timers and two writes, which is more than a prediction does. So a
-small prediction is answered in the parser's callback. Any other request, and any that the short
-way declines, goes to uvicorn's own code as if this class were not there.
+small prediction is answered in the parser's callback. Any other request, and any that the fast
+path declines, goes to the application as if this class were not there.
 """
 
 import asyncio
 import math
 
-from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
-
 from statpredict.api.fast_path.routes import Answer, FastPath
+from statpredict.api.http.connection import Connection
 
 _HEAD = b"HTTP/1.1 200 OK\r\n%b%%bcontent-length: %%d\r\n\r\n%%b"
+# These bodies are outside the memory budget, so only a few may be arriving in parts at once.
+_MOST_UNFINISHED = 32
 
 
-class FastPathProtocol(HttpToolsProtocol):
+class FastPathProtocol(Connection):
     _ref: str | None = None
-    """The model that the request in progress asks for, while it is kept from uvicorn."""
-    _idle_watch: asyncio.TimerHandle | None = None
-    _was_used = False
+    """The model that the request in progress asks for, while it is kept from the application."""
     _default_headers: object = None
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
         fast_path: FastPath = self.app_state["fast_path"]
         self._route, self._other_route = fast_path.routes
+        self._unfinished = fast_path.unfinished
         self._chunks: list[bytes] = []
 
     def connection_lost(self, exc: Exception | None) -> None:
-        if self._idle_watch is not None:
-            self._idle_watch.cancel()
+        self._unfinished.discard(self)
         super().connection_lost(exc)
 
+    def on_message_begin(self) -> None:
+        """Leaves the ASGI scope to `start_request`, since the fast path needs none."""
+        self.url, self.headers, self.expect_100_continue = b"", [], False
+
+    def start_request(self) -> None:
+        url, headers, expects = self.url, self.headers, self.expect_100_continue
+        super().on_message_begin()
+        self.url, self.expect_100_continue = url, expects
+        self.headers += headers
+        super().start_request()
+
     def on_headers_complete(self) -> None:
+        if not self.accept_head():
+            return
         parser = self.parser
         if (
-            self._between_requests()
+            (self.cycle is None or self.cycle.response_complete)
             and parser.get_method() == b"POST"
             and parser.should_keep_alive()
             and parser.get_http_version() == "1.1"
-            and not (self.expect_100_continue or self.flow.write_paused or parser.should_upgrade())
+            and not (self.expect_100_continue or self.flow.write_paused)
             and self.deadline == math.inf
         ):
             self._ref = self._route.admit(self.url, self.headers) or self._change_routes()
         if self._ref is None:
-            super().on_headers_complete()
+            self.start_request()
 
     def on_body(self, body: bytes) -> None:
         if self._ref is None:
             super().on_body(body)
-        else:
-            self._chunks.append(body)
+            return
+        self.held_bytes = 0
+        self._chunks.append(body)
+        if len(self._chunks) > 1:
+            self._unfinished.add(self)
+            if len(self._unfinished) > _MOST_UNFINISHED:
+                self._hand_over()
 
     def on_message_complete(self) -> None:
         if self._ref is not None:
@@ -61,24 +78,27 @@ class FastPathProtocol(HttpToolsProtocol):
             self._hand_over()
         super().on_message_complete()
 
+    def tick(self, seconds: float) -> None:
+        if self._ref is not None:  # A body that is slow to come is timed like any other.
+            self._hand_over()
+        super().tick(seconds)
+
     def shutdown(self) -> None:
         if self._ref is not None:
             self._hand_over()
         super().shutdown()
 
     def _change_routes(self) -> str | None:
-        """A client keeps to one protocol, so the lane that it last took is tried first."""
+        """A client keeps to one protocol, so the route that it last took is tried first."""
         if ref := self._other_route.admit(self.url, self.headers):
             self._route, self._other_route = self._other_route, self._route
         return ref
 
-    def _between_requests(self) -> bool:
-        return self.cycle is None or self.cycle.response_complete
-
     def _hand_over(self) -> None:
         body = b"".join(self._chunks)
         self._ref, self._chunks = None, []
-        super().on_headers_complete()
+        self._unfinished.discard(self)
+        self.start_request()
         super().on_body(body)
 
     def _send(self, answer: Answer) -> None:
@@ -87,17 +107,7 @@ class FastPathProtocol(HttpToolsProtocol):
             self._default_headers = headers
             self._template = _HEAD % b"".join(b"%b: %b\r\n" % header for header in headers)
         self.transport.write(self._template % answer)
-        self._ref, self._chunks, self._was_used = None, [], True
-        if self._idle_watch is None:
-            self._watch_for_idleness()
-
-    def _watch_for_idleness(self) -> None:
-        """Stands in for uvicorn's keep-alive timer, with one timer a period, not one a request."""
-        self._idle_watch = None
-        if self._was_used:
-            self._was_used = False
-            self._idle_watch = self.loop.call_later(
-                self.timeout_keep_alive, self._watch_for_idleness
-            )
-        elif self._ref is None and self._between_requests() and not self.timeout_keep_alive_task:
-            self.transport.close()
+        self._ref, self._chunks = None, []
+        self.in_body, self.was_used, self.waited = False, True, 0
+        if self._unfinished:
+            self._unfinished.discard(self)

@@ -52,17 +52,18 @@ _COUNTING_DELAY_SECONDS = 0.002
 
 
 class FastRoute(ABC):
-    """The short way for one route."""
+    """The fast path for one route."""
 
     route: ClassVar[str]
-    url: ClassVar[re.Pattern[bytes]]
-    """Its first group is the model's ref, as the address spells it."""
+    url: ClassVar[bytes]
+    """A pattern, whose first group is the model's ref, as the address spells it."""
 
-    def __init__(self, service: Service, auth: Auth, metrics: Metrics) -> None:
+    def __init__(self, service: Service, auth: Auth, metrics: Metrics, root_path: str) -> None:
         self._registry, self._limits = service.registry, service.limits
         self._most_bytes = min(_MOST_BYTES, service.limits.max_body_bytes)
         self._auth, self._metrics = auth, metrics
-        self._match = self.url.fullmatch
+        root = b"(?:%b)?" % re.escape(root_path).encode() if root_path else b""
+        self._match = re.compile(root + self.url).fullmatch
         self._durations: list[float] = []
 
     def admit(self, url: bytes, header_list: HeaderList) -> str | None:
@@ -74,6 +75,7 @@ class FastRoute(ABC):
         if (
             not 0 < int(headers.get(b"content-length", 0)) <= self._most_bytes
             or formats.lower().find(b"csv") >= 0  # On bytes, `in` raises and catches an error.
+            or b"origin" in headers  # The reply to a web page needs more headers.
             or self._auth.objection_to_sender(headers, predicts=True)
         ):
             return None
@@ -102,7 +104,7 @@ class FastRoute(ABC):
 
 class PredictionRoute(FastRoute):
     route = "/v1/models/{ref}/predict"
-    url = re.compile(rb"/v1/models/([\w.-]+(?:(?:@|%40)[\w.-]+)?)/predict")
+    url = rb"/v1/models/([\w.-]+(?:(?:@|%40)[\w.-]+)?)/predict"
 
     def _predict(self, version: Version, headers: HeaderList, body: bytes) -> Answer | None:
         document = decode_json(body)
@@ -126,7 +128,7 @@ class PredictionRoute(FastRoute):
 
 class InferenceRoute(FastRoute):
     route = "/v2/models/{ref}/infer"
-    url = re.compile(rb"/v2/models/([\w.-]+(?:(?:@|%40|/versions/)[\w.-]+)?)/infer")
+    url = rb"/v2/models/([\w.-]+(?:(?:@|%40|/versions/)[\w.-]+)?)/infer"
 
     def admit(self, url: bytes, header_list: HeaderList) -> str | None:
         ref = super().admit(url, header_list)
@@ -146,11 +148,13 @@ class InferenceRoute(FastRoute):
 
 
 class FastPath:
-    def __init__(self, service: Service, auth: Auth, metrics: Metrics) -> None:
+    def __init__(self, service: Service, auth: Auth, metrics: Metrics, root_path: str) -> None:
         self.routes: tuple[FastRoute, FastRoute] = (
-            PredictionRoute(service, auth, metrics),
-            InferenceRoute(service, auth, metrics),
+            PredictionRoute(service, auth, metrics, root_path),
+            InferenceRoute(service, auth, metrics, root_path),
         )
+        self.unfinished: set[object] = set()
+        """The connections whose body has come in part."""
 
 
 def _takes_long(model: Model, x: object, names_a_loss: bool) -> bool:

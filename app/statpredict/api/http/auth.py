@@ -23,6 +23,7 @@ class Auth:
         allowed = [re.escape(host) for host in settings.allowed_hosts.replace(",", " ").split()]
         hosts = "|".join([*_LOOPBACK, *allowed])
         self._own_host = re.compile(rf"({hosts})(:\d+)?".encode(), re.IGNORECASE)
+        self._origins = set(settings.allowed_origins.encode().split())
 
     def objection(self, method: str, path: str, headers: Headers) -> StatpredictError | None:
         if not (method in ("GET", "HEAD") and _OPEN.fullmatch(path)):
@@ -59,8 +60,11 @@ class Auth:
                 "Set STATPREDICT_API_KEY, or list the name in STATPREDICT_ALLOWED_HOSTS."
             )
         origin = headers.get(b"origin")
-        if origin is not None and origin.partition(b"://")[2].lower() != host.lower():
+        if origin is None or origin.partition(b"://")[2].lower() == host.lower():
+            return None
+        if self._origins.isdisjoint((origin, b"*")):
             return Forbidden(
-                f"A server with no key refuses pages from the Origin {origin.decode('latin-1')!r}."
+                f"A server with no key refuses pages from the Origin {origin.decode('latin-1')!r}. "
+                "List it in STATPREDICT_ALLOWED_ORIGINS."
             )
         return None

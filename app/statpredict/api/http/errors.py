@@ -8,6 +8,7 @@ from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel
 from starlette.exceptions import HTTPException
 
+from statpredict.api.http.proxy import route_path
 from statpredict.api.http.validation import explain
 from statpredict.errors import StatpredictError
 from statpredict.service.replies import problem_of, to_json
@@ -50,7 +51,7 @@ def refusal(
 def handle_errors(app: FastAPI) -> None:
     @app.exception_handler(StatpredictError)
     async def ours(request: Request, error: StatpredictError) -> Response:
-        return refusal(request.scope["path"], error.status, str(error))
+        return refusal(route_path(request.scope), error.status, str(error))
 
     @app.exception_handler(RequestValidationError)
     async def parameters(request: Request, error: RequestValidationError) -> Response:
@@ -58,6 +59,6 @@ def handle_errors(app: FastAPI) -> None:
 
     @app.exception_handler(HTTPException)
     async def routing(request: Request, error: HTTPException) -> Response:
-        path = request.scope["path"]
+        path = route_path(request.scope)
         detail = f"{error.detail}: {request.method} {path}. The routes are listed at /docs."
         return refusal(path, error.status_code, detail, error.headers)

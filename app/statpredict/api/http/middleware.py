@@ -9,6 +9,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from statpredict.api.http.auth import Auth
 from statpredict.api.http.errors import refusal
 from statpredict.api.http.metrics import Metrics
+from statpredict.api.http.proxy import route_path
 from statpredict.errors import TooLarge
 
 _CLIENT_LEFT = 499
@@ -43,8 +44,10 @@ class Middleware:
                 message["headers"] = [*message["headers"], (b"x-content-type-options", b"nosniff")]
             await send(message)
 
-        objection = self._auth.objection(scope["method"], scope["path"], dict(scope["headers"]))
-        app = refusal(scope["path"], objection.status, str(objection)) if objection else self._app
+        objection = self._auth.objection(scope["method"], route_path(scope), dict(scope["headers"]))
+        app = (
+            refusal(route_path(scope), objection.status, str(objection)) if objection else self._app
+        )
         try:
             await app(scope, receive_within_limit, send_noting_status)
         except ClientDisconnect:
@@ -52,7 +55,7 @@ class Middleware:
         except MemoryError:
             logger.exception("out of memory")
             detail = "The server has too little memory for this request; send it in batches."
-            await refusal(scope["path"], TooLarge.status, detail)(
+            await refusal(route_path(scope), TooLarge.status, detail)(
                 scope, receive, send_noting_status
             )
         finally:
@@ -63,5 +66,5 @@ class Middleware:
         self._metrics.record(method, route, status, [seconds])
         # Reads and predictions that succeed are too many to log, and the metrics count them.
         if status >= 400 or not (method == "GET" or route.endswith(("/predict", "/infer"))):
-            fields = {"method": method, "path": scope["path"], "status": status}
+            fields = {"method": method, "path": route_path(scope), "status": status}
             logger.info("request", extra={"fields": fields | {"seconds": round(seconds, 4)}})

@@ -5,7 +5,8 @@ import { askForKey, currentKey } from "./key.js";
 const POLL_MILLISECONDS = 200;
 
 export function urlOf({ path, query = {} }) {
-  const url = new URL(path, location.origin);
+  // Relative to the page, which a proxy may serve under a path.
+  const url = new URL(`.${path}`, document.baseURI);
   for (const [name, value] of Object.entries(query)) {
     if (value)
       url.searchParams.set(name, typeof value === "object" ? JSON.stringify(value) : value);
