@@ -2,19 +2,23 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import ClassVar, Generic, TypeVar
 
 import numpy as np
 
-from statpredict.core.arrays import Indices, Matrix, Vector
+from statpredict.core.arrays import Indices, Mask, Matrix, Vector
 from statpredict.models.families.options import FamilyOptions
 from statpredict.models.predictor import Predictor
 from statpredict.tables.encoding.columns import Columns
 from statpredict.tables.table import Label
 
 Chosen = TypeVar("Chosen", bound=FamilyOptions)
+
+_MEMBERS = 5
+_ONE_MEMBER_ABOVE = 100_000
+_MOST_HELD_OUT = 40_000
 
 
 @dataclass(frozen=True)
@@ -41,6 +45,18 @@ class Design:
     def class_shares(self) -> Vector:
         totals = np.bincount(self.y.astype(np.int64), self.weights, len(self.classes))
         return np.asarray(totals / totals.sum(), dtype=np.float64)
+
+    def take(self, rows: Indices) -> "Design":
+        """Some of the rows, for a member of a `BaggedFamily`. A class may be absent from them."""
+        return replace(
+            self,
+            x=self.x[rows],
+            y=self.y[rows],
+            weights=self.weights[rows],
+            groups=None if self.groups is None else self.groups[rows],
+            losses=None,
+            scores=None,
+        )
 
 
 @dataclass(frozen=True)
@@ -139,3 +155,56 @@ class Family(ABC, Generic[Chosen]):
         """Each candidate's outputs at `x`. Families override this to share work among them."""
         for options in candidates:
             yield self.fit(design, options).predictor.outputs(x)
+
+
+@dataclass(frozen=True)
+class Member(Generic[Chosen]):
+    """One fold's model."""
+
+    predictor: Predictor
+    outputs: Matrix
+    """For the held-out rows. No row's label has shaped its own outputs, so they can validate."""
+    options: Chosen
+    """Every option as resolved."""
+
+
+class BaggedFamily(Family[Chosen]):
+    """A family whose model is the average of one member a fold, so validating it also fits it."""
+
+    @abstractmethod
+    def fit_member(
+        self, train: Design, held_out: Design, options: Chosen, seconds: float | None = None
+    ) -> Member[Chosen]:
+        """Fit on `train`, and settle the "auto" options on `held_out`, whose groups stay whole.
+
+        Both have the columns and classes of the whole design, though a class may be absent from
+        their rows. After `seconds`, it returns the best that it has.
+        """
+
+    @abstractmethod
+    def merge(
+        self, members: Sequence[Member[Chosen]], design: Design, options: Chosen
+    ) -> Fitted[Chosen]:
+        """The members' average as one predictor."""
+
+    def fit(self, design: Design, options: Chosen) -> Fitted[Chosen]:
+        folds = _held_out(design) if options.automatic else [np.zeros(len(design.x), np.bool_)]
+        members = [
+            self.fit_member(
+                design.take(np.flatnonzero(~fold)), design.take(np.flatnonzero(fold)), options
+            )
+            for fold in folds
+        ]
+        return self.merge(members, design, options)
+
+
+def _held_out(design: Design) -> list[Mask]:
+    """The rows that each member holds out. Among very many rows, one member is enough."""
+    assert design.groups is not None
+    groups, n_rows = np.unique(design.groups, return_inverse=True)[1], len(design.x)
+    n_groups = int(groups.max()) + 1
+    if n_groups == 1:  # Such as one long chain, whose later rows must then serve.
+        return [np.arange(n_rows) >= n_rows - n_rows // _MEMBERS]
+    if n_rows > _ONE_MEMBER_ABOVE:
+        return [groups % max(_MEMBERS, n_rows // _MOST_HELD_OUT) == 0]
+    return [groups % _MEMBERS == fold for fold in range(min(_MEMBERS, n_groups))]
