@@ -10,11 +10,14 @@ from typing import Any, TypeVar, cast, get_args, get_origin, get_type_hints
 
 import numba
 import numpy as np
+from numba.core.typeinfer import register_dispatcher
+
+from statpredict.core.kernel_cache import KernelCache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _SCALARS = {bool: numba.boolean, int: numba.int64, float: numba.float64}
-_OPTIONS = {"cache": True, "nogil": True, "error_model": "numpy"}
+_OPTIONS = {"nogil": True, "error_model": "numpy"}
 
 
 def kernel(function: Function) -> Function:
@@ -37,7 +40,12 @@ def inlined(function: Function) -> Function:
 def _compile(function: Function, fastmath: bool | set[str]) -> Function:
     hints = get_type_hints(function, include_extras=True)
     signature = tuple(_numba_type(hint) for name, hint in hints.items() if name != "return")
-    return cast(Function, numba.njit(signature, fastmath=fastmath, **_OPTIONS)(function))
+    dispatcher = numba.njit(fastmath=fastmath, **_OPTIONS)(function)
+    dispatcher._cache = KernelCache(function)
+    with register_dispatcher(dispatcher):  # So that a kernel may call itself.
+        dispatcher.compile(signature)
+    dispatcher.disable_compile()
+    return cast(Function, dispatcher)
 
 
 def _numba_type(hint: Any) -> object:
