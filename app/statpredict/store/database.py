@@ -170,4 +170,7 @@ def _postgres_engine(address: sa.URL) -> sa.Engine:
     # The timeouts turn a server that has gone silent into an error.
     timeouts = {"connect_timeout": "3", "tcp_user_timeout": "10000", "keepalives_idle": "5"}
     address = address.set(drivername="postgresql+psycopg", query=timeouts | dict(address.query))
-    return sa.create_engine(address, hide_parameters=True, pool_pre_ping=True)
+    # A pooler in transaction mode may run each transaction on another connection, which would not
+    # know a prepared statement.
+    options = {"prepare_threshold": None}
+    return sa.create_engine(address, connect_args=options, hide_parameters=True, pool_pre_ping=True)
