@@ -21,7 +21,8 @@ class ParallelMap(Protocol):
     def __call__(self, tasks: Sequence[Callable[[], Result]], share: float = 1) -> list[Result]:
         """Run tasks, each a `partial` of a module's function on plain data, keeping their order.
 
-        `share` is the part of the whole job that they make, for its progress.
+        `share` is the part of the whole job that they make, for its progress. Tasks must not change
+        their arguments: a worker is sent a large array once, and its tasks all see that one copy.
         """
 
 

@@ -4,6 +4,8 @@ from collections.abc import Callable
 from concurrent.futures import Future
 from typing import Protocol, TypeVar
 
+from statpredict.service.jobs.sharing import SharedValues
+
 Result = TypeVar("Result")
 
 
@@ -26,7 +28,11 @@ class Backend(Protocol):
     def require_workers(self) -> None:
         """Raises `Unavailable` if no task could run at present."""
 
-    def submit(self, task: Callable[[], Result]) -> Running[Result]: ...
+    def submit(self, task: Callable[[], Result], shared: SharedValues) -> Running[Result]:
+        """`shared` is the job's, and lets workers keep its large values from task to task."""
+
+    def release(self, shared: SharedValues) -> None:
+        """The job has ended, so workers drop its values."""
 
     def prepare(self) -> None:
         """A task is likely to come soon."""

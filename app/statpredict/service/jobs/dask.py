@@ -21,6 +21,7 @@ from statpredict.service.jobs.dask_worker import (
     PoolPlugin,
     run_in_pool,
 )
+from statpredict.service.jobs.sharing import SharedValues
 
 Result = TypeVar("Result")
 
@@ -76,12 +77,15 @@ class DaskBackend:
         if not self._threads_by_worker:
             raise Unavailable(_AWAY if self._client is None else _NO_WORKERS)
 
-    def submit(self, task: Callable[[], Result]) -> DaskTask[Result]:
+    def submit(self, task: Callable[[], Result], shared: SharedValues) -> DaskTask[Result]:
         self.require_workers()
         running: DaskTask[Result] = DaskTask()
         outcome = self._outcome(running, pickle.dumps(task))
         running.future = asyncio.run_coroutine_threadsafe(outcome, self._loop)
         return running
+
+    def release(self, shared: SharedValues) -> None:
+        """Each task carries its own values, so the workers keep none."""
 
     def prepare(self) -> None:
         """There is no telling which worker will get the task."""

@@ -8,7 +8,8 @@ from distributed import Worker, WorkerPlugin, get_worker
 from tornado.ioloop import PeriodicCallback
 
 from statpredict.errors import StatpredictError, Unavailable
-from statpredict.service.jobs.pool import Pool
+from statpredict.service.jobs.pool import Pool, PoolTask
+from statpredict.service.jobs.sharing import SharedValues
 from statpredict.service.jobs.worker import call_pickled
 
 PROGRESS_TOPIC = "statpredict-progress"
@@ -40,7 +41,13 @@ class PoolPlugin(WorkerPlugin):
         self._pool.close()
 
     def run(self, key: str, task: bytes) -> bytes:
-        running = self._pool.submit(partial(call_pickled, task))
+        shared = SharedValues()
+        try:
+            return self._follow(key, self._pool.submit(partial(call_pickled, task), shared))
+        finally:
+            self._pool.release(shared)
+
+    def _follow(self, key: str, running: PoolTask[bytes]) -> bytes:
         while not running.future.done():
             # Dask marks a task as cancelled once its client has let go of it, or has gone.
             if self._closing or self._worker.state.tasks[key].state == "cancelled":

@@ -2,17 +2,17 @@
 
 import time
 from collections.abc import Callable, Sequence
-from concurrent.futures import FIRST_COMPLETED, Future, wait
+from concurrent.futures import Future
 from typing import Any, NamedTuple, Protocol, TypeVar
 from uuid import uuid4
 
 from statpredict.errors import StatpredictError, TooLarge
-from statpredict.service.jobs.backend import Backend, Running
+from statpredict.service.jobs.backend import Backend
+from statpredict.service.jobs.tasks import Tasks
+from statpredict.service.jobs.turns import Turns
 from statpredict.store.jobs import JobRecords, Status
 
 Result = TypeVar("Result")
-
-_POLL_SECONDS = 0.05
 
 
 class Cancelled(StatpredictError):
@@ -43,44 +43,34 @@ class Work(NamedTuple):
 class Job:
     future: Future[dict[str, Any]]
 
-    def __init__(self, backend: Backend, records: JobRecords | None, seconds: float) -> None:
+    def __init__(
+        self, backend: Backend, turns: Turns, records: JobRecords | None, seconds: float
+    ) -> None:
         self.id = uuid4().hex
         self.records = records
         self.status: Status = "queued"
-        self.progress = 0.0
-        self._backend = backend
+        self._tasks = Tasks(backend, turns, self._check)
         self._seconds = seconds
         self._deadline = float("inf")
         self._stop: StatpredictError | None = None
 
+    @property
+    def progress(self) -> float:
+        return self._tasks.progress
+
     def run(self, work: Work) -> dict[str, Any]:
         self.status, self._deadline = "running", time.monotonic() + self._seconds
         self._check()
-        return work.run(self)
+        try:
+            return work.run(self)
+        finally:
+            self._tasks.release()
 
     def stop(self, reason: StatpredictError) -> None:
         self._stop = reason
 
     def parallel_map(self, tasks: Sequence[Callable[[], Result]], share: float = 1) -> list[Result]:
-        results: dict[int, Result] = {}
-        running: dict[int, Running[Result]] = {}
-        before = self.progress
-        try:
-            while len(results) < len(tasks):
-                self._check()
-                # Submitting only what can run lets other jobs' tasks take turns with these.
-                started = len(results) + len(running)
-                for index in range(started, min(len(tasks), len(results) + self._backend.capacity)):
-                    running[index] = self._backend.submit(tasks[index])
-                wait([task.future for task in running.values()], _POLL_SECONDS, FIRST_COMPLETED)
-                for index in [index for index, task in running.items() if task.future.done()]:
-                    results[index] = running.pop(index).future.result()
-                done = len(results) + sum(task.progress() for task in running.values())
-                self.progress = max(self.progress, min(before + share * done / len(tasks), 1.0))
-        finally:
-            for task in running.values():
-                task.kill()
-        return [results[index] for index in range(len(tasks))]
+        return self._tasks.parallel_map(tasks, share)
 
     def seal(self) -> None:
         self._check()

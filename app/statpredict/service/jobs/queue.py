@@ -14,6 +14,7 @@ from statpredict.core.parallel import serial_map
 from statpredict.errors import Busy, StatpredictError, Unavailable
 from statpredict.service.jobs.backend import Backend
 from statpredict.service.jobs.job import Cancelled, Job, Work
+from statpredict.service.jobs.turns import Turns
 from statpredict.service.replies import Reply, problem, to_json
 from statpredict.store.jobs import JobRecords
 
@@ -40,6 +41,7 @@ class JobQueue:
         self._records = records
         self._limits = limits
         self._width = width
+        self._turns = Turns(backend)
         self._jobs: dict[str, Job] = {}
         self._lock = threading.Lock()
         self._coordinators = ThreadPoolExecutor(width, "job")
@@ -50,7 +52,12 @@ class JobQueue:
     def submit(self, work: Work, recorded: bool) -> Job:
         """A job that nobody waits for is `recorded`, so that it can be looked up and cancelled."""
         self.backend.require_workers()
-        job = Job(self.backend, self._records if recorded else None, self._limits.max_job_seconds)
+        job = Job(
+            self.backend,
+            self._turns,
+            self._records if recorded else None,
+            self._limits.max_job_seconds,
+        )
         with self._lock:
             if len(self._jobs) >= self._width + self._limits.max_queued_jobs:
                 raise Busy(f"The queue is full: {self._limits.max_queued_jobs} jobs are waiting.")

@@ -1,85 +1,133 @@
 """One worker process, which can be killed without harm to any other."""
 
-import ctypes
 import multiprocessing
 import os
 import pickle
 import signal
-import threading
+import socket
 import time
+import traceback
 from collections.abc import Callable
-from concurrent.futures import Future, ProcessPoolExecutor
-from concurrent.futures.process import BrokenProcessPool
 from contextlib import suppress
 from functools import partial
-from typing import TypeVar
+from io import BufferedRWPair
+from multiprocessing.util import Finalize
+from typing import Any
 
 from statpredict.core.cores import keep_libraries_on_one_thread
 from statpredict.core.parallel import progress_listener
-from statpredict.errors import TooLarge, Unavailable
+from statpredict.errors import StatpredictError, TooLarge, Unavailable
+from statpredict.service.jobs.orphans import when_orphaned
 from statpredict.service.jobs.preload import load_fitting_code
+from statpredict.service.jobs.sharing import Parcel, unpack_task
 
-Result = TypeVar("Result")
-
+DIED = "The job's worker process died, perhaps for want of memory. Nothing was changed."
 _NICENESS = 10
+_PROGRESS_SECONDS = 0.05
 
 
 class Worker:
-    def __init__(self) -> None:
-        context = multiprocessing.get_context("spawn")
-        self.progress = context.RawValue(ctypes.c_double)
-        self.idle_since = time.monotonic()
-        self.killed = False
-        self._executor = ProcessPoolExecutor(1, context, _start, (self.progress,))
-        self._pid = self._executor.submit(os.getpid)
-        self._executor.submit(load_fitting_code)
+    """The server's end. One thread at a time talks to a worker, and any thread may kill it.
 
-    def submit(self, task: Callable[[], Result]) -> Future[Result]:
-        """Raises BrokenProcessPool if the process has died."""
-        self.progress.value = 0.0
-        return self._executor.submit(task)
+    The server sends a `Parcel`. The worker answers with any number of floats, its progress, and
+    then with the pickled result or an exception.
+    """
+
+    def __init__(self) -> None:
+        self.progress = 0.0
+        self.idle_since = time.monotonic()
+        self.held: frozenset[int] = frozenset()
+        """The keys of the shared values that the process has."""
+        self._killed = False
+        ours, theirs = socket.socketpair()
+        with ours, theirs:
+            self._channel = ours.makefile("rwb")
+            self._process = multiprocessing.get_context("spawn").Process(
+                target=_serve, args=(theirs,)
+            )
+            self._process.start()
+        # At exit Python waits for its children, and this one would wait for a task.
+        self._kill = Finalize(self, self._process.kill, exitpriority=0)
+
+    @property
+    def is_alive(self) -> bool:
+        return not self._killed and self._process.is_alive()
+
+    def run(self, parcel: Parcel) -> Any:
+        self.progress = 0.0
+        missing = {key: value for key, value in parcel.values.items() if key not in self.held}
+        self.held = (self.held & parcel.keep).union(missing)
+        try:
+            _send(self._channel, parcel._replace(values=missing))
+            while isinstance(answer := pickle.load(self._channel), float):
+                self.progress = answer
+        except (OSError, EOFError, pickle.UnpicklingError, MemoryError) as error:
+            self.kill()
+            raise Unavailable(DIED) from error
+        if isinstance(answer, Exception):
+            raise answer
+        return pickle.loads(answer)
+
+    def clear(self) -> None:
+        """Drop the shared values. For a new worker, this waits until it has started."""
+        self.run(Parcel(pickle.dumps(int), {}, frozenset()))
 
     def kill(self) -> None:
-        if not self.killed:
-            self.killed = True
-            self._pid.add_done_callback(self._kill)
+        self._killed = True
+        self._kill()
 
-    def _kill(self, pid: Future[int]) -> None:
-        # The executor refuses work once its process is gone, when the id may be another's.
-        with suppress(BrokenProcessPool, ProcessLookupError):
-            self._executor.submit(int)
-            os.kill(pid.result(), getattr(signal, "SIGKILL", signal.SIGTERM))
-        self._executor.shutdown(wait=False)
-
-
-def outcome(future: Future[Result]) -> Result:
-    """A task's result, with its worker's troubles put in the user's terms."""
-    try:
-        return future.result()
-    except BrokenProcessPool as error:
-        raise Unavailable(
-            "The job's worker process died, perhaps for want of memory. Nothing was changed."
-        ) from error
-    except MemoryError as error:
-        raise TooLarge("The job ran out of memory. Nothing was changed.") from error
+    def close(self) -> None:
+        self.kill()
+        with suppress(OSError):  # It may hold bytes that can no longer be sent.
+            self._channel.close()
 
 
 def call_pickled(task: bytes) -> bytes:
     return pickle.dumps(pickle.loads(task)())
 
 
-def _start(progress: ctypes.c_double) -> None:
+def _send(channel: BufferedRWPair, message: object) -> None:
+    # Protocol 5 writes an array from its own memory, and reads it into place.
+    pickle.dump(message, channel, 5)
+    channel.flush()
+
+
+def _serve(connection: socket.socket) -> None:
     # A signal to the whole process group must leave it to the server to drain its jobs.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
-    if hasattr(os, "nice"):
-        os.nice(_NICENESS)  # Predictions come first.
+    os.nice(_NICENESS)  # Predictions come first.
+    when_orphaned(partial(os._exit, 1))
     keep_libraries_on_one_thread()
-    progress_listener.set(partial(setattr, progress, "value"))
-    threading.Thread(target=_end_with_the_server, daemon=True).start()
+    load_fitting_code()
+    values: dict[int, object] = {}
+    with suppress(EOFError, ConnectionError), connection, connection.makefile("rwb") as channel:
+        progress_listener.set(_reporter(channel))
+        while True:
+            _send(channel, _answer(pickle.load(channel), values))
 
 
-def _end_with_the_server() -> None:
-    if server := multiprocessing.parent_process():
-        server.join()
-        os._exit(1)
+def _answer(parcel: Parcel, values: dict[int, object]) -> bytes | Exception:
+    for key in values.keys() - parcel.keep:
+        del values[key]
+    values.update(parcel.values)
+    try:
+        return pickle.dumps(unpack_task(parcel.pickled, values)(), 5)
+    except StatpredictError as refusal:
+        return refusal.with_traceback(None)
+    except MemoryError:
+        return TooLarge("The job ran out of memory. Nothing was changed.")
+    except Exception:
+        return RuntimeError(f"A task failed in its worker:\n{traceback.format_exc()}")
+
+
+def _reporter(channel: BufferedRWPair) -> Callable[[float], None]:
+    due = 0.0
+
+    def report(share: float) -> None:
+        nonlocal due
+        if (now := time.monotonic()) >= due:
+            due = now + _PROGRESS_SECONDS
+            _send(channel, float(share))
+
+    return report
