@@ -7,6 +7,7 @@ from sklearn.preprocessing import StandardScaler
 
 from statpredict.errors import Invalid
 from statpredict.models.selection.folds import draw_folds
+from statpredict.models.selection.grouping import Grouping
 from statpredict.models.selection.problem import Problem
 from statpredict.models.selection.validation import CrossValidation
 from tests.models.fitting import as_options, fit, predict, problem
@@ -28,7 +29,7 @@ def noisy_line(n, seed=0, width=2):
 
 def test_the_validation_loss_is_that_of_held_out_predictions():
     x, y = noisy_line(103)
-    parts = draw_folds(Problem(*problem(x, y, "regression")).grouping.groups, None, None).parts
+    parts = Problem(*problem(x, y, "regression")).folds().parts
     losses = (y - cross_val_predict(LinearRegression(), x, y, cv=PredefinedSplit(parts))) ** 2
     model = fit(x, y, LINEAR, task="regression")
     assert model.validation_loss == pytest.approx(losses.mean())
@@ -39,7 +40,7 @@ def test_the_validation_loss_is_that_of_held_out_predictions():
 def test_tuning_is_repeated_without_each_fold():
     x, y = noisy_line(100, width=30)
     posed, penalties = Problem(*problem(x, y, "regression")), [10, 1, 0.5, 0.25, 0.01]
-    parts, predictions = draw_folds(posed.grouping.groups, None, None).parts, np.empty(100)
+    parts, predictions = posed.folds().parts, np.empty(100)
     for part in range(5):
         train = parts != part
         ridge = make_pipeline(StandardScaler(), Ridge())
@@ -90,7 +91,7 @@ def test_the_row_number_of_a_sorted_table_is_noted(task):
 
 @pytest.mark.parametrize("choice", [None, 2, 3, 4, 10])
 def test_a_large_fold_is_tuned_once_and_within_its_own_samples(choice):
-    folds = draw_folds(np.arange(25_001), None, choice)
+    folds = draw_folds(Grouping(np.arange(25_001)), None, choice)
     inner = set()
     for train, _ in folds.splits:
         (split,) = folds.within(train)
@@ -127,7 +128,7 @@ def test_a_class_of_one_sample_counts_as_a_miss(kind, folds):
 
 
 def test_folds_are_stratified_and_a_large_table_gets_one_hold_out():
-    groups = np.random.default_rng(0).permutation(120_000)
+    groups = Grouping(np.random.default_rng(0).permutation(120_000))
     common, rare = (np.arange(120_000) % period == 0 for period in (10, 100))
     assert len(draw_folds(groups, common.astype(int), None).splits) == 1
     folds = draw_folds(groups, rare.astype(int), None)

@@ -22,6 +22,7 @@ class Encoded:
     codes: IndexMatrix | None
     groups: Indices | None = None
     """Each sample's group, as in `Design`."""
+    times: Indices | None = None
 
     @classmethod
     def of(
@@ -61,8 +62,8 @@ class Encoded:
         assert self.samples.lengths is not None
         return self.samples.lengths
 
-    def grouped(self, groups: Indices | None) -> "Encoded":
-        return replace(self, groups=groups)
+    def grouped(self, groups: Indices | None, times: Indices | None = None) -> "Encoded":
+        return replace(self, groups=groups, times=times)
 
     def design(
         self,
@@ -74,8 +75,9 @@ class Encoded:
         """The rows as a family fits them; a chain's rows share its weight and group."""
         owners = self.samples.row_owners
         groups = None if self.groups is None else self.groups[owners]
+        times = None if self.times is None else self.times[owners]
         return Design(
-            self.x, y, self.weights[owners], classes, self.columns, groups, losses, scores
+            self.x, y, self.weights[owners], classes, self.columns, groups, losses, scores, times
         )
 
 

@@ -13,6 +13,7 @@ from statpredict.models.families import Options
 from statpredict.models.losses import Loss, Priors
 from statpredict.models.predictor import Predictor
 from statpredict.models.selection.conformal import Calibration
+from statpredict.models.selection.scheme import Scheme
 from statpredict.tables.encoding.blueprint import Blueprint
 from statpredict.tables.encoding.fast_reader import FastReader
 from statpredict.tables.labels import require_distinct
@@ -38,6 +39,7 @@ class Model:
     empirical_loss: float | None = None
     validation_loss: float | None = None
     standard_error: float | None = None
+    validation: Scheme | None = None
     baseline_loss: float | None = None
     calibration: Calibration | None = None
     notes: tuple[str, ...] = ()

@@ -8,11 +8,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from statpredict.bayes.sampling import probe
-from statpredict.core.arrays import Matrix
+from statpredict.core.arrays import Indices, Matrix
 from statpredict.core.parallel import ParallelMap
 from statpredict.models.families import FAMILIES, Options
 from statpredict.models.model import Model
-from statpredict.models.selection.folds import draw_folds
+from statpredict.models.selection.problem import Problem
 from statpredict.studies.repeats import batches, with_progress
 from statpredict.studies.sources import Data, TrainingSet, Truth, seed_of
 from statpredict.studies.tallies import Parts, Residuals, Votes
@@ -64,13 +64,10 @@ class Bootstrap:
             FAMILIES[one.kind].tags.weights_count_copies and not one.automatic for one in models
         )
         self.problem = problem = data.problem()
-        spec, groups = data.spec, problem.grouping.groups
-        count = min(_PARTS, int(groups.max()) + 1)
-        parts = draw_folds(groups, problem.task.strata(problem.rows), count).parts
-        order = groups.argsort(kind="stable")
-        held_out = order[parts[order] == 0][:MOST_POINTS]
-        pool = order[~np.isin(groups[order], groups[held_out])]
-        self.pool, self._groups = replace(problem.samples, ids=None).take(pool), groups[pool]
+        spec = data.spec
+        held_out, pool = _points_and_pool(problem)
+        self.pool = replace(problem.samples, ids=None).take(pool)
+        self._grouping = problem.grouping.take(pool)
         self._blueprint, _ = learn_blueprint(
             self.pool, spec.schema, spec.limits, like=problem.blueprint
         )
@@ -85,15 +82,39 @@ class Bootstrap:
 
     def training_set(self, n: int, repeat: int) -> TrainingSet:
         spec, classes = self.problem.spec, self.problem.classes
-        drawn = np.random.default_rng(seed_of(spec, repeat)).integers(len(self.pool), size=n)
+        drawn = self._draw(n, np.random.default_rng(seed_of(spec, repeat)))
         drawn, times = np.unique(drawn, return_counts=True) if self._merges else (drawn, 1)
         samples = self.pool.take(drawn)
         samples = replace(samples, weights=samples.weights * times)
-        return TrainingSet(samples, spec, classes, self._blueprint, self._groups[drawn])
+        return TrainingSet(samples, spec, classes, self._blueprint, self._grouping.take(drawn))
+
+    def _draw(self, n: int, rng: np.random.Generator) -> Indices:
+        """With replacement: single samples, or whole groups where a column names them."""
+        if not self._grouping.named:
+            return rng.integers(len(self.pool), size=n)
+        sizes = np.bincount(self._grouping.groups)
+        drawn = rng.integers(len(sizes), size=n)
+        drawn = drawn[: np.searchsorted(sizes[drawn].cumsum(), n) + 1]
+        # The pool is sorted by group, so each group's samples are a run.
+        shifts: Indices = np.repeat(sizes.cumsum()[drawn] - sizes[drawn].cumsum(), sizes[drawn])
+        return np.arange(n) + shifts[:n]
 
     def exact_loss(self, model: Model) -> float:
         """There is none, and nothing is added to the sums."""
         return 0.0
+
+
+def _points_and_pool(problem: Problem) -> tuple[Indices, Indices]:
+    """One fold's test samples, the latest if the folds follow time, and those to learn from."""
+    grouping = problem.grouping
+    order = grouping.groups.argsort(kind="stable")
+    if grouping.times is not None:
+        folds = problem.folds()
+        train, test = (folds.members(parts)[order] for parts in folds.splits[-1])
+        return order[test][:MOST_POINTS], order[train]
+    parts = problem.folds(max(min(_PARTS, grouping.n_groups), 2)).parts
+    points = order[parts[order] == 0][:MOST_POINTS]
+    return points, order[~np.isin(grouping.groups[order], grouping.groups[points])]
 
 
 def bias_variance(

@@ -38,7 +38,7 @@ def try_everything(
     mistakes, selections = neighbourhood(data, parallel_map, 0.4 * share)
     layout = contenders[0].validation
     contenders += [
-        Contender(selective(survey.n_samples), layout._replace(losses=losses), features)
+        Contender(selective(survey.n_samples), layout.having(losses), features)
         for features, losses in selections
     ]
     errors = {name: mean_loss(each, layout.weights) for name, each in mistakes.items()}

@@ -7,39 +7,23 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from statpredict.core.arrays import Indices, Vector
 from statpredict.core.limits import Limits
 from statpredict.core.parallel import ParallelMap
 from statpredict.errors import Invalid, TooLarge
-from statpredict.models.averages import mean_loss, standard_error
+from statpredict.models.averages import mean_loss
 from statpredict.models.evaluation import sample_losses, scored
 from statpredict.models.families import FAMILIES, Options
 from statpredict.models.losses import CostMatrix, Loss
 from statpredict.models.model import Model
 from statpredict.models.selection.folds import FoldChoice
+from statpredict.models.selection.held_out import Difference, Validation
 from statpredict.models.selection.problem import Problem
 from statpredict.models.selection.training import fit
-from statpredict.models.selection.validation import Validation
 from statpredict.models.tasks.task import PredictOptions
 from statpredict.studies.sources import Data
 from statpredict.tables.batch import Batch
 from statpredict.tables.encoding.blueprint import Unknown
 from statpredict.tables.reading import read_query
-
-STANDARD_ERRORS = 2.0
-"""A difference within this many standard errors may well be chance."""
-
-
-class Difference(NamedTuple):
-    """A mean of paired differences between losses."""
-
-    mean: float
-    error: float
-    """Its standard error."""
-
-    @classmethod
-    def of(cls, differences: Vector, weights: Vector, groups: Indices) -> "Difference":
-        return cls(mean_loss(differences, weights), standard_error(differences, weights, groups))
 
 
 class Contender(NamedTuple):
@@ -50,8 +34,7 @@ class Contender(NamedTuple):
     """Where the model was given only some of them."""
 
     def behind(self, other: "Contender") -> Difference:
-        losses, weights, groups, _ = self.validation
-        return Difference.of(losses - other.validation.losses, weights, groups)
+        return self.validation.behind(other.validation)
 
     def summary(self) -> dict[str, Any]:
         loss, error = self.validation.loss, self.validation.standard_error
@@ -124,11 +107,8 @@ def cross_validate(
 
 def _ranked(contenders: list[Contender]) -> list[dict[str, Any]]:
     ranked = sorted(contenders, key=lambda contender: contender.validation.loss)
-    gaps = [contender.behind(ranked[0]) for contender in ranked]
-    return [
-        contender.summary() | {"tied_with_best": gap.mean <= STANDARD_ERRORS * gap.error}
-        for contender, gap in zip(ranked, gaps, strict=True)
-    ]
+    best = ranked[0].validation
+    return [one.summary() | {"tied_with_best": one.validation.ties_with(best)} for one in ranked]
 
 
 def _default_models(problem: Problem) -> list[Options]:
@@ -154,10 +134,10 @@ def _cost_of_right_answers(problem: Problem) -> float:
 def _validate(data: Data, options: Options, folds: FoldChoice) -> Contender:
     model, validation = fit(data.problem(), options, validate=True, folds=folds)
     assert validation is not None
-    return Contender(model.options or options, validation._replace(calibration=None))
+    return Contender(model.options or options, validation.having(validation.losses))
 
 
 def _test(model: Model, batch: Batch, loss: Loss, unknown: Unknown, limits: Limits) -> Validation:
     samples = read_query(batch, model.blueprint, model.task, model.classes, limits)
     losses, weights = sample_losses(model, scored(model, samples, unknown), PredictOptions(loss))
-    return Validation(losses, weights, np.arange(len(losses)), None)
+    return Validation(losses, weights, np.arange(len(losses)))

@@ -10,9 +10,9 @@ from statpredict.core.arrays import Cube, Matrix
 from statpredict.core.parallel import ParallelMap
 from statpredict.models.families import Options
 from statpredict.models.selection.folds import DEFAULT_FOLDS
+from statpredict.models.selection.held_out import Difference
 from statpredict.studies.bounds import try_everything
-from statpredict.studies.compare import Difference
-from statpredict.studies.learning_curve import Grid, Subsample, curves_of
+from statpredict.studies.learning_curve import Grid, Subsample, curves_of, first_late
 from statpredict.studies.repeats import batches, with_progress
 from statpredict.studies.sources import Data
 from statpredict.studies.verdict import Evidence, Trend, judge
@@ -62,9 +62,14 @@ def diagnose(data: Data, options: Options, parallel_map: ParallelMap) -> dict[st
 
 
 def _sizes(data: Data) -> list[int]:
-    """Two doublings that end at four fifths of the samples, or where copies still leave some."""
-    groups = data.problem().grouping.groups
-    largest = len(groups) - max(len(groups) // DEFAULT_FOLDS, int(np.bincount(groups).max()))
+    """Two doublings that end at four fifths of the samples, or where groups still leave some."""
+    grouping = data.problem().grouping
+    groups = grouping.groups
+    if grouping.times is not None:
+        groups = groups[grouping.times < first_late(grouping.times)]
+    largest = len(groups)
+    if grouping.times is None or grouping.named:
+        largest -= max(largest // DEFAULT_FOLDS, int(np.bincount(groups).max()))
     return [max(largest // 4, 1), max(largest // 2, 1), largest]
 
 

@@ -1,6 +1,7 @@
 """Would more data help: each model's loss against the number of samples that it learns from."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from itertools import chain
 from typing import Any, NamedTuple
@@ -74,10 +75,19 @@ def curves_of(
     ]
 
 
+def first_late(times: Indices, size: int = 0) -> int:
+    """The time from which samples are scored: the last fifth's, or later if `size` needs it."""
+    early = max(size, len(times) - len(times) // DEFAULT_FOLDS)
+    start = int(np.searchsorted(np.bincount(times).cumsum(), early)) + 1
+    last = int(times.max())
+    return min(start, last) if np.count_nonzero(times < last) >= max(size, 1) else start
+
+
 class Subsample:
     """Some of a problem's samples to learn from, and others to score.
 
     Five repeats in a row turn one shuffle by a fifth each, so that all samples are scored alike.
+    Where the samples are ordered in time, the latest are scored and some earlier ones are learned.
     """
 
     def __init__(self, problem: Problem, size: int, repeat: int) -> None:
@@ -87,17 +97,24 @@ class Subsample:
         places = np.random.default_rng(seed_of(spec, shuffle)).permutation(count)
         keys = (places[groups] + turn * count // DEFAULT_FOLDS) % count
         order = keys.argsort(kind="stable")
-        inside = order[:size]
-        # Copies of a training sample are never scored.
-        self.held_out: Indices = order[keys[order] > keys[inside[-1]]][-_MOST_SCORED:]
+        early = late = np.ones(len(order), np.bool_)
+        if (times := problem.grouping.times) is not None:
+            late = times >= first_late(times, size)
+            early = ~late
+        inside = order[early[order]][:size]
+        # No sample is scored whose group, or whose copy, was learned from.
+        unseen = late & ~np.isin(groups, groups[inside])
+        self.held_out: Indices = order[unseen[order]][-_MOST_SCORED:]
         if not len(self.held_out):
             raise Invalid(
-                f"A size of {size:,} leaves none of the {len(order):,} samples to score, "
-                "other than copies of those that it learns from; ask for a smaller one."
+                f"A size of {size:,} leaves none of the {len(order):,} samples to score, other "
+                "than copies of those that it learns from or others of their groups or times; "
+                "ask for a smaller one."
             )
+        grouping = replace(problem.grouping, groups=keys).take(inside)
         samples = problem.samples.take(inside)
         blueprint, _ = learn_blueprint(samples, spec.schema, spec.limits, like=problem.blueprint)
-        self._training = TrainingSet(samples, spec, problem.classes, blueprint, keys[inside])
+        self._training = TrainingSet(samples, spec, problem.classes, blueprint, grouping)
         scored = problem.samples.take(np.concatenate([inside[:_MOST_SCORED], self.held_out]))
         x, _ = blueprint.encode(scored.x, "impute")
         self._scored = Encoded.of(x, blueprint.columns, scored, problem.classes)
@@ -111,7 +128,7 @@ class Subsample:
         candidates = candidates_for(training, training.tunable(options))
         if len(candidates) > 1:
             candidates = [CrossValidation(training, candidates, None).best()]
-        rows = training.rows.grouped(training.grouping.groups)
+        rows = training.grouped_rows
         (trial,) = training.task.trials(rows, candidates, training.spec.loss, self._scored)
         inside, outside = np.split(trial.losses, [-len(self.held_out)])
         own_weights, weights = np.split(self._weights, [len(inside)])

@@ -17,7 +17,6 @@ from statpredict.models.encoded import Encoded
 from statpredict.models.families import FAMILIES
 from statpredict.models.families.generative.options import GenerativeOptions
 from statpredict.models.families.knn.options import KnnOptions
-from statpredict.models.selection.folds import DEFAULT_FOLDS, draw_folds
 from statpredict.models.selection.problem import Problem
 from statpredict.models.tasks.classification import SeenClasses
 from statpredict.models.tasks.task import Trial
@@ -50,8 +49,8 @@ def selective(n_samples: int) -> KnnOptions:
 
 
 def neighbourhood(data: Data, parallel_map: ParallelMap, share: float) -> Neighbourhood:
-    tried = parallel_map([partial(_fold, data, fold) for fold in range(DEFAULT_FOLDS)], share)
-    folds = [fold for fold in tried if fold]
+    (count,) = parallel_map([partial(_n_folds, data)], 0)
+    folds = parallel_map([partial(_fold, data, fold) for fold in range(count)], share)
     mistakes = {
         name: np.concatenate([fold.mistakes[name] for fold in folds]) for name in folds[0].mistakes
     }
@@ -63,13 +62,14 @@ def neighbourhood(data: Data, parallel_map: ParallelMap, share: float) -> Neighb
     return Neighbourhood(mistakes, selections)
 
 
-def _fold(data: Data, fold: int) -> Neighbourhood | None:
-    """None where the samples make fewer folds."""
+def _n_folds(data: Data) -> int:
+    return len(data.problem().folds().splits)
+
+
+def _fold(data: Data, fold: int) -> Neighbourhood:
     problem = data.problem()
-    folds = draw_folds(problem.grouping.groups, problem.task.strata(problem.rows), None)
-    if fold >= len(folds.splits):
-        return None
-    rows, held_out = problem.hold_out(folds.members(folds.splits[fold].train))
+    folds = problem.folds()
+    rows, held_out = problem.hold_out(*map(folds.members, folds.splits[fold]))
 
     def trial(options: KnnOptions, inside: Encoded, outside: Encoded) -> Trial:
         return next(problem.task.trials(inside, [options], data.spec.loss, outside))

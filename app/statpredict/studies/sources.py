@@ -10,13 +10,13 @@ from statpredict.bayes.distributions import Distribution
 from statpredict.bayes.estimate import Estimate
 from statpredict.bayes.loss import bayes_loss, expected_loss
 from statpredict.bayes.sampling import sample
-from statpredict.core.arrays import Indices
 from statpredict.errors import Conflict
 from statpredict.models.encoded import labels_present
 from statpredict.models.families import Options
 from statpredict.models.given import linear_model
 from statpredict.models.model import Model
-from statpredict.models.selection.folds import DEFAULT_FOLDS, Grouping
+from statpredict.models.selection.folds import DEFAULT_FOLDS
+from statpredict.models.selection.grouping import Grouping
 from statpredict.models.selection.problem import Problem, ProblemSpec
 from statpredict.models.selection.training import fit
 from statpredict.models.selection.validation import LEAST_TO_VALIDATE
@@ -38,24 +38,27 @@ class TrainingSet(Problem):
         spec: ProblemSpec,
         classes: tuple[Label, ...],
         blueprint: Blueprint,
-        groups: Indices,
+        grouping: Grouping,
     ) -> None:
         super().__init__(samples, spec, classes, blueprint)
-        self._groups = groups
+        self.grouping = grouping
+        self.schema = spec.schema
 
     def check(self, options: Options) -> None:
         """A study checks its largest training set once, before it starts."""
 
-    @cached_property
-    def grouping(self) -> Grouping:
-        distinct, groups = np.unique(self._groups, return_inverse=True)
-        return Grouping(groups, len(groups) - len(distinct))
-
     def tunable(self, options: Options) -> Options:
-        """The plain model, where the samples are copies of too few rows to make folds of."""
-        if options.automatic and self.grouping.groups.max() + 1 < DEFAULT_FOLDS:
+        """The plain model, where the samples have too few groups or times to make folds of."""
+        if options.automatic and self._too_few_to_fold:
             return options.plain()
         return options
+
+    @property
+    def _too_few_to_fold(self) -> bool:
+        times = self.grouping.times
+        return self.grouping.n_groups < DEFAULT_FOLDS or (
+            times is not None and times.max() < DEFAULT_FOLDS
+        )
 
     def model(self, options: Options) -> Model:
         """A regression, or a classifier of the classes that occur; for one class, a constant."""
@@ -65,7 +68,7 @@ class TrainingSet(Problem):
             odds = [_CERTAIN_LOG_ODDS * (label in present) for label in self.classes]
             return linear_model("classification", slopes, odds, None, self.classes, self.spec.loss)
         seen = tuple(label for label in self.classes if label in present)
-        narrowed = TrainingSet(self.samples, self.spec, seen, self.blueprint, self._groups)
+        narrowed = TrainingSet(self.samples, self.spec, seen, self.blueprint, self.grouping)
         narrowed.check(options)
         return fit(narrowed, self.tunable(options))[0]
 
@@ -102,7 +105,9 @@ class Truth:
     def training_set(self, n: int, repeat: int) -> TrainingSet:
         """A repeat's smaller sets are the start of its larger ones, which steadies a curve."""
         samples = sample(self.distribution, n, seed_of(self.spec, repeat))
-        return TrainingSet(samples, self.spec, self.classes, self._blueprint, np.arange(n))
+        return TrainingSet(
+            samples, self.spec, self.classes, self._blueprint, Grouping(np.arange(n))
+        )
 
     def bayes_loss(self) -> Estimate:
         return bayes_loss(self.distribution, self.spec.loss)[0]

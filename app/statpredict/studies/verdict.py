@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
 from statpredict.models.families import FAMILIES, Options
-from statpredict.studies.compare import STANDARD_ERRORS, Contender, Difference, Survey
+from statpredict.models.selection.held_out import STANDARD_ERRORS, Difference
+from statpredict.studies.compare import Contender, Survey
 from statpredict.tables.labels import listed
 
 Verdict = Literal["more_data", "other_model", "better_features", "unclear"]

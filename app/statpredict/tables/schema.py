@@ -13,6 +13,7 @@ from statpredict.tables.table import Label, Samples
 from statpredict.tables.text import name_key, quoted, require_unicode
 
 Kind = Literal["numeric", "categorical"]
+Role = Literal["group", "time"]
 LabelType = Literal["boolean", "integer", "string"]
 
 LABEL_TYPES: dict[type, LabelType] = {bool: "boolean", int: "integer", str: "string"}
@@ -54,9 +55,18 @@ class Schema:
     """Whether the first samples came with names, as objects or CSV, and so go out as objects."""
     id_column: str | None = None
     """The column that held the ids in a file of samples, and so holds them in later files."""
+    group: str | None = None
+    """The feature whose rows are held out together."""
+    time: str | None = None
+    """The feature that orders the rows."""
+    guesses: tuple[Role, ...] = ("group", "time")
+    """Which of those two a fit looks for by itself, if they are not named."""
+    range: tuple[float | None, float | None] | None = None
+    """The least and the greatest value that a regression's target can take."""
 
     def __post_init__(self) -> None:
         require_unicode((*self.categorical, *self.ignore), "the feature names")
+        self._check_roles()
         if self.features is not None:
             object.__setattr__(self, "features", tuple(name.strip() for name in self.features))
             self._check_features(self.features)
@@ -73,7 +83,7 @@ class Schema:
 
     def slots(self) -> list[Slot]:
         names = self.features or ()
-        verbatim = set(map(name_key, (*self.categorical, *self.ignore)))
+        verbatim = set(map(name_key, (*self.categorical, *self.ignore, self.group or "")))
         return [
             Slot(name, kind, name_key(name) in verbatim)
             for name, kind in zip(names, self.kinds or (None,) * len(names), strict=True)
@@ -106,13 +116,34 @@ class Schema:
                     f"Feature {quoted(name)} is named twice; case and outer spaces do not count."
                 )
             keys.add(name_key(name))
-        for option, names in (("categorical", self.categorical), ("ignore", self.ignore)):
+        for option, names in (
+            ("categorical", self.categorical),
+            ("ignore", self.ignore),
+            *self._roles(),
+        ):
             if unknown := [name for name in names if name_key(name) not in keys]:
                 raise Invalid(
                     f"`{option}` names {listed(unknown)}, but the features are {listed(features)}."
                 )
         if keys <= set(map(name_key, self.ignore)):
             raise Invalid("`ignore` names every feature, which leaves nothing to learn from.")
+
+    def _roles(self) -> list[tuple[str, tuple[str]]]:
+        roles = (("group", self.group), ("time", self.time))
+        return [(role, (name,)) for role, name in roles if name is not None]
+
+    def _check_roles(self) -> None:
+        named = dict(self._roles())
+        require_unicode((name for (name,) in named.values()), "the feature names")
+        object.__setattr__(self, "guesses", tuple(one for one in self.guesses if one not in named))
+        if len({name_key(name) for (name,) in named.values()}) < len(named):
+            raise Invalid("`group` and `time` name the same feature; `time` is enough for it.")
+        if self.range is not None:
+            if not self.shape.numeric:
+                raise Invalid(f"`range` bounds a regression's target; a {self.task} has none.")
+            low, high = self.range
+            if low is not None and high is not None and low >= high:
+                raise Invalid(f"`range` is [low, high], but {low:g} is not below {high:g}.")
 
     def _check_classes(self) -> None:
         if self.shape.numeric and self.classes is not None:

@@ -40,6 +40,9 @@ class Design:
     """Set where an option is "auto": the loss of each of some rows, given outputs for them."""
     scores: Callable[[Matrix, Indices], Vector] | None = None
     """Like `losses`, but a proper score, where the loss is not one itself."""
+    times: Indices | None = None
+    """Set with `groups` where the rows are ordered in time: each one's rank, which rows of one
+    instant share. Rows that are held out must then be later than those that are fitted."""
 
     @cached_property
     def class_shares(self) -> Vector:

@@ -1,16 +1,14 @@
-"""Which samples are held out together, and in what turns. The order of rows plays no part."""
+"""Dealing samples into folds: at random, by group, forward in time, or by group and time."""
 
 from dataclasses import dataclass
-from itertools import pairwise
-from typing import Any, Literal, NamedTuple
+from functools import cached_property
+from typing import Literal, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from statpredict.core.arrays import Indices, Mask
-from statpredict.core.distinct import row_ranks
 from statpredict.errors import Invalid
-from statpredict.models.encoded import Encoded
+from statpredict.models.selection.grouping import Grouping
 
 FoldChoice = int | Literal["time"] | None
 Parts = frozenset[int]
@@ -20,17 +18,7 @@ _TUNE_ONCE_ABOVE = 25_000
 _HOLD_OUT_ABOVE = 100_000
 _HOLD_OUT_SIZE = 40_000
 _RAREST_IN_HOLD_OUT = 1_000
-
-# Repeated rows are copies if so many repeat their label, unless the features are few and discrete.
-_COPIES_AGREEMENT = 0.9
-_COPIES_DISTINCT_SHARE = 0.2
-_MANY_VALUES = 30
-
-
-class Grouping(NamedTuple):
-    groups: Indices
-    """Each sample's group, numbered by a seeded shuffle. Copies of a row share one."""
-    copies: int
+_PANELS = 4
 
 
 class Split(NamedTuple):
@@ -44,68 +32,75 @@ class Folds:
 
     parts: Indices
     splits: list[Split]
-    in_time: bool = False
+    """No two have the same training parts, and no sample is tested twice."""
 
     def members(self, parts: Parts) -> Mask:
         return np.isin(self.parts, list(parts))
 
+    @cached_property
+    def tested(self) -> Indices:
+        """The samples that are tested, split after split."""
+        return np.concatenate([np.flatnonzero(self.members(test)) for _, test in self.splits])
+
+    @property
+    def periods(self) -> Indices | None:
+        """Each sample's block of time, where the folds follow time."""
+        return None
+
     def within(self, train: Parts) -> list[Split]:
-        """The splits that tune a model which may see only `train`."""
-        if self.in_time:
-            return _forecasts(len(train), first=1)
-        count = min(len(train), DEFAULT_FOLDS)
-        splits = _rotations(sorted(train), count)
+        """The splits that tune a model which may see only `train`; none if it is one part."""
+        if len(train) < 2:
+            return []
+        splits = _rotations(sorted(train), min(len(train), DEFAULT_FOLDS))
         if len(self.parts) <= _TUNE_ONCE_ABOVE:
             return splits
-        # One part is then enough to tune on. Folds take each other's in pairs, and so share a fit.
+        # With this many samples one inner fold is enough for tuning. Folds are paired (0 with 1,
+        # 2 with 3), so one fit without both serves them both.
         partner = min(set(range(len(train) + 1)) - train) ^ 1
         return [next((split for split in splits if partner in split.test), splits[0])]
 
 
-def group_samples(rows: Encoded, seed: int) -> Grouping:
-    samples = rows.samples
-    by_name = sorted(range(rows.x.shape[1]), key=lambda j: rows.columns.names[j].casefold())
-    x = _sample_ranks(rows.x[:, by_name], samples.lengths)
-    labels = rows.targets[:, None] if rows.codes is None else rows.codes
-    y = _sample_ranks(labels, samples.lengths)
-    distinct = int(x.max()) + 1
-    repeats = len(x) - distinct
-    disagreements = len(np.unique(x * len(x) + y)) - distinct
-    labels_repeat = repeats - disagreements >= _COPIES_AGREEMENT * repeats
-    are_copies = labels_repeat and not _repeat_by_chance(rows, x)
-    # Equal rows are ordered by where their label's samples lie, which its name cannot change.
-    whereabouts = np.bincount(y, x)[y]
-    ranks = x if are_copies else np.lexsort((samples.weights, y, whereabouts, x)).argsort()
-    shuffle = np.random.default_rng(seed).permutation(int(ranks.max()) + 1)
-    return Grouping(shuffle[ranks], repeats if are_copies else 0)
+@dataclass(frozen=True)
+class TimeFolds(Folds):
+    """Each block of time is tested on the blocks before it.
+
+    Where there are groups too, they are dealt into panels, and one panel's part of a block is
+    tested on the earlier blocks of the other panels. Part p is panel p % panels of block
+    p // panels.
+    """
+
+    panels: int = 1
+
+    @property
+    def periods(self) -> Indices:
+        return self.parts // self.panels
+
+    def within(self, train: Parts) -> list[Split]:
+        present = {part % self.panels for part in train}
+        # Panels are paired as large folds are, so that two of them share their inner fits.
+        partner = min(set(range(self.panels)) - present, default=1) ^ 1
+        tested = partner if partner in present else min(present)
+        tests = [part for part in sorted(train) if part % self.panels == tested]
+        return _forecasts(train, tests, self.panels)
 
 
-def _repeat_by_chance(rows: Encoded, ranks: Indices) -> bool:
-    """Whether the samples look like draws of a few discrete features, and not like copies."""
-    counts = np.bincount(ranks)
-    # A file that was posted many times counts once.
-    postings = int(np.gcd.reduce(counts)) if len(counts) >= _MANY_VALUES else 1
-    if len(counts) * postings >= _COPIES_DISTINCT_SHARE * len(ranks):
-        return False
-    # Measurements do not repeat by chance, however unevenly they were copied.
-    is_first = np.zeros(len(ranks), np.bool_)
-    is_first[np.unique(ranks, return_index=True)[1]] = True
-    fractions = np.sort(rows.x[is_first[rows.samples.row_owners]] % 1, axis=0)
-    return bool((np.count_nonzero(np.diff(fractions, axis=0), axis=0) + 1 < _MANY_VALUES).all())
-
-
-def draw_folds(groups: Indices, strata: Indices | None, choice: FoldChoice) -> Folds:
+def draw_folds(grouping: Grouping, strata: Indices | None, choice: FoldChoice) -> Folds:
+    """`strata` are balanced among folds that do not follow time."""
     if choice == "time":
-        return _time_folds(groups)
-    n_groups = int(groups.max()) + 1
+        return _time_folds(grouping.in_time(), None)
+    if grouping.times is not None:
+        return _time_folds(grouping, choice)
+    groups, n_groups = grouping.groups, grouping.n_groups
     strata = np.zeros_like(groups) if strata is None else strata
-    if choice is None and len(groups) > _HOLD_OUT_ABOVE:
+    # A few groups are a small sample, however many rows they have.
+    if choice is None and n_groups > _HOLD_OUT_ABOVE:
         most = int(np.bincount(strata).min()) // _RAREST_IN_HOLD_OUT
         if most >= DEFAULT_FOLDS:
-            count = min(most, max(DEFAULT_FOLDS, len(groups) // _HOLD_OUT_SIZE))
+            count = min(most, max(DEFAULT_FOLDS, n_groups // _HOLD_OUT_SIZE))
             return Folds(_deal(groups, strata, count), _rotations(list(range(count)), count)[:1])
-    if choice is not None and choice > n_groups:
-        raise Invalid(f"{choice} folds need as many distinct samples; there are {n_groups}.")
+    if max(choice or 0, 2) > n_groups:
+        units = "groups" if grouping.named else "distinct samples"
+        raise Invalid(f"{choice or 2} folds need as many {units}; there are {n_groups}.")
     count = choice or min(DEFAULT_FOLDS, n_groups)
     # With few folds, each is dealt in halves, so that tuning has more than one part to learn from.
     n_parts = count if count >= 4 else min(2 * count, n_groups)
@@ -123,15 +118,29 @@ def _deal(groups: Indices, strata: Indices, n_parts: int) -> Indices:
     return turn[groups] % n_parts
 
 
-def _time_folds(groups: Indices) -> Folds:
-    """Blocks in the order of arrival, with a copy in its original's block."""
-    _, first_seen = np.unique(groups, return_index=True)
-    arrival = first_seen.argsort().argsort()
-    n_blocks = min(DEFAULT_FOLDS + 1, len(arrival))
-    # The first block is two parts, so that even the first forecast can be tuned on its past.
-    halves = arrival * 2 * n_blocks // len(arrival)
-    parts = np.where(halves == 0, 0, halves // 2 + 1)
-    return Folds(parts[groups], _forecasts(n_blocks + 1, first=2), in_time=True)
+def _time_folds(grouping: Grouping, count: int | None) -> TimeFolds:
+    """Blocks of about equal size, which never divide an instant."""
+    assert grouping.times is not None
+    sizes = np.bincount(grouping.times)
+    if (count or 1) >= len(sizes):
+        raise Invalid(
+            f"Validating {count or 1} block{'s' * bool(count)} on earlier rows needs "
+            f"{(count or 1) + 1} distinct times; there {'are' if sizes[1:].size else 'is'} "
+            f"{len(sizes)}."
+        )
+    n_blocks = min((count or DEFAULT_FOLDS) + 1, len(sizes))
+    # The first block is cut in two, so that even the first forecast can be tuned on its past.
+    halves = (2 * sizes.cumsum() - sizes - 1) * n_blocks // sizes.sum()
+    halves[0], halves[-1] = 0, 2 * n_blocks - 1
+    blocks = np.where(halves == 0, 0, halves // 2 + 1)[grouping.times]
+    spans_blocks = len(np.unique(grouping.groups * (n_blocks + 1) + blocks)) > grouping.n_groups
+    panels = min(_PANELS, grouping.n_groups) if spans_blocks else 1
+    parts = blocks * panels + grouping.groups % panels
+    present = np.unique(parts).tolist()
+    splits = _forecasts(frozenset(present), [p for p in present if p >= 2 * panels], panels)
+    if not splits:
+        raise Invalid("No row comes later than a row of another group, so none can be validated.")
+    return TimeFolds(parts, splits, panels)
 
 
 def _rotations(parts: list[int], count: int) -> list[Split]:
@@ -139,15 +148,16 @@ def _rotations(parts: list[int], count: int) -> list[Split]:
     return [Split(frozenset(parts) - test, test) for test in tests]
 
 
-def _forecasts(n_parts: int, first: int) -> list[Split]:
-    return [Split(frozenset(range(part)), frozenset([part])) for part in range(first, n_parts)]
-
-
-def _sample_ranks(values: NDArray[Any], lengths: Indices | None) -> Indices:
-    """Each sample's place in dictionary order; equal samples share one."""
-    ranks = row_ranks(values)
-    if lengths is None:
-        return ranks
-    ordered = ranks.astype(">i8")
-    chains = [ordered[start:stop].tobytes() for start, stop in pairwise([0, *lengths.cumsum()])]
-    return np.unique(np.array(chains, dtype=object), return_inverse=True)[1]
+def _forecasts(parts: Parts, tests: list[int], panels: int) -> list[Split]:
+    """Each of the test parts that has a past among `parts`, with that past."""
+    splits: dict[Parts, Parts] = {}
+    for test in tests:
+        block, panel = divmod(test, panels)
+        past = frozenset(
+            part
+            for part in parts
+            if part // panels < block and (panels == 1 or part % panels != panel)
+        )
+        if past:
+            splits[past] = splits.get(past, frozenset()) | {test}
+    return list(map(Split, splits, splits.values()))

@@ -12,7 +12,10 @@ from statpredict.models.encoded import Encoded
 from statpredict.models.families import Options
 from statpredict.models.families.family import Size
 from statpredict.models.losses import Loss
-from statpredict.models.selection.folds import Grouping, group_samples
+from statpredict.models.selection.folds import FoldChoice, Folds, draw_folds
+from statpredict.models.selection.grouping import Grouping, group_samples
+from statpredict.models.selection.roles import Roles
+from statpredict.models.selection.scheme import Scheme
 from statpredict.models.tasks import TASKS, Task
 from statpredict.tables.encoding.blueprint import Blueprint, learn_blueprint
 from statpredict.tables.schema import Schema
@@ -47,7 +50,8 @@ class Problem:
         spec.limits.check_classes(len(self.classes))
         self.notes: tuple[str, ...] = ()
         if blueprint is None:
-            blueprint, self.notes = learn_blueprint(self.samples, spec.schema, spec.limits)
+            blueprint, notes = learn_blueprint(self.samples, self.schema, spec.limits)
+            self.notes = (*self.roles.notes, *notes)
         self.blueprint = blueprint
 
     def check(self, options: Options) -> None:
@@ -66,19 +70,51 @@ class Problem:
         return Encoded.of(x, self.blueprint.columns, self.samples, self.classes)
 
     @cached_property
-    def grouping(self) -> Grouping:
-        return group_samples(self.rows, self.spec.seed)
+    def grouped_rows(self) -> Encoded:
+        """The rows with their groups and times, for a family that holds some out by itself."""
+        return self.rows.grouped(self.grouping.groups, self.grouping.times)
 
-    def hold_out(self, training: Mask) -> tuple[Encoded, Encoded]:
-        """The training samples and the rest, encoded by what the training samples alone show."""
-        train, rest = (self.samples.take(np.flatnonzero(mask)) for mask in (training, ~training))
-        schema, limits = self.spec.schema, self.spec.limits
+    @cached_property
+    def roles(self) -> Roles:
+        return Roles.of(self.samples, self.spec.schema)
+
+    @cached_property
+    def schema(self) -> Schema:
+        """The session's, with the group and any row counter among the ignored features."""
+        return self.roles.hidden_in(self.spec.schema, self.samples.x.names)
+
+    @cached_property
+    def grouping(self) -> Grouping:
+        return group_samples(self.samples, self.spec.schema, self.roles, self.spec.seed)
+
+    def folds(self, choice: FoldChoice = None) -> Folds:
+        """The same for every model, so that their losses can be compared sample by sample."""
+        return draw_folds(self.grouping, self.task.strata(self.rows), choice)
+
+    def scheme(self, folds: Folds) -> Scheme:
+        names = self.samples.x.names
+        group, time = (
+            None if at is None else names[at] for at in (self.roles.group, self.roles.time)
+        )
+        if folds.periods is not None:
+            return Scheme("time", time, len(np.unique(folds.periods[folds.tested])), group)
+        return Scheme("random" if group is None else "group", group, len(folds.splits))
+
+    def hold_out(self, training: Mask, tested: Mask | None = None) -> tuple[Encoded, Encoded]:
+        """The training samples and the tested ones, by default all of the others.
+
+        Both are encoded by what the training samples alone show.
+        """
+        train = self.samples.take(training)
+        rest = self.samples.take(~training if tested is None else tested)
+        schema, limits = self.schema, self.spec.limits
         blueprint, _ = learn_blueprint(train, schema, limits, like=self.blueprint)
         inside, outside = (
             Encoded.of(blueprint.encode(part.x, "impute")[0], blueprint.columns, part, self.classes)
             for part in (train, rest)
         )
-        return inside.grouped(self.grouping.groups[training]), outside
+        groups, times = self.grouping.groups, self.grouping.times
+        return inside.grouped(groups[training], None if times is None else times[training]), outside
 
 
 def counted(samples: Samples) -> Samples:

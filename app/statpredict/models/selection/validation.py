@@ -1,15 +1,12 @@
 """Cross-validation: choosing among candidates, and an honest loss for having chosen."""
 
-from typing import NamedTuple
-
 import numpy as np
 
-from statpredict.core.arrays import Indices, Matrix, Vector
+from statpredict.core.arrays import Matrix, Vector
 from statpredict.core.parallel import report_progress
-from statpredict.models.averages import mean_loss, standard_error
 from statpredict.models.families import Options
-from statpredict.models.selection.conformal import Calibration
-from statpredict.models.selection.folds import DEFAULT_FOLDS, FoldChoice, Parts, Split, draw_folds
+from statpredict.models.selection.folds import DEFAULT_FOLDS, FoldChoice, Parts, Split
+from statpredict.models.selection.held_out import Validation
 from statpredict.models.selection.problem import Problem
 from statpredict.models.tasks.task import Trial
 
@@ -18,23 +15,6 @@ LEAST_TO_TUNE = 30
 
 # Losses this close are equal, so that rounding never picks the more complex model.
 _TIE = 1e-9
-
-
-class Validation(NamedTuple):
-    """Each held-out sample's loss, in an order that is the same for any model of a problem."""
-
-    losses: Vector
-    weights: Vector
-    groups: Indices
-    calibration: Calibration | None
-
-    @property
-    def loss(self) -> float:
-        return mean_loss(self.losses, self.weights)
-
-    @property
-    def standard_error(self) -> float:
-        return standard_error(self.losses, self.weights, self.groups)
 
 
 def can_validate(problem: Problem) -> bool:
@@ -51,7 +31,7 @@ def _has_enough(problem: Problem, weights: Vector, least: int, groups: int) -> b
     """Weight 2 counts as the row given twice, provided that there are groups to hold out."""
     if len(problem.samples) >= least:
         return True
-    return bool(weights.sum() >= least and problem.grouping.groups.max() + 1 >= groups)
+    return bool(weights.sum() >= least and problem.grouping.n_groups >= groups)
 
 
 def candidates_for(problem: Problem, options: Options) -> list[Options]:
@@ -71,7 +51,7 @@ class CrossValidation:
     def __init__(self, problem: Problem, candidates: list[Options], choice: FoldChoice) -> None:
         self._problem = problem
         self._candidates = candidates
-        self._folds = draw_folds(problem.grouping.groups, problem.task.strata(problem.rows), choice)
+        self._folds = problem.folds(choice)
         self._weights = problem.task.loss_weights(problem.samples, problem.spec.loss)
         self._part_losses: dict[Parts, Matrix] = {}
         self._fold_trials: dict[Parts, list[Trial]] = {}
@@ -83,9 +63,9 @@ class CrossValidation:
         return self._candidates[self._choose(self._folds.splits)]
 
     def validate(self, resolved: Options) -> Validation:
-        """The loss of the whole procedure, and a calibration for the options that it ended in."""
+        """The loss of the whole procedure, and conformal scores for the options it ended in."""
         final = self._choose(self._folds.splits)
-        losses, nonconformity = [], []
+        trials = []
         for train in self._tests:
             chosen = self._choose(self._folds.within(train))
             if self._candidates[final].automatic:  # The family chooses anew in each fold.
@@ -94,23 +74,11 @@ class CrossValidation:
             else:
                 self._ensure_tried(train)
                 validating, calibrating = (self._fold_trials[train][k] for k in (chosen, final))
-            losses.append(validating.losses)
-            nonconformity += (
-                [] if calibrating.nonconformity is None else [calibrating.nonconformity]
-            )
-        tested = [np.flatnonzero(self._folds.members(test)) for test in self._tests.values()]
-        samples = np.concatenate(tested)
-        return Validation(
-            np.concatenate(losses),
-            self._weights[samples],
-            self._problem.grouping.groups[samples],
-            calibrate(self._problem, samples, np.concatenate(nonconformity))
-            if nonconformity
-            else None,
-        )
+            trials.append(validating._replace(nonconformity=calibrating.nonconformity))
+        return Validation.of(self._problem, self._folds, trials)
 
     def _choose(self, splits: list[Split]) -> int:
-        """The simplest of the candidates with the least loss over the splits."""
+        """The simplest of the candidates with the least loss over the splits, if there are any."""
         if len(self._candidates) == 1:
             return 0
         totals = np.zeros(len(self._candidates))
@@ -137,13 +105,3 @@ class CrossValidation:
             tested = self._folds.members(self._tests[train])[~training]
             self._fold_trials[train] = [trial.of(tested) for trial in trials]
         report_progress(len(self._part_losses) / self._n_fits)
-
-
-def calibrate(problem: Problem, samples: Indices, nonconformity: Vector) -> Calibration:
-    strata = problem.task.strata(problem.rows)
-    return Calibration.of(
-        nonconformity,
-        problem.samples.weights[samples],
-        np.zeros_like(samples) if strata is None else strata[samples],
-        max(len(problem.classes), 1),
-    )

@@ -1,0 +1,27 @@
+"""What a user should know about the samples that a model was fitted and validated on."""
+
+import numpy as np
+
+from statpredict.models.selection.held_out import Validation
+from statpredict.models.selection.problem import Problem
+from statpredict.tables.labels import listed, positions_of
+
+
+def data_notes(problem: Problem) -> list[str]:
+    notes = []
+    declared = problem.spec.schema.classes or ()
+    if absent := [declared[k] for k in np.flatnonzero(positions_of(declared, problem.classes) < 0)]:
+        notes.append(f"No sample has the class {listed(absent)}, so the model never predicts it.")
+    return notes
+
+
+def validation_notes(problem: Problem, validation: Validation, baseline: float) -> list[str]:
+    notes = []
+    if copies := problem.grouping.copies:
+        notes.append(
+            f"Copies of other samples: {copies:,} of {len(problem.samples):,}. Validation held "
+            "each out together with its original, so that the copies do not flatter the model."
+        )
+    if validation.loss >= baseline - 1e-9 * abs(baseline):
+        notes.append("On held-out samples this model is no better than a constant prediction.")
+    return notes

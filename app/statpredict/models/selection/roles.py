@@ -1,0 +1,205 @@
+"""The columns that say how samples depend on each other: their group, their time, their order."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from statpredict.core.arrays import Indices, Vector
+from statpredict.errors import Invalid
+from statpredict.tables.encoding.free_text import _ID_NAME
+from statpredict.tables.schema import Schema
+from statpredict.tables.table import Samples, Table, first_rows, recode
+from statpredict.tables.text import category_key, name_key, quoted
+
+_LEAST_GROUPS = 20
+_LEAST_INSTANTS = 6
+_LEAST_COUNTED = 30
+# Dates count as sorted if at most this share of their steps go back, as between two uploads.
+_STEPS_BACK = 0.05
+
+
+def instants(table: Table, position: int) -> Vector | None:
+    return None
+
+
+@dataclass(frozen=True)
+class Roles:
+    """Columns by their position in the table."""
+
+    group: int | None = None
+    time: int | None = None
+    counters: tuple[int, ...] = ()
+    """Row numbers of a table that was sorted by its labels, which would give them away."""
+    notes: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, samples: Samples, schema: Schema) -> "Roles":
+        """As the session names them, or else as the samples suggest."""
+        names, notes = samples.x.names, []
+        group, time = _position(names, schema.group), _position(names, schema.time)
+        if "time" in schema.guesses and (time := _guess_time(samples, schema)) is not None:
+            notes.append(
+                f"The rows arrive sorted by {quoted(names[time])}, so each block of them was "
+                "validated on the rows before it. If you will not predict for later dates, "
+                "set the session's `time` to null."
+            )
+        if "group" in schema.guesses and (group := _guess_group(samples, schema, time)) is not None:
+            notes.append(
+                f"Feature {quoted(names[group])} looks like an id that rows share, so it was left "
+                "out and its rows were held out together: the loss is that for new ids. If you "
+                "will predict for these same ones, set the session's `group` to null and list it "
+                "in `categorical`."
+            )
+        free = [at for at in _fitted(names, schema) if at != group]
+        counters = [at for at in free if at != time and _counts_sorted_rows(samples, at)]
+        counters = counters if len(counters) < len(free) else []
+        notes += [
+            f"Feature {quoted(names[at])} was left out: it looks like the row number of a table "
+            "that was sorted by its labels, and would give them away. If it counts time, name it "
+            "as the session's `time`."
+            for at in counters
+        ]
+        return cls(group, time, tuple(counters), tuple(notes))
+
+    def hidden_in(self, schema: Schema, names: tuple[str, ...]) -> Schema:
+        """The schema with the columns that are no features added to `ignore`."""
+        hidden = list(self.counters)
+        if self.group is not None and self.group not in _positions(names, schema.categorical):
+            hidden.append(self.group)
+        if not hidden:
+            return schema
+        if set(_fitted(names, schema)) <= set(hidden):
+            raise Invalid("`group` names the only feature, which leaves nothing to learn from.")
+        return replace(schema, ignore=(*schema.ignore, *(names[at] for at in hidden)))
+
+    def identifying(self, samples: Samples, schema: Schema) -> list[int]:
+        """The columns in which a copy equals its original, by name. It may have its own id."""
+        table, declared = samples.x, _positions(samples.x.names, schema.categorical)
+
+        def is_label(at: int) -> bool:
+            distinct_texts = len(table.levels.get(at, ())) >= len(table.values)
+            return at not in declared and (distinct_texts or _named_like_id(table.names[at]))
+
+        kept = {at for at in _fitted(table.names, schema) if not is_label(at)} - {*self.counters}
+        kept |= set() if self.time is None else {self.time}
+        return sorted(kept or _fitted(table.names, schema), key=lambda j: name_key(table.names[j]))
+
+
+def comparable(table: Table, position: int) -> Vector:
+    """A column as numbers, with texts as ranks that do not depend on the order of the rows."""
+    column = table.values[:, position]
+    if position not in table.levels:
+        return column
+    keys = np.array(list(map(category_key, table.levels[position])), dtype=object)
+    return recode(column, np.unique(keys, return_inverse=True)[1])
+
+
+def times_of(samples: Samples, position: int) -> Vector:
+    """Each sample's date or number, or NaN. A chain has that of its first row."""
+    table = samples.x
+    times = instants(table, position)
+    if times is None and table.levels.get(position):
+        raise Invalid(
+            f"`time` names {quoted(table.names[position])}, which holds text such as "
+            f"{quoted(table.levels[position][0])}; it must hold dates or numbers."
+        )
+    return of_samples(table.values[:, position] if times is None else times, samples)
+
+
+def of_samples(column: Vector, samples: Samples) -> Vector:
+    return column if samples.lengths is None else column[first_rows(samples.lengths)]
+
+
+def _guess_time(samples: Samples, schema: Schema) -> int | None:
+    """The first column of dates by which the rows arrive sorted, oldest or newest first."""
+    table = samples.x
+    for position, name in enumerate(table.names):
+        if name == schema.group or (times := instants(table, position)) is None:
+            continue
+        times = of_samples(times, samples)
+        known = times[~np.isnan(times)]
+        steps = np.sign(np.diff(known))
+        forward, back = np.count_nonzero(steps > 0), np.count_nonzero(steps < 0)
+        enough = 2 * len(known) > len(times) and len(np.unique(known)) >= _LEAST_INSTANTS
+        if enough and min(forward, back) <= _STEPS_BACK * (forward + back):
+            return position
+    return None
+
+
+def _guess_group(samples: Samples, schema: Schema, time: int | None) -> int | None:
+    """Of the columns named like ids that have enough repeated values, that with the fewest.
+
+    Where ids nest, as visits do within patients, the coarsest keeps the others together too.
+    """
+    table = samples.x
+    fitted, declared = _fitted(table.names, schema), _positions(table.names, schema.categorical)
+    found = []
+    for position, name in enumerate(table.names):
+        if not _named_like_id(name) or position in (*declared, time) or fitted == [position]:
+            continue
+        column = comparable(table, position)
+        ids = of_samples(column, samples)
+        whole_chains = np.array_equal(ids[samples.row_owners], column, equal_nan=True)
+        if whole_chains and not (column % 1 > 0).any() and _shared(ids, samples) >= _LEAST_GROUPS:
+            found.append((len(np.unique(ids)), name_key(name), position))
+    return min(found)[-1] if found else None
+
+
+def _shared(ids: Vector, samples: Samples) -> int:
+    """How many ids belong to samples that differ, as those of a file posted twice do not."""
+    order = ids.argsort()
+    pairs = np.flatnonzero(np.diff(ids[order]) == 0)
+    starts = np.arange(len(ids)) if samples.lengths is None else first_rows(samples.lengths)
+    one, other = starts[order[pairs]], starts[order[pairs + 1]]
+    differ = _labels(samples)[one] != _labels(samples)[other]
+    for column in samples.x.values.T:
+        differ |= (column[one] != column[other]) & ~np.isnan(column[one] + column[other])
+    return len(np.unique(ids[order[pairs[differ]]]))
+
+
+def _counts_sorted_rows(samples: Samples, position: int) -> bool:
+    """Whether a column numbers the rows from the top, in the order of their labels."""
+    column = samples.x.values[:, position]
+    # The first rows rule out nearly every column, which spares a pass over the table.
+    first = column[:_LEAST_COUNTED]
+    if samples.lengths is not None or position in samples.x.levels or (first % 1 != 0).any():
+        return False
+    if len(np.unique(first)) < _LEAST_COUNTED or (column % 1 != 0).any():
+        return False
+    numbers = np.unique(column)
+    # It may start under a header, have lost some rows, or have been posted twice.
+    if not 0 <= numbers[0] <= 2 or len(numbers) < max(0.8 * numbers[-1], len(column) / 2):
+        return False
+    labels = _labels(samples)[column.argsort()]
+    steps = np.diff(labels)
+    if samples.codes is not None:
+        return int(np.count_nonzero(steps)) < len(np.unique(labels))
+    # Sorted measurements rise by fits and starts, and a function of the column rises smoothly.
+    jumps = np.abs(np.diff(steps)).mean() > np.abs(steps).mean() / 2
+    return bool(jumps and (steps.min() >= 0) != (steps.max() <= 0))
+
+
+def _labels(samples: Samples) -> Vector | Indices:
+    """Each row's target or class; for a ranking, its first object."""
+    if samples.codes is not None:
+        return samples.codes[:, 0]
+    assert samples.targets is not None
+    return samples.targets
+
+
+def _named_like_id(name: str) -> bool:
+    return _ID_NAME.fullmatch(name) is not None
+
+
+def _fitted(names: tuple[str, ...], schema: Schema) -> list[int]:
+    ignored = set(_positions(names, schema.ignore))
+    return [position for position in range(len(names)) if position not in ignored]
+
+
+def _positions(names: tuple[str, ...], wanted: tuple[str, ...]) -> list[int]:
+    keys = set(map(name_key, wanted))
+    return [position for position, name in enumerate(names) if name_key(name) in keys]
+
+
+def _position(names: tuple[str, ...], wanted: str | None) -> int | None:
+    return None if wanted is None else _positions(names, (wanted,))[0]
