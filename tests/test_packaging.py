@@ -135,7 +135,7 @@ def test_with_a_read_only_cache_another_cpu_compiles_under_the_home_folder(image
     try:
         home = str(image.root / "data")
         image.run(
-            "python -I -c 'import statpredict.tables.encoding.one_hot'",
+            "python -I -c 'import statpredict.tables.encoding.layout'",
             NUMBA_CPU_NAME="generic",
             HOME=home,
         )

@@ -62,6 +62,8 @@ class Prediction(Decided):
     model: str
     imputed: Cells
     """Each row and feature that was filled in; for a sequence, each chain, row and feature."""
+    unusual: Cells
+    """Likewise each number far outside the training range, and each category never seen."""
     ids: NotRequired[Sequence[int | str | None]]
 
 
@@ -74,7 +76,7 @@ class Explanation(Prediction):
 _MEASURES = ("score", "confidence", "margin", "risk", "residual")
 _BY_ROW = ("prediction", "probabilities", *_MEASURES, "interval", "sets")
 _BY_SAMPLE = ("ids", "explanations")
-_CELL_LISTS = ("imputed",)
+_CELL_LISTS = ("imputed", "unusual")
 
 
 def by_chain(decided: Decided, lengths: Sequence[int]) -> Decided:

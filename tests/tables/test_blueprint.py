@@ -1,5 +1,3 @@
-from dataclasses import replace
-
 import numpy as np
 import pytest
 from sklearn.linear_model import LogisticRegression
@@ -11,7 +9,8 @@ from statpredict.core.packing import pack, unpack
 from statpredict.errors import Invalid, TooLarge
 from statpredict.tables.batch import Batch, TableFile
 from statpredict.tables.encoding.blueprint import Blueprint, learn_blueprint
-from statpredict.tables.encoding.feature import Feature
+from statpredict.tables.encoding.categories import CategoryFeature
+from statpredict.tables.encoding.numbers import NumberFeature
 from statpredict.tables.reading import read_query
 from tests.tables.tabular import LIMITS, learn, read
 
@@ -27,8 +26,8 @@ POOLED = [[text] for text in ["a"] * 20 + ["b"] * 20 + ["c", "d"]]
 
 def encode(blueprint, x, unknown=None):
     query = read_query(Batch(x), blueprint, "regression", ())
-    matrix, filled = blueprint.encode(query.x, unknown)
-    return matrix.tolist(), filled
+    matrix, flagged = blueprint.encode(query.x, unknown)
+    return matrix.tolist(), list(flagged.imputed)
 
 
 def people(count):
@@ -111,7 +110,7 @@ def test_names_are_left_out_however_often_they_are_posted(count, copies):
 
 @pytest.mark.parametrize(
     "form",
-    ["2024-01-0{}", "{}/31/24", "0{}.01.2024 13:05", "{} Jan 2024", "2024-01-0{}T10:00:00+01:00"],
+    ["2024-01-0{}", "{}/28/24", "0{}.01.2024 13:05", "{} Jan 2024", "2024-01-0{}T10:00:00+01:00"],
 )
 def test_dates_are_left_out(form):
     blueprint, notes = learn([[form.format(i % 2 + 1), i] for i in range(8)])
@@ -173,12 +172,12 @@ def test_too_many_categories():
     "build",
     [
         lambda: Blueprint(("a",), ()),
-        lambda: Blueprint(("a",), (Feature("b"),)),
-        lambda: Blueprint(("a", "b"), (Feature("b"), Feature("a"))),
+        lambda: Blueprint(("a",), (NumberFeature(name="b"),)),
+        lambda: Blueprint(("a", "b"), (NumberFeature(name="b"), NumberFeature(name="a"))),
         lambda: Blueprint.numeric(["a", "A"]),
-        lambda: Feature("a", fill=float("nan")),
-        lambda: Feature("a", ("u", "U"), fill="u"),
-        lambda: replace(Feature("a", ("u", "v"), fill="u"), fill="w"),
+        lambda: NumberFeature(name="a", fill=float("nan")),
+        lambda: CategoryFeature(name="a", categories=("u", "u"), fill="u"),
+        lambda: CategoryFeature(name="a", categories=("u", "v"), fill="w"),
     ],
 )
 def test_an_inconsistent_blueprint_cannot_exist(build):

@@ -15,6 +15,7 @@ from statpredict.models.predictor import Boxes, Predictor, Quadric
 from statpredict.tables.cells import as_text
 from statpredict.tables.encoding.blueprint import Blueprint
 from statpredict.tables.encoding.columns import Columns
+from statpredict.tables.encoding.numbers import NumberFeature
 from statpredict.tables.labels import listed
 from statpredict.tables.table import Table
 
@@ -31,9 +32,11 @@ def predictor_for(model: Model, law: Law) -> Predictor:
             f"The distribution has {law.n_columns} features; "
             f"the model takes {len(names)}: {listed(names)}."
         )
-    if blueprint.all_numeric and names == blueprint.names:
+    if blueprint.all_numeric and blueprint.layout.keeps_values and names == blueprint.names:
         return model.predictor
-    categorical = tuple(feature.name for feature in blueprint.features if feature.categories)
+    categorical = tuple(
+        feature.name for feature in blueprint.features if not isinstance(feature, NumberFeature)
+    )
     if categorical and not isinstance(law, DiscreteLaw):
         raise Invalid(
             f"The model takes categories for {listed(categorical)}, "
@@ -77,7 +80,8 @@ class _Encoding(Predictor):
         return self.inner.parameters(columns)
 
     def geometry(self) -> Quadric | Boxes | None:
-        match None if self.categorical else self.inner.geometry():
+        unchanged = self.blueprint.all_numeric and self.blueprint.layout.keeps_values
+        match self.inner.geometry() if unchanged else None:
             case Boxes(low, high, outputs):
                 return Boxes(self._widen(low, -np.inf), self._widen(high, np.inf), outputs)
             case Quadric(center, quadratic, linear, constant):

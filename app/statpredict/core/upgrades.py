@@ -13,7 +13,16 @@ FORMAT = 2
 
 Fields = dict[str, Any]
 
-_STEPS: dict[tuple[str, int], Callable[[Fields], None]] = {}
+
+def _give_features_kinds(model: Fields) -> None:
+    """Format 1 had one type of feature, whose categories were null if it held numbers."""
+    for feature in model["blueprint"]["features"]:
+        feature["kind"] = "number" if feature["categories"] is None else "category"
+        if feature["categories"] is None:
+            del feature["categories"], feature["pool"], feature["declared"]
+
+
+_STEPS: dict[tuple[str, int], Callable[[Fields], None]] = {("Model", 1): _give_features_kinds}
 """By the name of the packed type, and the format that the step starts from."""
 
 

@@ -10,7 +10,7 @@ from statpredict.models.model import Model
 from statpredict.models.selection.problem import counted
 from statpredict.models.tasks import TASKS
 from statpredict.models.tasks.task import PredictOptions
-from statpredict.tables.encoding.blueprint import Unknown
+from statpredict.tables.encoding.blueprint import Flagged, Unknown
 from statpredict.tables.table import Label, Samples
 
 
@@ -23,12 +23,10 @@ class Evaluation(NamedTuple):
     metrics: dict[str, Any]
 
 
-def encode(
-    model: Model, samples: Samples, unknown: Unknown
-) -> tuple[Encoded, list[tuple[int, str]]]:
-    """The samples in the model's columns, and each (row, feature) that had to be filled in."""
-    x, imputed = model.blueprint.encode(samples.x, unknown)
-    return Encoded.of(x, model.blueprint.columns, samples, model.classes), imputed
+def encode(model: Model, samples: Samples, unknown: Unknown) -> tuple[Encoded, Flagged]:
+    """The samples in the model's columns, and the cells that were filled in or are unusual."""
+    x, flagged = model.blueprint.encode(samples.x, unknown)
+    return Encoded.of(x, model.blueprint.columns, samples, model.classes), flagged
 
 
 def scored(model: Model, samples: Samples, unknown: Unknown) -> Encoded:

@@ -17,6 +17,7 @@ from statpredict.store.model_file import read_model
 from statpredict.store.registry import version_number
 from statpredict.store.sessions import Session
 from statpredict.store.versions import Stored
+from statpredict.tables.encoding.categories import CategoryFeature
 
 # Parameters of more numbers than these are null in a list of models, and for a single model.
 _LISTED_NUMBERS = 1_000
@@ -115,7 +116,10 @@ def _summary(model: Model) -> Reply:
         "model": model.options or {"kind": "given"},
         "loss": model.loss,
         "features": model.blueprint.names,
-        "categories": {one.name: one.categories for one in features if one.categories},
+        "read_as": {one.name: one.in_words() for one in features},
+        "categories": {
+            one.name: one.categories for one in features if isinstance(one, CategoryFeature)
+        },
         "classes": model.classes or None,
         "n_samples": model.n_samples,
         "empirical_loss": model.empirical_loss,

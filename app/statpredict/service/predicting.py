@@ -6,7 +6,7 @@ from typing import Any, Protocol, cast
 
 import numpy as np
 
-from statpredict.core.arrays import Matrix
+from statpredict.core.arrays import Indices, Matrix
 from statpredict.core.cores import available_cores
 from statpredict.core.limits import Limits
 from statpredict.errors import TooLarge
@@ -17,7 +17,7 @@ from statpredict.models.tasks import TASKS
 from statpredict.models.tasks.task import PredictOptions
 from statpredict.prediction import Cells, Explanation, Prediction
 from statpredict.tables.batch import Batch, Chains
-from statpredict.tables.encoding.blueprint import Unknown
+from statpredict.tables.encoding.blueprint import NOTHING_FLAGGED, Flagged, Unknown
 from statpredict.tables.reading import read_query
 from statpredict.tables.table import Samples, Table, in_chains
 
@@ -41,12 +41,14 @@ def predict(
     model = version.model
     check_predict_options(model, asked)
     if batch.y is None and batch.ids is None:
-        if (x := read_fast(model, batch.x)) is not None:
-            return answer(version, outputs_for(model, x, limits), asked)
+        if (fast := read_fast(model, batch.x)) is not None:
+            x, flagged = fast
+            return answer(version, outputs_for(model, x, limits), asked, None, flagged)
         if (chains := _read_chains_fast(model, batch.x)) is not None:
-            return answer(version, outputs_for(model, chains.x, limits), asked, chains)
-    rows, imputed = encode(model, read(model, batch, asked, limits), unknown)
-    reply = answer(version, outputs_for(model, rows.x, limits), asked, rows, imputed)
+            rows, flagged = chains
+            return answer(version, outputs_for(model, rows.x, limits), asked, rows, flagged)
+    rows, flagged = encode(model, read(model, batch, asked, limits), unknown)
+    reply = answer(version, outputs_for(model, rows.x, limits), asked, rows, flagged)
     if rows.samples.ids is not None:
         reply["ids"] = rows.samples.ids
     return reply
@@ -57,27 +59,32 @@ def answer(
     outputs: Matrix,
     asked: PredictOptions,
     rows: Encoded | None = None,
-    imputed: Sequence[tuple[int, str]] = (),
+    flagged: Flagged = NOTHING_FLAGGED,
 ) -> Prediction:
     model = version.model
     answers = TASKS[model.task].answer(model, outputs, asked, rows)
-    cells: Cells = imputed
-    if imputed and rows is not None and model.shape.chained:
-        places = in_chains([row for row, _ in imputed], rows.lengths)
-        cells = [(*place, feature) for place, (_, feature) in zip(places, imputed, strict=True)]
-    return {"model": version.ref, **answers, "imputed": cells}  # type: ignore[typeddict-item]
+    imputed: Cells = flagged.imputed
+    unusual: Cells = flagged.unusual
+    if rows is not None and model.shape.chained:
+        imputed, unusual = (_by_chain(cells, rows.lengths) for cells in flagged)
+    return {"model": version.ref, **answers, "imputed": imputed, "unusual": unusual}  # type: ignore[typeddict-item]
+
+
+def _by_chain(cells: Sequence[tuple[int, str]], lengths: Indices) -> Cells:
+    places = in_chains([row for row, _ in cells], lengths) if cells else []
+    return [(*place, feature) for place, (_, feature) in zip(places, cells, strict=True)]
 
 
 def explain(
     version: NamedModel, batch: Batch, asked: PredictOptions, unknown: Unknown, limits: Limits
 ) -> Explanation:
     model = version.model
-    rows, imputed = encode(model, read(model, batch, asked, limits), unknown)
+    rows, flagged = encode(model, read(model, batch, asked, limits), unknown)
     reasons = len(rows.x) * model.predictor.reasons_a_row
     limits.check_memory(_BYTES_A_REASON * reasons, "Explaining these rows")
     outputs = outputs_for(model, rows.x, limits)
     explanations = TASKS[model.task].explain(model, outputs, asked, rows)
-    prediction = answer(version, outputs, asked, rows, imputed)
+    prediction = answer(version, outputs, asked, rows, flagged)
     return cast(Explanation, {**prediction, "explanations": explanations})
 
 
@@ -86,16 +93,17 @@ def read(model: Model, batch: Batch, asked: PredictOptions, limits: Limits) -> S
     return read_query(batch, model.blueprint, model.task, model.classes, limits)
 
 
-def read_fast(model: Model, rows: object) -> Matrix | None:
+def read_fast(model: Model, rows: object) -> tuple[Matrix, Flagged] | None:
     return None if model.shape.chained else model.fast_reader.read(rows)
 
 
-def _read_chains_fast(model: Model, x: object) -> Encoded | None:
-    if not model.shape.chained or (chains := model.fast_reader.read_chains(x)) is None:
+def _read_chains_fast(model: Model, x: object) -> tuple[Encoded, Flagged] | None:
+    if not model.shape.chained or (fast := model.fast_reader.read_chains(x)) is None:
         return None
+    chains, flagged = fast
     columns, lengths = model.blueprint.columns, chains.lengths
     samples = Samples(Table(columns.names, chains.rows, {}), np.ones(len(lengths)), lengths=lengths)
-    return Encoded(chains.rows, columns, samples, model.classes, None)
+    return Encoded(chains.rows, columns, samples, model.classes, None), flagged
 
 
 def count_rows(model: Model, x: Any) -> int:

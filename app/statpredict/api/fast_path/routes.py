@@ -111,12 +111,13 @@ class PredictionRoute(FastRoute):
         model, rows = version.model, document["x"]
         if _takes_long(model, rows, "loss" in document):
             return None
-        if document.keys() <= _PLAIN and (x := predicting.read_fast(model, rows)) is not None:
+        if document.keys() <= _PLAIN and (fast := predicting.read_fast(model, rows)) is not None:
+            x, flagged = fast
             asked = _MODEL_DEFAULTS
             if "loss" in document:
                 asked = PredictOptions(_read_loss(document["loss"]))
                 predicting.check_predict_options(model, asked)
-            reply = predicting.answer(version, model.predictor.outputs(x), asked)
+            reply = predicting.answer(version, model.predictor.outputs(x), asked, None, flagged)
         else:
             request = PredictRequest.model_validate(document)
             reply = predicting.predict(

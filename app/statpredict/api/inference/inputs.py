@@ -36,7 +36,7 @@ def describe_inputs(blueprint: Blueprint) -> list[Reply]:
     if blueprint.positional and blueprint.all_numeric:
         return [{"name": "x", "datatype": "FP64", "shape": [-1, len(blueprint.names)]}]
     return [
-        {"name": one.name, "datatype": "BYTES" if one.categories else "FP64", "shape": [-1, 1]}
+        {"name": one.name, "datatype": "FP64" if one.takes_numbers else "BYTES", "shape": [-1, 1]}
         for one in blueprint.features
     ]
 

@@ -51,6 +51,8 @@ class ModelView(View):
     loss: Loss
     features: list[str]
     """The features that a prediction asks for."""
+    read_as: dict[str, str] | None = None
+    """How each feature was read, in words. Absent from lists for a version of an early release."""
     categories: dict[str, list[str]]
     classes: list[Label] | None
     n_samples: int

@@ -23,9 +23,10 @@ _MOST_HELD_OUT = 40_000
 
 @dataclass(frozen=True)
 class Design:
-    """Encoded training rows: all finite, with positive weights, and every class present."""
+    """Encoded training rows: with positive weights, and every class present."""
 
     x: Matrix
+    """All finite, unless the family has `native_gaps`."""
     y: Vector | Indices
     """A regression's targets, or indices into `classes`."""
     weights: Vector
@@ -89,6 +90,10 @@ class Tags:
     """It predicts numbers as well as classes."""
     weights_count_copies: bool = True
     """A row of weight 2 gives the same fit as that row sent twice."""
+    native_categories: bool = False
+    """It takes a category as one column of codes, which `Columns.cardinalities` marks."""
+    native_gaps: bool = False
+    """It takes NaN for a missing number, in the columns that had gaps in training."""
     pictures: tuple[str, ...] = ()
     """The pictures that it has besides those of its task."""
 

@@ -1,6 +1,7 @@
 """A line or plane through the features, along which the others stay at typical values."""
 
 import math
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 
@@ -13,8 +14,10 @@ from statpredict.models.decision import log_probabilities
 from statpredict.plots.scale import Scale
 from statpredict.plots.scenes.context import PlotContext, affordable_rows, thinned
 from statpredict.plots.wording import label, number
-from statpredict.tables.encoding.feature import MISSING, Feature
-from statpredict.tables.encoding.one_hot import one_hot
+from statpredict.tables.encoding.categories import MISSING, CategoryFeature
+from statpredict.tables.encoding.columns import Style
+from statpredict.tables.encoding.feature import Feature
+from statpredict.tables.encoding.numbers import NumberFeature
 from statpredict.tables.text import name_key
 
 _MOST_POINTS = 2000
@@ -55,7 +58,7 @@ class Section:
         """The model's outputs at points of the section, in blocks."""
         predictor = self._context.model.predictor
         for block in self._blocks(points, predictor.n_columns + predictor.n_outputs):
-            yield predictor.outputs(one_hot(block, self._blueprint.edges))
+            yield predictor.outputs(self._blueprint.matrix(block))
 
     def true_outputs(self, law: Law, points: Sequence[Vector]) -> Iterator[Matrix]:
         """The same for the distribution, which may have features that the model leaves out."""
@@ -89,8 +92,9 @@ class Section:
         notes = [f"Shows {self._context.source(shown)}{without}."]
         if shown > _MOST_POINTS:
             notes.append("Rare classes are thinned less than common ones.")
+        starts = self._blueprint.starts
         held = [
-            f"{label(feature.name)} = {_spelled(feature, self._typical[place])}"
+            f"{label(feature.name)} = {_spelled(feature, self._typical[starts[place]])}"
             for place, feature in enumerate(self._blueprint.features)
             if place not in self._free
         ]
@@ -102,8 +106,8 @@ class Section:
 
     def _scale(self, place: int) -> Scale:
         feature, rows = self._blueprint.features[place], self._known(place)
-        if feature.categories:
-            return Scale.of_categories(feature.name, category_names(feature))
+        if isinstance(feature, CategoryFeature):
+            return Scale.of_categories(feature.name, feature.levels)
         known = self._values(place)[rows]
         if not self._context.model.classes:
             return Scale.around(feature.name, known)
@@ -135,13 +139,18 @@ class Section:
         free = np.column_stack(points)
         for part in np.array_split(free, math.ceil(len(free) * width / _VALUES_AT_ONCE) or 1):
             block = np.tile(self._typical, (len(part), 1))
-            block[:, self._free] = part
+            block[:, [self._blueprint.starts[place] for place in self._free]] = part
             yield block
 
+    @cached_property
+    def _all_values(self) -> Matrix:
+        return self._blueprint.read(self._context.rows.samples.x, "impute")[0]
+
     def _values(self, place: int) -> Vector:
-        start, stop = self._blueprint.edges[place : place + 2]
-        columns = self._context.rows.x[:, start:stop]
-        return columns[:, 0] if stop - start == 1 else columns.argmax(axis=1).astype(np.float64)
+        """The first of a feature's values, which is the one that a direction varies."""
+        values = self._all_values[:, self._blueprint.starts[place]]
+        fill = self._blueprint.features[place].outputs(Style())[0].fill
+        return np.where(np.isnan(values), fill, values)
 
     def _known(self, place: int) -> Indices:
         """The rows that have a value of their own, or all of them if none has."""
@@ -152,7 +161,7 @@ class Section:
         """The rows in which a value was filled in, unless a blank is a category of its own."""
         table, feature = self._context.rows.samples.x, self._blueprint.features[place]
         gaps: Mask = np.isnan(table.values[:, self._positions[name_key(feature.name)]])
-        return gaps & (MISSING not in (feature.categories or ()))
+        return gaps & (not _blank_is_a_value(feature))
 
     @cached_property
     def _positions(self) -> dict[str, int]:
@@ -165,16 +174,23 @@ class Section:
     @cached_property
     def _typical(self) -> Vector:
         """Each feature's median, or its commonest category."""
-        typical = np.empty(len(self._blueprint.features))
+        typical = np.empty(self._blueprint.starts[-1])
         for place, feature in enumerate(self._blueprint.features):
-            known, is_code = self._values(place)[self._known(place)], bool(feature.categories)
-            typical[place] = np.bincount(known.astype(int)).argmax() if is_code else _median(known)
+            start, stop = self._blueprint.starts[place : place + 2]
+            rows = self._known(place)
+            known = self._values(place)[rows]
+            is_code = isinstance(feature, CategoryFeature)
+            first = np.bincount(known.astype(int)).argmax() if is_code else _median(known)
+            # What is derived from the cell comes from a row that has this very value.
+            typical[start:stop] = self._all_values[rows[np.argmax(known == first)], start:stop]
+            typical[start] = first
         return typical
 
 
 def _by_importance(context: PlotContext) -> Iterator[int]:
     """The features' places, by how far shuffling each one moves the model's answers."""
-    predictor, edges = context.model.predictor, context.model.blueprint.edges
+    predictor, owners = context.model.predictor, context.model.blueprint.columns.features
+    edges = np.cumsum([0, *Counter(owners).values()])
     count = int(np.clip(affordable_rows(predictor) // _SHORTLIST, 20, _SHUFFLED_ROWS))
     x = context.rows.x[thinned(len(context.rows.x), count)]
 
@@ -190,7 +206,7 @@ def _by_importance(context: PlotContext) -> Iterator[int]:
         return float(np.abs(answers(shuffled) - usual).mean())
 
     # Shuffling is too slow for thousands of features, so correlation picks those worth it.
-    correlations = np.abs(_standardised(x).T @ _standardised(usual)).max(axis=1)
+    correlations = np.abs(_standardised(np.nan_to_num(x)).T @ _standardised(usual)).max(axis=1)
     shortlist = np.argsort(-np.maximum.reduceat(correlations, edges[:-1]), kind="stable")
     best = sorted(shortlist[:_SHORTLIST].tolist(), key=effect, reverse=True)
     # Two features keep their own order, as whoever named them x and y would expect.
@@ -209,10 +225,13 @@ def _median(values: Vector | Matrix) -> Vector:
     return np.asarray(np.quantile(values, 0.5, axis=0, method="lower"))
 
 
-def category_names(feature: Feature) -> list[str]:
-    named = [text or "(missing)" for text in feature.categories or ()]
-    return [*named, "(other)"] if feature.pool else named
+def _blank_is_a_value(feature: Feature) -> bool:
+    if isinstance(feature, CategoryFeature):
+        return MISSING in feature.categories
+    return isinstance(feature, NumberFeature) and feature.tick_box
 
 
 def _spelled(feature: Feature, value: float) -> str:
-    return label(category_names(feature)[int(value)]) if feature.categories else number(value)
+    if isinstance(feature, CategoryFeature):
+        return label(feature.levels[int(value)])
+    return number(value)

@@ -9,7 +9,6 @@ from statpredict.core.arrays import Indices, Vector
 from statpredict.models.families.tree.nodes import LEAF
 from statpredict.models.families.tree.predictor import TreePredictor
 from statpredict.plots.scenes.context import PlotContext
-from statpredict.plots.scenes.section import category_names
 from statpredict.plots.tree import Branch, tree
 from statpredict.plots.wording import (
     class_name,
@@ -35,16 +34,16 @@ def draw_tree(context: PlotContext, depth: int | None) -> Figure:
 
     def conditions(node: int) -> tuple[str, str]:
         column = nodes.column[node]
-        feature = blueprint.features[blueprint.edges.searchsorted(column, "right") - 1]
-        name = label(feature.name, 24)
-        if feature.categories is None:
+        output = blueprint.layout.outputs[column]
+        name = label(output.name, 24)
+        if not output.has_indicators:
             thresholds = nodes.threshold[splits & (nodes.column == column)].tolist()
             threshold = number(nodes.threshold[node], digits_to_tell_apart(thresholds, 5))
             return f"{name} ≤ {threshold}", f"{name} > {threshold}"
-        categories = [label(text, 16) for text in category_names(feature)]
-        if len(feature.column_names) == 1:
+        categories = [label(text, 16) for text in output.levels]
+        if len(output.column_names) == 1:
             return f"{name} = {categories[0]}", f"{name} = {categories[1]}"
-        category = categories[column - blueprint.columns.features.index(feature.name)]
+        category = categories[column - blueprint.layout.outputs.index(output)]
         return f"{name} ≠ {category}", f"{name} = {category}"
 
     def branch(node: int, condition: str) -> Branch:

@@ -1,40 +1,63 @@
-"""How a model turns a table into a matrix. It is learned at the fit and stored with the model."""
+"""How a model turns a table into a matrix. It is learned at the fit and stored with the model.
 
+Each feature reads its cells as values, and the layout makes of those the columns that the model's
+family takes. Both readers go through these two steps.
+"""
+
+from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import pairwise
-from typing import Literal
+from itertools import accumulate
+from typing import Literal, NamedTuple
 
 import numpy as np
 
-from statpredict.core.arrays import Indices, Mask, Matrix, Vector
+from statpredict.core.arrays import Mask, Matrix
+from statpredict.core.kernels import kernel
 from statpredict.core.limits import Limits
 from statpredict.core.packing import require
 from statpredict.errors import Invalid
-from statpredict.tables.encoding.columns import Columns
+from statpredict.tables.cells import LARGEST, as_text
+from statpredict.tables.encoding.columns import Columns, Style
 from statpredict.tables.encoding.feature import Feature
-from statpredict.tables.encoding.feature_inference import choose_features, relearn_features
-from statpredict.tables.encoding.one_hot import one_hot
+from statpredict.tables.encoding.feature_inference import AnyFeature, choose_features
+from statpredict.tables.encoding.layout import Layout
+from statpredict.tables.encoding.numbers import NumberFeature
+from statpredict.tables.encoding.training import Training
 from statpredict.tables.labels import listed
 from statpredict.tables.schema import Schema, Slot
-from statpredict.tables.table import Samples, Table, recode
-from statpredict.tables.text import category_key, name_key, quoted
+from statpredict.tables.table import Samples, Table
+from statpredict.tables.text import name_key, quoted
 
 Unknown = Literal["impute", "refuse"] | None
 
-_NEW = -1
 _IMPUTE_HINT = ' Send "unknown": "impute" to have it filled in.'
+# More odd cells than one in this many suggest the wrong file, and not a slip.
+_ROWS_AN_ODD_CELL = 20
+
+
+class Flagged(NamedTuple):
+    """The cells that a reply draws attention to, each as (row, feature), by row."""
+
+    imputed: Sequence[tuple[int, str]] = ()
+    unusual: Sequence[tuple[int, str]] = ()
+
+
+NOTHING_FLAGGED = Flagged()
 
 
 @dataclass(frozen=True)
 class Blueprint:
     inputs: tuple[str, ...]
     """All of the session's features."""
-    features: tuple[Feature, ...]
+    features: tuple[AnyFeature, ...]
     """Those that the model uses, in the same order."""
     positional: bool = True
     """Whether rows may be arrays."""
+    style: Style = field(default_factory=Style)
+    id_column: str | None = None
+    """The column in which the session's files had their ids."""
 
     def __post_init__(self) -> None:
         require(self.features, "at least one feature")
@@ -45,7 +68,10 @@ class Blueprint:
 
     @classmethod
     def numeric(cls, names: Sequence[str]) -> "Blueprint":
-        return cls(tuple(names), tuple(map(Feature, names)))
+        return cls(tuple(names), tuple(NumberFeature(name=name) for name in names))
+
+    def in_style(self, style: Style) -> "Blueprint":
+        return self if style == self.style else replace(self, style=style)
 
     @cached_property
     def names(self) -> tuple[str, ...]:
@@ -53,48 +79,78 @@ class Blueprint:
 
     @cached_property
     def all_numeric(self) -> bool:
-        return all(feature.categories is None for feature in self.features)
+        return all(isinstance(feature, NumberFeature) for feature in self.features)
 
     @cached_property
     def slots(self) -> tuple[Slot, ...]:
-        return tuple(
-            Slot(feature.name, "categorical" if feature.categories else "numeric", feature.declared)
-            for feature in self.features
-        )
+        return tuple(feature.slot for feature in self.features)
+
+    @cached_property
+    def starts(self) -> list[int]:
+        """Where each feature's values start, and where the last one's end."""
+        return list(accumulate((feature.width for feature in self.features), initial=0))
+
+    @cached_property
+    def layout(self) -> Layout:
+        placed = zip(self.features, self.starts, strict=False)
+        return Layout([(one.name, start, one.outputs(self.style)) for one, start in placed])
 
     @cached_property
     def columns(self) -> Columns:
-        return Columns(
-            names=tuple(name for feature in self.features for name in feature.column_names),
-            features=tuple(feature.name for feature in self.features for _ in feature.column_names),
-            blocks=tuple(
-                span
-                for feature, span in zip(self.features, pairwise(self.edges.tolist()), strict=True)
-                if feature.categories
-            ),
-        )
+        return self.layout.columns
 
     @cached_property
-    def edges(self) -> Indices:
-        """Where each feature's columns start, and where the last one's end."""
-        return np.cumsum([0, *(len(feature.column_names) for feature in self.features)])
+    def usual_ranges(self) -> Matrix:
+        """The least usual number for each value, and below them the greatest."""
+        ranges = np.repeat([[-LARGEST], [LARGEST]], self.starts[-1], axis=1)
+        ranges[:, self.starts[:-1]] = np.transpose([one.usual_range for one in self.features])
+        return ranges
 
-    def encode(self, table: Table, unknown: Unknown) -> tuple[Matrix, list[tuple[int, str]]]:
-        """The model's matrix, and each (row, feature) that was filled in, by row.
+    def encode(self, table: Table, unknown: Unknown) -> tuple[Matrix, Flagged]:
+        values, flagged = self.read(table, unknown)
+        return self.matrix(values), flagged
 
-        By default a missing value is filled where training had some too, and a new category goes
-        to the pool. "impute" fills in all the others, and "refuse" lets none of them pass.
+    def matrix(self, values: Matrix) -> Matrix:
+        if self.layout.keeps_values and self.all_numeric and not np.isnan(values.sum()):
+            return values
+        return self.layout.matrix(values)
+
+    def read(self, table: Table, unknown: Unknown) -> tuple[Matrix, Flagged]:
+        """The table's values, which are the same in any style.
+
+        By default, gaps pass where training had some too, new categories where there is a pool, and
+        others while they are few. "impute" lets all of them pass, and "refuse" none.
         """
         plain = self.all_numeric and table.names == self.names and not table.levels
         if plain and not np.isnan(table.values.sum()):
-            return np.ascontiguousarray(table.values), []
-        complete = np.empty((len(table.values), len(self.features)))
-        filled: list[tuple[int, str]] = []
-        for j, (feature, position) in enumerate(zip(self.features, self._find(table), strict=True)):
-            complete[:, j], gaps = _complete(feature, table, position, unknown)
-            filled += [(row, feature.name) for row in np.flatnonzero(gaps).tolist()]
-        matrix = complete if self.all_numeric else one_hot(complete, self.edges)
-        return matrix, sorted(filled, key=lambda cell: cell[0])
+            values = np.ascontiguousarray(table.values)
+            return values, self.flag_outliers(values)
+        values = np.empty((len(table.values), self.starts[-1]))
+        imputed, unusual = np.zeros((2, len(values), len(self.features)), np.bool_)
+        for at, (feature, position) in enumerate(
+            zip(self.features, self._find(table), strict=True)
+        ):
+            cells, levels = table.values[:, position], table.levels.get(position, ())
+            own, unusual[:, at] = feature.read(cells, levels)
+            values[:, self.starts[at] : self.starts[at + 1]] = own
+            imputed[:, at] = np.isnan(cells) | np.isnan(own[:, 0])
+            if unknown != "impute":
+                _refuse_odd_cells(feature, table, position, imputed[:, at], unusual[:, at], unknown)
+        return values, Flagged(self._cells(imputed), self._cells(unusual | self._outliers(values)))
+
+    def flag_outliers(self, values: Matrix) -> Flagged:
+        if are_within(values, self.usual_ranges):
+            return NOTHING_FLAGGED
+        return Flagged(unusual=self._cells(self._outliers(values)))
+
+    def _outliers(self, values: Matrix) -> Mask:
+        low, high = self.usual_ranges
+        outside: Mask = ((values < low) | (values > high))[:, self.starts[:-1]]
+        return outside
+
+    def _cells(self, marked: Mask) -> list[tuple[int, str]]:
+        rows, places = np.nonzero(marked)
+        return list(zip(rows.tolist(), map(self.names.__getitem__, places.tolist()), strict=True))
 
     def _find(self, table: Table) -> list[int]:
         positions = {name_key(name): position for position, name in enumerate(table.names)}
@@ -108,52 +164,52 @@ def learn_blueprint(
 ) -> tuple[Blueprint, tuple[str, ...]]:
     """Learn from these samples alone, and note the features that are left out.
 
-    A fold passes the whole fit's blueprint as `like`, and so keeps its choice of features.
-    Categories and fills are still the fold's own.
+    A fold passes the whole fit's blueprint as `like`, and so keeps its style and its choice of
+    features. Categories and fills are still the fold's own.
     """
+    notes: tuple[str, ...] = ()
     if like is None:
         features, notes = choose_features(samples, schema)
+        blueprint = Blueprint(
+            samples.x.names, features, schema.positional, id_column=schema.id_column
+        )
     else:
-        features, notes = relearn_features(samples, like.features), ()
-    widest = max(features, key=lambda feature: len(feature.column_names))
-    width = sum(len(feature.column_names) for feature in features)
-    work = f"Encoding the features, of which {quoted(widest.name)} is the widest,"
+        training = Training(samples)
+        blueprint = replace(like, features=tuple(one.relearn(training) for one in like.features))
+    ((widest, _),) = Counter(blueprint.columns.features).most_common(1)
+    width = len(blueprint.columns.names)
+    work = f"Encoding the features, of which {quoted(widest)} is the widest,"
     limits.check_columns(width, work)
     limits.check_memory(8 * width * len(samples.x.values), work)
-    return Blueprint(samples.x.names, features, schema.positional), notes
+    return blueprint, notes
 
 
-def _complete(
-    feature: Feature, table: Table, position: int, unknown: Unknown
-) -> tuple[Vector, Mask]:
-    """A feature's numbers or category codes with no gaps, and where the gaps were."""
-    values, levels = table.values[:, position], table.levels.get(position)
-    gaps = np.isnan(values)
-    if bool(levels) != bool(feature.categories) and not gaps.all():
-        expected = "categories" if feature.categories else "numbers"
-        raise Invalid(f"The model takes {expected} for feature {quoted(feature.name)}.")
-    if (unknown == "refuse" or not (unknown or feature.had_missing)) and gaps.any():
-        hint = "" if unknown else " None was missing in training." + _IMPUTE_HINT
-        raise Invalid(
-            f"{table.place(int(np.argmax(gaps)))} has no value for feature "
-            f"{quoted(feature.name)}.{hint}"
-        )
-    if feature.categories is None:
-        return np.where(gaps, feature.fill, values), gaps
-    levels = levels or ()
-    known = [feature.codes.get(category_key(text), _NEW) for text in levels]
-    codes = recode(values, np.array(known, dtype=np.int64))
-    new = codes == _NEW
-    if feature.pool and unknown != "refuse":
-        codes[new] = len(feature.categories)
-    elif unknown == "impute":
-        gaps |= new
-    elif new.any():
-        row = int(np.argmax(new))
-        raise Invalid(
-            f"{table.place(row)} has the new category {quoted(levels[int(values[row])])} for "
-            f"feature {quoted(feature.name)}; the model knows {listed(feature.categories)}."
-            + ("" if unknown else _IMPUTE_HINT)
-        )
-    codes[gaps] = feature.codes[category_key(str(feature.fill))]
-    return codes, gaps
+def _refuse_odd_cells(
+    feature: Feature, table: Table, position: int, filled: Mask, new: Mask, unknown: Unknown
+) -> None:
+    gaps = filled & ~new
+    if unknown is None:
+        gaps, new = gaps & (not feature.had_missing), new & (not feature.takes_unknown_cells)
+    count = np.count_nonzero(gaps | new)
+    if not count or (unknown is None and count * _ROWS_AN_ODD_CELL <= len(gaps)):
+        return
+    row = int(np.argmax(gaps | new))
+    if gaps[row]:
+        fault = f"no value for feature {quoted(feature.name)}."
+        fault += "" if unknown else " None was missing in training."
+    else:
+        cell, levels = table.values[row, position].item(), table.levels.get(position)
+        fault = feature.unknown_cell(levels[int(cell)] if levels else as_text(cell)) + "."
+    if count > 1:
+        fault += f" {count:,} of the {len(gaps):,} rows have such a cell."
+    raise Invalid(f"{table.place(row)} has {fault}{'' if unknown else _IMPUTE_HINT}")
+
+
+@kernel
+def are_within(values: Matrix, ranges: Matrix) -> bool:
+    """Whether every value lies in its column's range, as NaN does not."""
+    within = 0
+    for row in range(len(values)):
+        for at in range(values.shape[1]):
+            within += int(values[row, at] >= ranges[0, at]) & int(values[row, at] <= ranges[1, at])
+    return within == values.size

@@ -10,12 +10,11 @@ from typing import Any
 import numpy as np
 
 from statpredict.core.arrays import Matrix
-from statpredict.core.kernels import kernel
 from statpredict.tables.batch import Chains
 from statpredict.tables.cells import LARGEST
-from statpredict.tables.encoding.blueprint import Blueprint
-from statpredict.tables.encoding.one_hot import one_hot
-from statpredict.tables.text import category_key, name_key
+from statpredict.tables.encoding.blueprint import NOTHING_FLAGGED, Blueprint, Flagged, are_within
+from statpredict.tables.encoding.categories import CategoryFeature
+from statpredict.tables.text import name_key
 
 # Encoding more cells than this takes memory enough for the limits to be checked first.
 _MOST_ENCODED_CELLS = 2**24
@@ -36,25 +35,31 @@ class FastReader:
             [at for at, name in enumerate(blueprint.inputs) if name in self._names]
         )
         self._codes = [
-            (place, {text: feature.codes[category_key(text)] for text in feature.categories})
+            (place, feature.codes)
             for place, feature in enumerate(blueprint.features)
-            if feature.categories
+            if isinstance(feature, CategoryFeature)
         ]
+        self._usual_ranges = blueprint.usual_ranges
+        self._layout = None if blueprint.layout.keeps_values else blueprint.layout
+        self._most_rows = _MOST_ENCODED_CELLS // len(blueprint.columns.names)
 
-    def read(self, rows: Any) -> Matrix | None:
+    def read(self, rows: Any) -> tuple[Matrix, Flagged] | None:
         try:
+            if self._layout and len(rows) > self._most_rows:
+                return None
             values = self._numbers(rows) if type(rows) is np.ndarray else self._cells(rows)
         except (struct.error, LookupError, TypeError):
             return None
-        if values is None or not _in_range(values):
+        if values is None:
             return None
-        if not self._codes:
-            return values
-        if len(values) * len(self._blueprint.columns.names) > _MOST_ENCODED_CELLS:
-            return None
-        return one_hot(values, self._blueprint.edges)
+        flagged = NOTHING_FLAGGED
+        if not are_within(values, self._usual_ranges):
+            if not (np.abs(values) <= LARGEST).all():
+                return None
+            flagged = self._blueprint.flag_outliers(values)
+        return self._layout.matrix(values) if self._layout else values, flagged
 
-    def read_chains(self, chains: Any) -> Chains | None:
+    def read_chains(self, chains: Any) -> tuple[Chains, Flagged] | None:
         rows: object
         if type(chains) is Chains:
             rows, lengths = chains.rows, chains.lengths
@@ -63,11 +68,12 @@ class FastReader:
             lengths = np.fromiter(map(len, chains), np.int64, len(chains))
         else:
             return None
-        x = self.read(rows)
-        return None if x is None else Chains(x, lengths)
+        read = self.read(rows)
+        return None if read is None else (Chains(read[0], lengths), read[1])
 
     def _numbers(self, rows: Matrix) -> Matrix | None:
-        fits = self._blueprint.positional and rows.shape[1] == self._width and not self._codes
+        blueprint = self._blueprint
+        fits = blueprint.positional and blueprint.all_numeric and rows.shape[1] == self._width
         return rows if fits and len(rows) else None
 
     def _cells(self, rows: Any) -> Matrix | None:
@@ -111,11 +117,3 @@ def _picker(keys: Sequence[Any]) -> Callable[[Any], Sequence[Any]]:
 
 def _pick_one(key: Any, row: Any) -> tuple[Any]:
     return (row[key],)
-
-
-@kernel
-def _in_range(values: Matrix) -> bool:
-    within = 0
-    for value in values.ravel():
-        within += int(abs(value) <= LARGEST)
-    return within == values.size

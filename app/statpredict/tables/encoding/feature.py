@@ -1,52 +1,102 @@
-"""One feature of a model, and the columns that it becomes."""
+"""What every kind of feature supplies. Each kind is learned and applied in a file of its own."""
 
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from typing import TYPE_CHECKING, Self
 
+import numpy as np
+
+from statpredict.core.arrays import Indices, Mask, Matrix, Vector
 from statpredict.core.packing import require
+from statpredict.errors import Invalid
 from statpredict.tables.cells import LARGEST
-from statpredict.tables.text import category_key
+from statpredict.tables.encoding.columns import Style
+from statpredict.tables.encoding.layout import Output
+from statpredict.tables.schema import Slot
+from statpredict.tables.text import quoted
 
-MISSING = ""
-"""The category of a feature in which a blank is an answer of its own."""
+if TYPE_CHECKING:
+    from statpredict.tables.encoding.training import Training
+
+Extent = tuple[float, float]
+"""The least and the greatest value in training."""
 
 
-@dataclass(frozen=True)
-class Feature:
+@dataclass(frozen=True, kw_only=True)
+class Feature(ABC):
+    """Reads a column's cells as values: `width` numbers a row, which `outputs` lays out."""
+
     name: str
-    categories: tuple[str, ...] | None = None
-    """Sorted, each in its commonest spelling; None for a numeric feature."""
-    pool: tuple[str, ...] = ()
-    """The rare categories. They share one column, which also takes new categories."""
-    fill: float | str = 0.0
-    """What stands in for a missing value: the training mean, or the commonest category."""
     had_missing: bool = False
-    declared: bool = False
-    """Whether the session lists it in `categorical`, so that numbers are its codes."""
 
-    def __post_init__(self) -> None:
-        if self.categories is None:
-            require(not self.pool and not self.declared, "no categories in a numeric feature")
-            require(not isinstance(self.fill, str) and abs(self.fill) <= LARGEST, "a finite fill")
-        else:
-            count = len(self.categories) + len(self.pool)
-            require(len(self.codes) == count >= 2, "two or more categories, all distinct")
-            require(self.fill in self.categories, "a fill that is one of the categories")
+    @property
+    def width(self) -> int:
+        return 1
 
-    @cached_property
-    def codes(self) -> dict[str, int]:
-        """Each category's place, by its key. The pool comes last."""
-        categories = self.categories or ()
-        own = {category_key(text): place for place, text in enumerate(categories)}
-        return own | dict.fromkeys(map(category_key, self.pool), len(categories))
+    @property
+    @abstractmethod
+    def slot(self) -> Slot: ...
 
-    @cached_property
-    def column_names(self) -> tuple[str, ...]:
-        if self.categories is None:
-            return (self.name,)
-        shown = [text or "(missing)" for text in self.categories]
-        if self.pool:
-            shown.append("(other)")
-        elif len(shown) == 2:
-            del shown[0]
-        return tuple(f"{self.name}={text}" for text in shown)
+    @property
+    def takes_numbers(self) -> bool:
+        return False
+
+    @property
+    def usual_range(self) -> Extent:
+        """A first value outside it is listed as unusual."""
+        return -LARGEST, LARGEST
+
+    @property
+    def takes_unknown_cells(self) -> bool:
+        """Whether a cell that it does not know has values all the same."""
+        return False
+
+    @abstractmethod
+    def outputs(self, style: Style) -> list[Output]: ...
+
+    @abstractmethod
+    def in_words(self) -> str:
+        """How the column was read, for the model's description."""
+
+    @abstractmethod
+    def relearn(self, training: "Training") -> Self:
+        """The same choices, with what they rest on learned from other rows where that can be."""
+
+    def read(self, cells: Vector, levels: Sequence[str]) -> tuple[Matrix, Mask]:
+        """The values of a table's column, and the rows whose cells it does not know."""
+        present = ~np.isnan(cells)
+        if not levels and present.any():
+            raise Invalid(f"The model takes text for feature {quoted(self.name)}.")
+        texts, places = used_texts(cells, levels)
+        values, unknown = self.read_texts(texts)
+        return values[places], unknown[places] & present
+
+    def read_texts(self, texts: Sequence[str]) -> tuple[Matrix, Mask]:
+        """The same for cells as text, in which a gap is the empty text."""
+        raise Invalid(f"The model takes numbers for feature {quoted(self.name)}.")
+
+    def unknown_cell(self, text: str) -> str:
+        """What is wrong with a cell that it does not know, to follow "Row 3 has"."""
+        return f"{quoted(text)} for feature {quoted(self.name)}"
+
+
+def used_texts(cells: Vector, levels: Sequence[str]) -> tuple[list[str], Indices]:
+    """The empty text and then the levels that occur, and each cell's place among these."""
+    codes = np.where(np.isnan(cells), 0, cells + 1).astype(np.int64)
+    used = np.bincount(codes, minlength=1) > 0
+    used[0] = True
+    texts = [levels[level] for level in np.flatnonzero(used[1:]).tolist()]
+    return ["", *texts], (np.cumsum(used) - 1)[codes]
+
+
+def widened(extent: Extent | None) -> Extent:
+    """A number is unusual where it lies further outside the extent than that is wide."""
+    if extent is None:
+        return -LARGEST, LARGEST
+    low, high = extent
+    return max(low - (high - low), -LARGEST), min(high + (high - low), LARGEST)
+
+
+def require_finite(*numbers: float) -> None:
+    require(all(abs(number) <= LARGEST for number in numbers), "finite fills and extents")

@@ -1,32 +1,17 @@
-"""Columns that are no features: dates, and names, ids or comments."""
+"""Telling ids and free text from quantities and categories."""
 
 import re
 from collections.abc import Sequence
 
 import numpy as np
 
-from statpredict.core.arrays import Matrix, Vector
+from statpredict.core.arrays import Indices, Matrix, Vector
 from statpredict.core.distinct import row_ranks
 from statpredict.tables.table import Samples
 
 # Numbers of categories: fewer than FEW are never names, and under MANY the case must be plain.
 FEW, MANY = 5, 10
 
-_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}\.?"
-_DAY = r"(?:3[01]|[0-2]?\d)"
-_YEAR = r"[12]\d{3}"
-_TIME = r"\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)? ?(?:[ap]m)? ?(?:[a-z]{1,4}|[+-]\d\d:?(?:\d\d)?)?"
-_DATE = "|".join(
-    [
-        rf"{_YEAR}[-/.]{_DAY}[-/.]{_DAY}",
-        rf"{_YEAR}[-/](?:0[1-9]|1[0-2])",
-        rf"{_DAY}[-/.]{_DAY}[-/.](?:{_YEAR}|\d\d)",
-        rf"(?:{_DAY}\.?[- /])?{_MONTH},?[- /](?:{_YEAR}|\d\d)",
-        rf"{_MONTH} {_DAY}(?:st|nd|rd|th)?,? {_YEAR}",
-    ]
-)
-_WEEKDAY = r"(?:mon|tue|wed|thu|fri|sat|sun)[a-z]{0,6},? "
-_MOMENT = re.compile(rf"(?:{_WEEKDAY})?(?:{_DATE})(?:(?:t|,? ){_TIME})?", re.IGNORECASE)
 # `id`, `loan_id`, `PassengerId`, and the name that pandas gives to a saved index.
 _ID_NAME = re.compile(r"(?:.*[\W_])?(?i:id)|.*[a-z]I[dD]|Unnamed: 0")
 _MEASURE = re.compile(r"-?\d+(?:[.,]\d+)? ?([^\d\s.,][^\d\s]{0,9})")
@@ -38,31 +23,29 @@ def are_measures(texts: Sequence[str]) -> bool:
     return len(texts) >= FEW and len(units) == 1 and None not in units
 
 
+def named_like_id(name: str) -> bool:
+    return _ID_NAME.fullmatch(name) is not None
+
+
 def are_numbered_ids(name: str, values: Vector) -> bool:
     """Whether a column is named like an id, and holds whole numbers that seldom repeat.
 
     Used as a feature, it would give away the labels of a file that is sorted by them.
     """
-    if not _ID_NAME.fullmatch(name) or (values != np.round(values)).any():
+    if not named_like_id(name) or (values != np.round(values)).any():
         return False
     # Twice is still seldom: the file may have been posted again.
     return len(np.unique(values)) >= max(MANY, len(values) / 2)
 
 
-def are_dates(texts: Sequence[str]) -> bool:
-    """Whether most of a column's sorted, distinct texts are dates, with or without a time."""
-    spread = texts[:: len(texts) // 200 + 1]
-    return 2 * sum(_MOMENT.fullmatch(text) is not None for text in spread) > len(spread)
-
-
 def is_nearly_distinct(
-    samples: Samples, weights: Vector, codes: Vector, features: Sequence[int], position: int
+    samples: Samples, weights: Vector, codes: Indices, features: Sequence[int], position: int
 ) -> bool:
     """Whether the column at `position`, whose rows have these category codes, seldom repeats.
 
     Copies of a row count once, or a file posted twice would make names look like categories.
     """
-    rows = np.flatnonzero(~np.isnan(codes))
+    rows = np.flatnonzero(codes >= 0)
     categories = int(codes[rows].max(initial=-1)) + 1
     total = float(weights[rows].sum())
     if samples.lengths is not None:

@@ -1,0 +1,62 @@
+"""The rows that an encoding is learned from.
+
+Counts are sums of weights, so that weight 2 is the row given twice and weight 0 the row left out.
+"""
+
+import math
+from functools import cached_property
+
+import numpy as np
+
+from statpredict.core.arrays import Indices, Vector
+from statpredict.errors import Invalid
+from statpredict.tables.table import Samples
+
+# Anything that this many rows have in common is worth a column.
+COMMON = 5
+
+
+class Training:
+    def __init__(self, samples: Samples) -> None:
+        positive = samples.weights > 0
+        if not positive.any():
+            raise Invalid("Every sample has weight 0, which leaves nothing to learn from.")
+        self.samples = samples if positive.all() else samples.take(positive)
+        self.table = self.samples.x
+        weights = self.samples.weights
+        self.weights: Vector = (weights / min(weights.mean(), 1))[self.samples.row_owners]
+        """One a row."""
+        self.total = float(self.weights.sum())
+        self.positions = {name: position for position, name in enumerate(self.table.names)}
+
+    def column(self, name: str) -> tuple[Vector, tuple[str, ...]]:
+        """A feature's cells, and its levels if it holds text."""
+        position = self.positions[name]
+        return self.table.values[:, position], self.table.levels.get(position, ())
+
+    @cached_property
+    def means(self) -> Vector:
+        """NaN for a column with gaps. One pass over the table serves all of the others."""
+        return (self.weights / self.total) @ self.table.values
+
+    @cached_property
+    def extents(self) -> list[tuple[float, float]]:
+        low, high = (end.reduce(self.table.values).tolist() for end in (np.fmin, np.fmax))
+        return list(zip(low, high, strict=True))
+
+    def mean(self, values: Vector) -> float:
+        """Of those present. It fills training rows, so it is summed exactly, in any order."""
+        present = ~np.isnan(values)
+        values, weights = values[present], self.weights[present]
+        mean = math.fsum((values * weights).tolist()) / math.fsum(weights.tolist())
+        return float(np.clip(mean, values.min(), values.max()))
+
+    def often_missing(self, values: Vector) -> bool:
+        missing = totals(np.isnan(values).astype(np.int64), self.weights, 2)[1]
+        return bool(missing >= max(COMMON, self.total / 100))
+
+
+def totals(codes: Indices, weights: Vector, size: int) -> Vector:
+    """Rounded, so that the order of a sum cannot break a tie. A positive total stays positive."""
+    fractions, exponents = np.frexp(np.bincount(codes, weights, size))
+    return np.asarray(np.ldexp(np.round(fractions * 2**32), exponents - 32), dtype=np.float64)
