@@ -39,6 +39,8 @@ def run(only: str) -> None:
         post(server.http, "/v1/sessions/classes-10000/fit")
         fixed_options(server, data, only)
         defaults(server, *data[10_000], only)
+        if only in "one tree":
+            trees(server, data)
 
 
 def fixed_options(server: Server, data: dict[int, Any], only: str) -> None:
@@ -81,6 +83,24 @@ def defaults(server: Server, x: Any, y: Any, only: str) -> None:
             )
             ours, theirs, at_scale = best_seconds(small, partial(_score_and_fit, peer, x, y), large)
             row(kind, duration(ours), duration(theirs), f"{theirs / ours:.1f}", duration(at_scale))
+
+
+def trees(server: Server, data: dict[int, Any]) -> None:
+    columns = ("scikit-learn", "one tree", "× as fast", "tuned and validated", "× as fast")
+    heading("Our trees beside one full tree of scikit-learn's", "task, rows", *columns)
+    fits = ({"model": {"kind": "tree", "prune": 0}, "validate": False}, {"model": {"kind": "tree"}})
+    for n, (x, y) in data.items():
+        peers = {
+            "classes": partial(DecisionTreeClassifier().fit, x, y),
+            "numbers": partial(DecisionTreeRegressor().fit, x, y + x[:, 0]),
+        }
+        for session, peer in peers.items():
+            path = f"/v1/sessions/{session}-{n}/fit"
+            theirs, *ours = best_seconds(
+                peer, *(partial(post, server.http, path, fit) for fit in fits)
+            )
+            cells = [cell for time in ours for cell in (duration(time), f"{theirs / time:.1f}")]
+            row(f"{session}, {n:,}", duration(theirs), *cells)
 
 
 def _fit_and_predict(model: Any, x: Any, y: Any) -> None:

@@ -7,6 +7,7 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from statpredict.core.packing import pack, unpack
 from statpredict.models.families.family import Design
 from statpredict.models.families.tree import TreeFamily, TreePredictor
+from statpredict.models.families.tree.impurity import BALANCING_PSEUDO_COUNT
 from statpredict.models.families.tree.options import TreeOptions
 from statpredict.models.families.votes import CsrMatrix
 from statpredict.tables.encoding.columns import Columns
@@ -104,7 +105,9 @@ def test_weight_two_is_the_row_given_twice(kind, least):
         tree_of(each, kind, min_samples_leaf=least)
         for each in (design, table(design.x[rows], design.y[rows]))
     )
-    np.testing.assert_array_equal(weighted.outputs(queries), repeated.outputs(queries))
+    np.testing.assert_array_equal(weighted.column, repeated.column)
+    np.testing.assert_array_equal(weighted.threshold, repeated.threshold)
+    np.testing.assert_allclose(weighted.outputs(queries), repeated.outputs(queries), rtol=1e-14)
     assert weighted.weight.min() == least
 
 
@@ -172,7 +175,7 @@ def test_a_sweep_runs_from_one_leaf_to_the_full_tree(kind):
     sizes = [len(tree.column) for tree in trees]
     assert (sizes[0], candidates[-1].prune, sizes) == (1, 0, sorted(sizes))
     for tree, outputs in zip(trees, family.sweep(design, candidates, queries), strict=True):
-        np.testing.assert_array_equal(outputs, tree.outputs(queries))
+        np.testing.assert_allclose(outputs, tree.outputs(queries), atol=1e-14)
 
 
 @pytest.mark.parametrize("kind", ["gini", "regression"])
@@ -195,6 +198,8 @@ def test_boxes_tile_the_space_with_the_outputs(kind):
         {"threshold": np.array([np.nan, 0, 0])},
         {"threshold": np.zeros(2)},
         {"weight": np.zeros(3)},
+        {"shrunk_outputs": np.zeros((3, 1))},
+        {"shrunk_outputs": np.full((3, 2), np.nan)},
         {"prior_votes": np.ones(1)},
         {"prior_votes": np.empty(0)},
         {"leaf_counts": CsrMatrix(np.array([0, 1]), np.array([0]), np.ones(1))},
@@ -206,10 +211,70 @@ def test_a_malformed_tree_is_refused(change):
         replace(tree_of(table([0, 1], [0, 1])), **change)
 
 
-def test_dense_targets_reach_pure_leaves_in_few_calls_of_the_grower(monkeypatch):
-    calls, fit = [], DecisionTreeRegressor.fit
-    monkeypatch.setattr(DecisionTreeRegressor, "fit", lambda *a, **k: calls.append(fit(*a, **k)))
+def test_dense_targets_reach_pure_leaves():
     y = np.random.default_rng(0).uniform(size=20_000) ** 8
     design = table(y, y)
     np.testing.assert_array_equal(tree_of(design).outputs(design.x)[:, 0], y)
-    assert 1 < len(calls) < 400
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("n_classes", [2, 6])
+@pytest.mark.parametrize("least", [1, 7])
+def test_every_split_is_as_good_as_scikit_learns(kind, n_classes, least):
+    rng = np.random.default_rng(n_classes)
+    x = np.c_[rng.integers(2, size=150), rng.integers(9, size=150), rng.permutation(150)] / 2
+    y = (rng.integers(n_classes, size=150) + (x[:, 1] > 2) * rng.integers(2, size=150)) % n_classes
+    y = y + rng.normal(size=150) if kind == "regression" else y
+    tree = tree_of(table(x, y), kind, min_samples_leaf=least)
+
+    def impurity_left(columns, rows):
+        stump = (
+            DecisionTreeRegressor()
+            if kind == "regression"
+            else DecisionTreeClassifier(criterion=kind)
+        )
+        nodes = stump.set_params(max_depth=1, min_samples_leaf=least).fit(columns, y[rows]).tree_
+        return (nodes.impurity * nodes.n_node_samples)[
+            nodes.children_left < 0
+        ].sum(), nodes.node_count
+
+    waiting = [(0, np.arange(150))]
+    for node, rows in waiting:
+        best, n_nodes = impurity_left(x[rows], rows)
+        assert (tree.column[node] >= 0) == (n_nodes > 1)
+        if n_nodes > 1:
+            right = x[rows, tree.column[node]] > tree.threshold[node]
+            assert impurity_left(right[:, None], rows)[0] == pytest.approx(best, abs=1e-9)
+            waiting += zip(tree.children(node), (rows[~right], rows[right]), strict=True)
+
+
+@pytest.mark.parametrize("kind", ["gini", "regression"])
+def test_shrinkage_damps_each_step_by_its_parents_weight(kind):
+    design, queries = tied_table(kind)
+    plain = tree_of(design, max_depth=4)
+    shrunk = unpack(pack(tree_of(design, max_depth=4, shrinkage=50.0)), TreePredictor)
+
+    def mean(node):
+        return plain.class_counts(node) / plain.weight[node] if design.classes else plain.mean[node]
+
+    for row, outputs in zip(queries[:40], shrunk.outputs(queries), strict=False):
+        node, expected = 0, mean(0)
+        while (column := plain.column[node]) >= 0:
+            child = plain.children(node)[int(row[column] > plain.threshold[node])]
+            expected = expected + (mean(child) - mean(node)) / (1 + 50 / plain.weight[node])
+            node = child
+        if design.classes:
+            expected = np.log(expected * plain.weight[node] + design.class_shares)
+        np.testing.assert_allclose(outputs, expected, atol=1e-12)
+        np.testing.assert_array_equal(outputs, shrunk.node_outputs(node))
+
+
+def test_a_balanced_tree_has_the_splits_of_class_weights_and_the_counts_of_the_samples():
+    rng = np.random.default_rng(0)
+    y = (rng.random(400) < 0.06).astype(int)
+    x = rng.normal(size=(400, 1)).astype(np.float32) + 2 * y[:, None].astype(np.float32)
+    weights = dict(enumerate(1 / (np.bincount(y) + BALANCING_PSEUDO_COUNT)))
+    oracle = DecisionTreeClassifier(class_weight=weights, ccp_alpha=0.01).fit(x, y).tree_
+    tree = tree_of(table(x, y), balanced=True, prune=0.01)
+    assert tree.weight.tolist() == oracle.n_node_samples.tolist()
+    assert tree.class_counts(0).tolist() == np.bincount(y).tolist()

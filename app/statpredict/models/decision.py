@@ -82,9 +82,11 @@ class Rule(NamedTuple):
 
 def log_probabilities(outputs: Matrix) -> Matrix:
     """Outputs normalised to sum to one, still in logs."""
-    relative = outputs - outputs.max(axis=1, keepdims=True)
-    normalised: Matrix = relative - np.log(np.exp(relative).sum(axis=1, keepdims=True))
-    return normalised
+    # NumPy reduces along a short last axis slowly, so the classes go on the first.
+    relative = np.array(outputs.T, order="C")
+    relative -= relative.max(axis=0)
+    relative -= np.log(np.exp(relative).sum(axis=0))
+    return np.ascontiguousarray(relative.T)
 
 
 def overflow(row: int, lengths: Indices | None = None) -> Invalid:

@@ -1,4 +1,4 @@
-"""Decision trees: grown by scikit-learn, then pruned and walked as plain arrays."""
+"""Decision trees: grown by an exact search, pruned, shrunk, and walked as plain arrays."""
 
 from statpredict.models.families.tree.family import TreeFamily
 from statpredict.models.families.tree.predictor import TreePredictor

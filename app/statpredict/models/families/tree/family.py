@@ -1,68 +1,81 @@
-"""Fitting a tree, and the pruning levels that are worth comparing."""
+"""Fitting a tree, and the levels of pruning and shrinkage that are worth comparing."""
 
 from collections.abc import Iterator, Sequence
+from itertools import groupby
 
 import numpy as np
 
 from statpredict.core.arrays import Matrix
 from statpredict.models.families.family import Design, Family, Fitted, Size, Tags
-from statpredict.models.families.tree.growing import grow
+from statpredict.models.families.tree.impurity import root_impurity
 from statpredict.models.families.tree.options import TreeOptions
-from statpredict.models.families.tree.pruning import Pruner
-from statpredict.models.families.votes import prior_votes
 
-LEVELS_AN_OCTAVE = 2
 MOST_OCTAVES = 24
+SHRINKAGE_A_SAMPLE = 8.0
+"""Noise calls for both pruning and shrinkage, so they are tuned as one. This is the shrinkage for
+each sample's worth of the root's impurity that a leaf must save."""
+RARE_SHARE = 0.1
+"""Left to itself, a tree cuts off the densest part of a class this rare, and leaves the rest in
+one large leaf where no cost can reach it."""
+MOST_SHRUNK_CELLS = 2**24
+"""Rows times classes. Shrunk leaves store every class, so a larger tree is not shrunk unasked."""
 
 
 class TreeFamily(Family[TreeOptions]):
     options_type = TreeOptions
     title, noun = "Tree", "a tree"
-    fitting_modules = ("sklearn.tree",)
+    fitting_modules = ("statpredict.models.families.tree.pruning",)
     tags = Tags(pictures=("tree",))
 
     def fit(self, design: Design, options: TreeOptions) -> Fitted[TreeOptions]:
-        return Fitted(_pruner(design, options).pruned(float(options.prune)), options)
+        from statpredict.models.families.tree.pruning import Pruner
+
+        resolved = options.having(
+            shrinkage=options.shrinkage or 0.0, balanced=bool(options.balanced and design.classes)
+        )
+        return Fitted(Pruner(design, options).predictor(options), resolved)
 
     def memory(self, size: Size, options: TreeOptions) -> float:
         leaves = _most_leaves(size, options)
-        # The grower keeps every class's count at every node, in arrays that grow by doubling.
-        return size.rows * (48.0 * size.columns + 160) + 2 * leaves * (16.0 * size.outputs + 300)
+        return size.rows * (32.0 * size.columns + 160) + 2 * leaves * (32.0 * size.outputs + 100)
 
     def model_bytes(self, size: Size, options: TreeOptions) -> float:
-        return 128.0 * _most_leaves(size, options)
+        shrunk = options.shrinkage or (options.prune == "auto" and _affords_shrinkage(size))
+        return (128.0 + (32 * size.outputs if shrunk else 0)) * _most_leaves(size, options)
 
     def candidates(self, design: Design, options: TreeOptions) -> list[TreeOptions]:
         """From the root's impurity, which leaves one leaf, down to a fraction of one sample's."""
         if options.prune != "auto":
             return [options]
-        octaves = np.clip(np.log2(2 * design.weights.sum()), 1, MOST_OCTAVES)
+        if options.balanced is None:
+            is_rare = len(design.classes) == 2 and design.class_shares.min() < RARE_SHARE
+            options = options.having(balanced=bool(is_rare and options.max_depth is None))
+        total, root = float(design.weights.sum()), root_impurity(design, options)
         # Half steps keep the levels off simple fractions, where rounding would decide a split.
-        steps = np.arange(-0.5, octaves * LEVELS_AN_OCTAVE)
-        levels = _root_impurity(design, options) * 2 ** (-steps / LEVELS_AN_OCTAVE)
-        return [options.having(prune=level) for level in [*levels[levels > 0].tolist(), 0.0]]
+        shares = 2 ** -np.arange(-0.5, np.clip(np.log2(2 * total), 1, MOST_OCTAVES))
+        size = Size(len(design.x), design.x.shape[1], len(design.classes) or 1)
+        rate = SHRINKAGE_A_SAMPLE * total if _affords_shrinkage(size) else 0.0
+        return [
+            options.having(
+                prune=share * root,
+                shrinkage=share * rate if options.shrinkage is None else options.shrinkage,
+            )
+            for share in [*shares[shares * root > 0].tolist(), 0.0]
+        ]
 
     def sweep(
         self, design: Design, candidates: Sequence[TreeOptions], x: Matrix
     ) -> Iterator[Matrix]:
-        """Grow one tree for all the candidates, which differ in `prune` alone."""
-        pruner = _pruner(design, candidates[0])
-        for options in candidates:
-            yield pruner.pruned(float(options.prune)).outputs(x)
+        """Neighbouring candidates that differ only in pruning and shrinkage share one tree."""
+        from statpredict.models.families.tree.pruning import Pruner
+
+        for growth, run in groupby(candidates, lambda one: one.having(prune=0.0, shrinkage=0.0)):
+            yield from Pruner(design, growth).sweep(run, x)
 
 
 def _most_leaves(size: Size, options: TreeOptions) -> int:
     return min(size.rows, 1 << min(options.max_depth or 62, 62))
 
 
-def _pruner(design: Design, options: TreeOptions) -> Pruner:
-    return Pruner(grow(design, options), design.x.shape[1], prior_votes(design, options.smoothing))
-
-
-def _root_impurity(design: Design, options: TreeOptions) -> float:
-    if not design.classes:
-        shares = design.weights / design.weights.sum()
-        y = design.y - design.y.min()
-        return float(shares @ (y - shares @ y) ** 2)
-    shares = design.class_shares[design.class_shares > 0]
-    return float(shares @ (1 - shares if options.criterion == "gini" else -np.log2(shares)))
+def _affords_shrinkage(size: Size) -> bool:
+    return size.rows * size.outputs <= MOST_SHRUNK_CELLS

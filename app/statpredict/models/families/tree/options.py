@@ -18,6 +18,12 @@ class TreeOptions(FamilyOptions):
     min_samples_leaf: Count = Field(default=1, title="Least samples in a leaf")
     prune: Annotated[float, Field(ge=0)] | Auto = Field(default="auto", title="Pruning")
     """The least fall in mean impurity that pays for a leaf; 0 keeps the pure leaves."""
+    shrinkage: Annotated[float, Field(ge=0, le=1e100)] | None = None
+    """A split of n samples moves the estimate n / (n + shrinkage) of the way. By default it is
+    tuned along with an "auto" pruning, and otherwise 0."""
+    balanced: bool | None = None
+    """Measure impurity as if the classes were equally common, so that the tree finds all of a rare
+    one. The default where pruning is "auto", depth unlimited and one of two classes under 10%."""
     smoothing: Smoothing = 1.0
     """The number of votes given to the class priors."""
 

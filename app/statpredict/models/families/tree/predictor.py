@@ -35,6 +35,8 @@ class TreePredictor(Predictor, kind="tree"):
     """Nodes by classes, filled in for a classifier's leaves only; see `class_counts`."""
     prior_votes: Vector
     """Empty for a regression."""
+    shrunk_outputs: Matrix | None = None
+    """Each node's outputs, where they do not follow from its own samples alone."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -58,6 +60,9 @@ class TreePredictor(Predictor, kind="tree"):
             all(map(are_counts, (self.weight, counts.amounts, self.prior_votes))),
             "positive, finite weights and counts",
         )
+        if (shrunk := self.shrunk_outputs) is not None:
+            require(shrunk.shape == (size, n_classes or 1), "outputs for each node")
+            require(np.isfinite(shrunk).all(), "finite outputs")
 
     @property
     def n_columns(self) -> int:
@@ -93,6 +98,14 @@ class TreePredictor(Predictor, kind="tree"):
         below = slice(counts.starts[node], counts.starts[self.ends[node]])
         totals = np.bincount(counts.columns[below], counts.amounts[below], len(self.prior_votes))
         return totals.astype(np.float64)
+
+    def node_outputs(self, node: int) -> Vector:
+        """The outputs that any node would give as a leaf."""
+        if self.shrunk_outputs is not None:
+            return np.asarray(self.shrunk_outputs[node])
+        if len(self.prior_votes):
+            return np.log(self.class_counts(node) + self.prior_votes)
+        return self.mean[node : node + 1]
 
     def outputs(self, x: Matrix) -> Matrix:
         outputs = np.empty((len(x), self.n_outputs))
@@ -135,7 +148,11 @@ class TreePredictor(Predictor, kind="tree"):
     def _walk_arguments(self) -> tuple[Indices, Vector, Indices, Indices, Indices, Vector, Vector]:
         """The splits, each leaf's outputs as a sparse row, and the outputs of absent classes."""
         absent = np.zeros((1, self.n_outputs))
-        if len(self.prior_votes):
+        if self.shrunk_outputs is not None:
+            size, width = self.shrunk_outputs.shape
+            starts, classes = np.arange(size + 1) * width, np.tile(np.arange(width), size)
+            present = self.shrunk_outputs.reshape(1, -1)
+        elif len(self.prior_votes):
             starts, classes = self.leaf_counts.starts, self.leaf_counts.columns
             present = np.array([self.leaf_counts.amounts])
             smooth(present, self.prior_votes[classes])
