@@ -50,13 +50,16 @@ class Classification(Task):
     def trials(
         self, rows: Encoded, candidates: Sequence[Options], loss: Loss, held_out: Encoded
     ) -> Iterator[Trial]:
-        seen = SeenClasses(rows, loss)
-        for outputs in seen.sweep(candidates, held_out.x):
-            yield Trial(
-                seen.losses(outputs, held_out.truth),
-                self.nonconformity(outputs, held_out),
-                seen.scores(outputs, held_out.truth),
-            )
+        for outputs in SeenClasses(rows, loss).sweep(candidates, held_out.x):
+            yield self.trial(outputs, held_out, loss)
+
+    def trial(self, outputs: Matrix, held_out: Encoded, loss: Loss) -> Trial:
+        costs, truth = loss.matrix(held_out.classes), held_out.truth
+        return Trial(
+            costs[truth, Rule.of(loss, held_out.classes).choose(outputs)],
+            self.nonconformity(outputs, held_out),
+            weighted_log_losses(np.ascontiguousarray(outputs), truth, class_stakes(costs)),
+        )
 
     def baseline(self, rows: Encoded, loss: Loss) -> float:
         shares = SeenClasses(rows, loss).design.class_shares

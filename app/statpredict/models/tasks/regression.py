@@ -49,8 +49,11 @@ class Regression(Task):
         self, rows: Encoded, candidates: Sequence[Options], loss: Loss, held_out: Encoded
     ) -> Iterator[Trial]:
         for outputs in FAMILIES[candidates[0].kind].sweep(_design(rows), candidates, held_out.x):
-            misses = self.nonconformity(outputs, held_out)
-            yield Trial(misses**2, misses)
+            yield self.trial(outputs, held_out, loss)
+
+    def trial(self, outputs: Matrix, held_out: Encoded, loss: Loss) -> Trial:
+        misses = self.nonconformity(outputs, held_out)
+        return Trial(misses**2, misses)
 
     def baseline(self, rows: Encoded, loss: Loss) -> float:
         return variance(rows.targets, rows.weights)

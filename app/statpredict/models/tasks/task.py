@@ -126,6 +126,10 @@ class Task(ABC):
         """Each sample's conformal score, where the task has intervals or sets."""
         return None
 
+    def trial(self, outputs: Matrix, held_out: Encoded, loss: Loss) -> Trial:
+        """How some outputs do on held-out samples, where a row's outputs are all of its answer."""
+        raise NotImplementedError(f"A {self.name} is tried only through `trials`.")
+
     @abstractmethod
     def candidates(self, rows: Encoded, options: Options, loss: Loss) -> list[Options]:
         """The options to cross-validate, simplest first."""
