@@ -6,7 +6,8 @@ import numpy as np
 
 from statpredict.core.arrays import Indices, Vector
 from statpredict.errors import Invalid
-from statpredict.tables.encoding.free_text import _ID_NAME
+from statpredict.tables.encoding.dates import instants
+from statpredict.tables.encoding.kinds import named_like_id
 from statpredict.tables.schema import Schema
 from statpredict.tables.table import Samples, Table, first_rows, recode
 from statpredict.tables.text import category_key, name_key, quoted
@@ -16,10 +17,6 @@ _LEAST_INSTANTS = 6
 _LEAST_COUNTED = 30
 # Dates count as sorted if at most this share of their steps go back, as between two uploads.
 _STEPS_BACK = 0.05
-
-
-def instants(table: Table, position: int) -> Vector | None:
-    return None
 
 
 @dataclass(frozen=True)
@@ -78,7 +75,7 @@ class Roles:
 
         def is_label(at: int) -> bool:
             distinct_texts = len(table.levels.get(at, ())) >= len(table.values)
-            return at not in declared and (distinct_texts or _named_like_id(table.names[at]))
+            return at not in declared and (distinct_texts or named_like_id(table.names[at]))
 
         kept = {at for at in _fitted(table.names, schema) if not is_label(at)} - {*self.counters}
         kept |= set() if self.time is None else {self.time}
@@ -135,7 +132,7 @@ def _guess_group(samples: Samples, schema: Schema, time: int | None) -> int | No
     fitted, declared = _fitted(table.names, schema), _positions(table.names, schema.categorical)
     found = []
     for position, name in enumerate(table.names):
-        if not _named_like_id(name) or position in (*declared, time) or fitted == [position]:
+        if not named_like_id(name) or position in (*declared, time) or fitted == [position]:
             continue
         column = comparable(table, position)
         ids = of_samples(column, samples)
@@ -185,10 +182,6 @@ def _labels(samples: Samples) -> Vector | Indices:
         return samples.codes[:, 0]
     assert samples.targets is not None
     return samples.targets
-
-
-def _named_like_id(name: str) -> bool:
-    return _ID_NAME.fullmatch(name) is not None
 
 
 def _fitted(names: tuple[str, ...], schema: Schema) -> list[int]:
