@@ -39,7 +39,7 @@ class Draws:
 
     def __init__(self, truth: Truth) -> None:
         self._truth, labels = truth, truth.distribution.labels
-        self.x, weights, conditional = probe(truth.distribution, MOST_POINTS, truth.spec.seed)
+        self._x, weights, conditional = probe(truth.distribution, MOST_POINTS, truth.spec.seed)
         self.scorer: Residuals | Votes
         if labels:
             costs = truth.spec.loss.matrix(labels)
@@ -47,6 +47,9 @@ class Draws:
             self.scorer = Votes(labels, costs, risks - risks.min(axis=1, keepdims=True), weights)
         else:
             self.scorer = Residuals(conditional[:, 0], weights)
+
+    def points(self, model: Model) -> Matrix:
+        return self._x
 
     def training_set(self, n: int, repeat: int) -> TrainingSet:
         return self._truth.training_set(n, repeat)
@@ -71,7 +74,7 @@ class Bootstrap:
         self._blueprint, _ = learn_blueprint(
             self.pool, spec.schema, spec.limits, like=problem.blueprint
         )
-        self.x, _ = self._blueprint.encode(problem.samples.x.take(held_out), "impute")
+        self._values, _ = self._blueprint.read(problem.samples.x.take(held_out), "impute")
         rows, weights = problem.rows, problem.samples.weights[held_out]
         self.scorer: Residuals | Votes
         if problem.classes:
@@ -79,6 +82,10 @@ class Bootstrap:
             self.scorer = Votes(problem.classes, costs, costs[rows.truth[held_out]], weights)
         else:
             self.scorer = Residuals(rows.targets[held_out], weights)
+
+    def points(self, model: Model) -> Matrix:
+        """The held-out rows, in the columns that the model takes."""
+        return self._blueprint.in_style(model.blueprint.style).matrix(self._values)
 
     def training_set(self, n: int, repeat: int) -> TrainingSet:
         spec, classes = self.problem.spec, self.problem.classes
@@ -183,7 +190,7 @@ def _repeat(source: Data | Truth, models: Sequence[Options], n: int, batch: rang
         training = experiment.training_set(n, repeat)
         for place, model in enumerate(map(training.model, models)):
             with np.errstate(over="ignore", invalid="ignore"):  # The mean loss refuses it.
-                tallies[place] += experiment.scorer.tally(model, experiment.x)
+                tallies[place] += experiment.scorer.tally(model, experiment.points(model))
             losses[place] += experiment.exact_loss(model)
     return list(map(Sums, tallies, losses))
 

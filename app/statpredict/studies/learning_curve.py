@@ -116,20 +116,21 @@ class Subsample:
         blueprint, _ = learn_blueprint(samples, spec.schema, spec.limits, like=problem.blueprint)
         self._training = TrainingSet(samples, spec, problem.classes, blueprint, grouping)
         scored = problem.samples.take(np.concatenate([inside[:_MOST_SCORED], self.held_out]))
-        x, _ = blueprint.encode(scored.x, "impute")
-        self._scored = Encoded.of(x, blueprint.columns, scored, problem.classes)
+        self._scored, (self._values, _) = scored, blueprint.read(scored.x, "impute")
         self._weights = problem.task.loss_weights(scored, spec.loss)
         self._groups, self._share = groups[self.held_out], len(self.held_out) / len(order)
 
     def measure(self, options: Options) -> tuple[Point, Vector]:
         """The point, and the loss of each held-out sample."""
-        training = self._training
+        training = self._training.for_family(options)
         training.check(options)
         candidates = candidates_for(training, training.tunable(options))
         if len(candidates) > 1:
             candidates = [CrossValidation(training, candidates, None).best()]
-        rows = training.grouped_rows
-        (trial,) = training.task.trials(rows, candidates, training.spec.loss, self._scored)
+        rows, blueprint = training.grouped_rows, training.blueprint
+        x = blueprint.matrix(self._values)
+        scored = Encoded.of(x, blueprint.columns, self._scored, training.classes)
+        (trial,) = training.task.trials(rows, candidates, training.spec.loss, scored)
         inside, outside = np.split(trial.losses, [-len(self.held_out)])
         own_weights, weights = np.split(self._weights, [len(inside)])
         error = standard_error(outside, weights, self._groups) * self._share**0.5

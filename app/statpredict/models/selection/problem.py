@@ -1,7 +1,9 @@
 """A learning problem: samples made ready for any model to be fitted on them or on a part."""
 
+from copy import copy
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 
@@ -9,7 +11,7 @@ from statpredict.core.arrays import Mask
 from statpredict.core.limits import Limits
 from statpredict.errors import Conflict
 from statpredict.models.encoded import Encoded
-from statpredict.models.families import Options
+from statpredict.models.families import FAMILIES, Options
 from statpredict.models.families.family import Size
 from statpredict.models.losses import Loss
 from statpredict.models.selection.folds import FoldChoice, Folds, draw_folds
@@ -18,6 +20,7 @@ from statpredict.models.selection.roles import Roles
 from statpredict.models.selection.scheme import Scheme
 from statpredict.models.tasks import TASKS, Task
 from statpredict.tables.encoding.blueprint import Blueprint, learn_blueprint
+from statpredict.tables.encoding.columns import Style
 from statpredict.tables.schema import Schema
 from statpredict.tables.table import Label, Samples
 
@@ -53,11 +56,25 @@ class Problem:
             blueprint, notes = learn_blueprint(self.samples, self.schema, spec.limits)
             self.notes = (*self.roles.notes, *notes)
         self.blueprint = blueprint
+        self._restyled: dict[Style, Self] = {}
+
+    def for_family(self, options: Options) -> Self:
+        """The same problem in the columns that this family takes. Nothing is learned again."""
+        tags = FAMILIES[options.kind].tags
+        style = Style(tags.native_categories, tags.native_gaps)
+        if style == self.blueprint.style:
+            return self
+        if style not in self._restyled:
+            other = self._restyled[style] = copy(self)
+            other.blueprint, other._restyled = self.blueprint.in_style(style), {}
+            for cached in ("rows", "grouped_rows"):
+                vars(other).pop(cached, None)
+        return self._restyled[style]
 
     def check(self, options: Options) -> None:
         """Refuse a fit that does not apply or is too large, before any row is encoded."""
         self.task.check_options(options)
-        self.task.check_size(self.size, options, self.spec.limits)
+        self.task.check_size(self.for_family(options).size, options, self.spec.limits)
 
     @property
     def size(self) -> Size:

@@ -45,6 +45,7 @@ def fit(
 
     The caller has checked that the options apply and are within the limits.
     """
+    problem = problem.for_family(options)
     candidates = candidates_for(problem, options)
     crossed = CrossValidation(problem, candidates, folds) if validate or candidates[1:] else None
     chosen = crossed.best() if crossed else candidates[0]

@@ -50,12 +50,12 @@ def draw_tree(context: PlotContext, depth: int | None) -> Figure:
         weight = float(nodes.weight[node])
         if model.classes:
             counts = nodes.class_counts(node)
-            (choice,) = rule.choose(np.log(counts + nodes.prior_votes)[None]).tolist()
+            (choice,) = rule.choose(nodes.node_outputs(node)[None]).tolist()
             shares = counts / (counts.sum() or 1)
             answer = f"{class_name(model.classes[choice], 20)} ({percent(shares[choice])})"
             own = Branch(condition, answer, weight, choice, shares)
         else:
-            answer = f"mean {number(nodes.mean[node], mean_digits)}"
+            answer = f"mean {number(nodes.node_outputs(node)[0], mean_digits)}"
             own = Branch(condition, answer, weight, None, np.empty(0))
         if splits[node]:
             return own._replace(children=list(map(branch, nodes.children(node), conditions(node))))
