@@ -3,11 +3,20 @@
 import re
 from importlib.util import find_spec
 from pathlib import Path
+from typing import Self
 
 from platformdirs import user_data_path
-from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, field_validator
+from pydantic import (
+    Field,
+    NonNegativeFloat,
+    PositiveFloat,
+    PositiveInt,
+    field_validator,
+    model_validator,
+)
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
+from statpredict.core.capacity import available_memory
 from statpredict.core.limits import MIB, Limits
 
 ENV_PREFIX = "STATPREDICT_"
@@ -43,6 +52,10 @@ class Settings(Limits, BaseSettings):
     drain_seconds: NonNegativeFloat = 20
     """How long a server that is told to stop waits for its requests, and then for its jobs."""
     model_cache_bytes: PositiveInt = 1024 * MIB
+    memory_budget_bytes: PositiveInt = Field(
+        default_factory=lambda known: available_memory() // 2 // known.get("workers", 1)
+    )
+    """The memory of all the requests that one server process is answering."""
 
     @property
     def shares_database(self) -> bool:
@@ -53,6 +66,15 @@ class Settings(Limits, BaseSettings):
     def limits(self) -> Limits:
         """The limits alone, which may be sent to workers as the keys may not."""
         return Limits(**{name: getattr(self, name) for name in Limits.model_fields})
+
+    @model_validator(mode="after")
+    def _fit_defaults_to_memory(self) -> Self:
+        shares = {"model_cache_bytes": 8 * self.workers}
+        if self.dask_address is None:
+            shares["max_job_bytes"] = 2
+        for name in shares.keys() - self.model_fields_set:
+            setattr(self, name, min(getattr(self, name), available_memory() // shares[name]))
+        return self
 
     @field_validator("allowed_origins")
     @classmethod

@@ -2,6 +2,7 @@
 
 import asyncio
 import gc
+import sys
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from importlib.metadata import version
@@ -35,6 +36,8 @@ from statpredict.api.routes import (
     tables,
 )
 from statpredict.api.routes.workbench import serve_workbench
+from statpredict.core.budget import Budget
+from statpredict.core.cores import available_cores
 from statpredict.service.service import Service
 from statpredict.settings import Settings
 
@@ -59,6 +62,9 @@ _ROUTERS = (
     sessions.deletions,
 )
 
+# A small request waits this long for the interpreter, several times, beside each large one.
+_SWITCH_SECONDS = 0.001
+
 _DESCRIPTION = """
 Create a session, post labelled samples, fit, and predict with confidence and margin; then see how
 far the model's loss is from the **Bayes loss**, the best possible.
@@ -70,12 +76,15 @@ Run the examples from top to bottom with **Try it out**.
 def create_app(settings: Settings | None = None) -> FastAPI:
     settings = settings or Settings()
     auth, metrics = Auth(settings), Metrics()
+    cores = max(available_cores() // settings.workers, 1)
+    budget = Budget(settings.memory_budget_bytes, settings.max_job_bytes, cores)
 
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[dict[str, Any]]:
         service = app.state.service = Service(settings)
         gc.freeze()  # What exists now lives on, so the collector need not pause for it again.
         gc.enable()
+        sys.setswitchinterval(_SWITCH_SECONDS)
         connections = Connections(settings.client_timeout_seconds)
         watching = asyncio.create_task(connections.watch())
         fast_path = FastPath(service, auth, metrics, settings.root_path)
@@ -96,7 +105,7 @@ def create_app(settings: Settings | None = None) -> FastAPI:
         generate_unique_id_function=lambda route: route.name,
     )
     app.state.metrics = metrics
-    app.add_middleware(Middleware, auth=auth, metrics=metrics)
+    app.add_middleware(Middleware, auth=auth, metrics=metrics, budget=budget)
     if origins := settings.allowed_origins.split():
         app.add_middleware(
             CORSMiddleware,

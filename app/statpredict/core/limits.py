@@ -1,10 +1,12 @@
 """The stated limits, which are checked before the work starts."""
 
+from collections.abc import Iterable
+
 from pydantic import BaseModel, PositiveFloat, PositiveInt
 
+from statpredict.core.budget import MIB as MIB
+from statpredict.core.budget import charge, too_much_memory
 from statpredict.errors import TooLarge
-
-MIB = 2**20
 
 
 class Limits(BaseModel):
@@ -12,6 +14,7 @@ class Limits(BaseModel):
     max_columns: PositiveInt = 10_000
     max_classes: PositiveInt = 1_000
     max_ranked_objects: PositiveInt = 50
+    max_name_length: PositiveInt = 1_000
     max_queued_jobs: PositiveInt = 64
     max_job_bytes: PositiveInt = 4096 * MIB
     max_job_seconds: PositiveFloat = 900
@@ -34,9 +37,17 @@ class Limits(BaseModel):
                 f"The rankings have {count:,} objects; the limit is {self.max_ranked_objects:,}."
             )
 
-    def check_memory(self, n_bytes: float, work: str) -> None:
-        if n_bytes > self.max_job_bytes:
+    def check_names(self, names: Iterable[object], what: str) -> None:
+        """Names and labels are repeated in replies, once a row."""
+        longest = max(map(str, names), key=len, default="")
+        if len(longest) > self.max_name_length:
             raise TooLarge(
-                f"{work} would need about {n_bytes / MIB:,.0f} MiB of memory; "
-                f"the limit is {self.max_job_bytes / MIB:,.0f} MiB."
+                f"The {what} that starts with {longest[:30]!r} has {len(longest):,} characters; "
+                f"the limit is {self.max_name_length:,}."
             )
+
+    def check_memory(self, n_bytes: float, work: str) -> None:
+        """Call this before allocating. Within a request the calls add up, and may wait."""
+        if n_bytes > self.max_job_bytes:
+            raise too_much_memory(work, n_bytes, self.max_job_bytes)
+        charge(n_bytes, work)

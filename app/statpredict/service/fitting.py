@@ -4,6 +4,7 @@ from functools import partial
 
 from sqlalchemy import Connection
 
+from statpredict.core.budget import claiming
 from statpredict.core.packing import pack
 from statpredict.errors import Conflict
 from statpredict.models.families import Options
@@ -60,7 +61,8 @@ def check_fit(service: Service, session: Session, options: Options) -> None:
     require_samples(session)
     types = schema.column_types().items()
     numeric = sum(kind == "numeric" and name not in ignored for name, kind in types)
-    task.check_size(Size(session.n_samples, max(numeric, 1), 1), options, service.limits)
+    with claiming(None):
+        task.check_size(Size(session.n_samples, max(numeric, 1), 1), options, service.limits)
 
 
 def spec_of(service: Service, session: Session, seed: int, loss: Loss | None = None) -> ProblemSpec:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from statpredict.bayes.distributions import Distribution
 from statpredict.bayes.rules import loss_for
+from statpredict.core.budget import claiming
 from statpredict.errors import Invalid, TooLarge
 from statpredict.models.families import DEFAULT_KIND, FAMILIES, Options
 from statpredict.models.families.family import Size
@@ -75,10 +76,12 @@ class StudyInput:
                 check_fit(self.service, self.of, options)
         else:
             n, outputs = max(sizes), task.n_outputs(self.of.classes)
-            limits.check_memory(_BYTES_A_DRAWN_VALUE * n * (width + 1), f"Drawing {n:,} samples")
-            for options in models:
-                task.check_options(options)
-                task.check_size(Size(n, width, outputs), options, limits)
+            with claiming(None):
+                drawn = _BYTES_A_DRAWN_VALUE * n * (width + 1)
+                limits.check_memory(drawn, f"Drawing {n:,} samples")
+                for options in models:
+                    task.check_options(options)
+                    task.check_size(Size(n, width, outputs), options, limits)
         fits = len(models) * repeats
         seconds = fits * sum(_SECONDS_A_FIT + _SECONDS_A_VALUE * n * width for n in sizes)
         if seconds > limits.max_job_seconds:

@@ -41,6 +41,7 @@ _JSON_LENGTH = JSON_LENGTH_HEADER.encode()
 
 # Work beyond these would hold up other requests, and goes to a thread.
 _MOST_BYTES = 2**20
+_MOST_REPLY_BYTES = 2**22
 _MOST_TENSOR_CELLS = 2**17
 _MOST_NANOSECONDS = 3e6
 _NANOSECONDS_AN_OUTPUT = 60
@@ -88,6 +89,8 @@ class FastRoute(ABC):
             if version is None or (answer := self._predict(version, headers, body)) is None:
                 return None
         except Exception:  # The ordinary route meets the same error, and reports it.
+            return None
+        if answer[1] > _MOST_REPLY_BYTES:
             return None
         if not self._durations:
             asyncio.get_running_loop().call_later(_COUNTING_DELAY_SECONDS, self._count)

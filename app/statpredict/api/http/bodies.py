@@ -11,7 +11,7 @@ from statpredict.core.limits import Limits
 from statpredict.errors import Invalid, Malformed
 from statpredict.tables.batch import Batch, TableFile
 from statpredict.tables.files.unpacking import gunzip
-from statpredict.tables.json.body import decode_json, estimate_memory
+from statpredict.tables.json.body import decode_json
 from statpredict.tables.labels import listed
 
 Query = Sequence[tuple[str, str]]
@@ -47,7 +47,6 @@ def read_body(
 ) -> Any:
     query = dict(pairs)
     if not is_csv(content_type):
-        limits.check_memory(estimate_memory(content), "Reading this body")
         return validated(body_type, decode_json(content))
     if not any(issubclass(kind, RowsBody) for kind in get_args(body_type) or [body_type]):
         raise Invalid("This route takes JSON, not CSV.")

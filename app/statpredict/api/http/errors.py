@@ -1,5 +1,6 @@
 """Errors as replies."""
 
+import traceback
 from collections.abc import Mapping
 from typing import Any
 
@@ -33,7 +34,10 @@ DOCUMENTED: dict[int | str, dict[str, Any]] = {
     }
     for status, meaning in (
         ("4XX", "The request is refused, and `detail` says why."),
-        ("503", "The database or a worker is away; try again after `Retry-After`."),
+        (
+            "503",
+            "The server is full, or the database or a worker is away; see `Retry-After`.",
+        ),
     )
 }
 
@@ -51,6 +55,8 @@ def refusal(
 def handle_errors(app: FastAPI) -> None:
     @app.exception_handler(StatpredictError)
     async def ours(request: Request, error: StatpredictError) -> Response:
+        # The frames may be in a cycle, and hold a large body until the next collection.
+        traceback.clear_frames(error.__traceback__)
         return refusal(route_path(request.scope), error.status, str(error))
 
     @app.exception_handler(RequestValidationError)

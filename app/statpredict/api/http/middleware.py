@@ -10,31 +10,38 @@ from statpredict.api.http.auth import Auth
 from statpredict.api.http.errors import refusal
 from statpredict.api.http.metrics import Metrics
 from statpredict.api.http.proxy import route_path
+from statpredict.core.budget import Budget, Claim, claiming
 from statpredict.errors import TooLarge
 
 _CLIENT_LEFT = 499
+_LARGE_REPLY_BYTES = 2**17
 
 logger = logging.getLogger(__name__)
 
 
 class Middleware:
-    def __init__(self, app: ASGIApp, auth: Auth, metrics: Metrics) -> None:
+    def __init__(self, app: ASGIApp, auth: Auth, metrics: Metrics, budget: Budget) -> None:
         self._app = app
         self._auth = auth
         self._metrics = metrics
+        self._budget = budget
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             await self._app(scope, receive, send)
             return
         started, status, received = perf_counter(), 500, 0
+        claim = Claim(self._budget)
 
         async def receive_within_limit() -> Message:
             nonlocal received
             message = await receive()
-            received += len(message.get("body", b""))
+            size = len(message.get("body", b""))
+            received += size
             if received > self._auth.max_body_bytes:  # A chunked body declares no length.
                 raise self._auth.body_too_large()
+            # As it arrives, so that a client cannot hold memory by declaring a length.
+            await claim.add_on_loop(size, "This body")
             return message
 
         async def send_noting_status(message: Message) -> None:
@@ -42,6 +49,11 @@ class Middleware:
             if message["type"] == "http.response.start":
                 status = message["status"]
                 message["headers"] = [*message["headers"], (b"x-content-type-options", b"nosniff")]
+            elif (size := len(message.get("body", b""))) > _LARGE_REPLY_BYTES:
+                # The memory is in use until the client has read it, which the next send awaits.
+                claim.keep_only(received + size)
+                await send({**message, "more_body": True})
+                message = {**message, "body": b""}
             await send(message)
 
         objection = self._auth.objection(scope["method"], route_path(scope), dict(scope["headers"]))
@@ -49,7 +61,8 @@ class Middleware:
             refusal(route_path(scope), objection.status, str(objection)) if objection else self._app
         )
         try:
-            await app(scope, receive_within_limit, send_noting_status)
+            with claiming(claim):
+                await app(scope, receive_within_limit, send_noting_status)
         except ClientDisconnect:
             status = _CLIENT_LEFT
         except MemoryError:

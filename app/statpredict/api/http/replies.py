@@ -9,12 +9,14 @@ from fastapi import Depends, Header, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from pydantic import BaseModel, ConfigDict
 
+from statpredict.api.http.blocks import to_json_in_blocks
 from statpredict.api.http.bodies import is_csv
 from statpredict.api.http.errors import Problem
 from statpredict.api.http.routing import TheService
+from statpredict.core.budget import current_claim
 from statpredict.service.jobs.job import Work
 from statpredict.service.jobs.queue import InServer
-from statpredict.service.replies import Reply, to_json
+from statpredict.service.replies import Reply
 from statpredict.store.jobs import Status
 
 Item = TypeVar("Item")
@@ -50,7 +52,7 @@ MAY_ANSWER_LATER: dict[int | str, dict[str, Any]] = {
 def json_reply(
     value: object, status: int = 200, headers: Mapping[str, str] | None = None
 ) -> Response:
-    return Response(to_json(value), status, headers, "application/json")
+    return Response(to_json_in_blocks(value), status, headers, "application/json")
 
 
 def csv_reply(content: bytes, headers: Mapping[str, str] | None = None) -> Response:
@@ -80,6 +82,8 @@ class LongWork:
         if work.is_brief and not self._later:
             return json_reply(work.run(InServer()), status)
         job = self._jobs.submit(work, recorded=self._later)
+        if claim := current_claim.get():
+            job.future.add_done_callback(claim.pass_on())
         if not self._later:
             return job.future
         headers = {"Location": f"/v1/jobs/{job.id}", "Preference-Applied": "respond-async"}

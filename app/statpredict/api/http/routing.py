@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Coroutine
 from functools import partial
+from io import BytesIO
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, Request, Response
@@ -32,11 +33,15 @@ def router_for(tag: str, prefix: str = "/v1") -> APIRouter:
 
 async def unpack_body(request: Request) -> None:
     """From here on, `request.body()` gives the bytes without their `Content-Encoding`."""
-    coding = request.headers.get("content-encoding")
-    if coding and not hasattr(request.state, "unpacked"):
+    if hasattr(request, "_body"):
+        return
+    with BytesIO() as content:  # Joining the chunks at the end would take twice the memory.
+        async for chunk in request.stream():
+            content.write(chunk)
+        request._body = content.getvalue()
+    if coding := request.headers.get("content-encoding"):
         limits = request.app.state.service.limits
-        request._body = await run_in_threadpool(unpacked, await request.body(), coding, limits)
-        request.state.unpacked = True
+        request._body = await run_in_threadpool(unpacked, request._body, coding, limits)
 
 
 class StrictRoute(APIRoute):

@@ -1,88 +1,77 @@
 """JSON bodies, whose `x` goes straight into a matrix where it is many rows of numbers."""
 
 import codecs
-import threading
-from contextlib import suppress
-from itertools import chain
+import secrets
 from typing import Any
 
 import numpy as np
 import orjson
-import simdjson
 
+from statpredict.core.budget import charge
 from statpredict.errors import Malformed
-from statpredict.tables.batch import Chains
+from statpredict.tables.json.numbers import Text, read_matrix
+from statpredict.tables.json.pieces import NotJson, decode, find_x
 
 # Below this, making Python objects is quicker than avoiding them.
 _LARGE_BYTES = 2048
-# A parser keeps buffers as large as its largest document.
-_REUSED_BYTES = 2**23
-_EXACT_INTEGERS = 2.0**53
-_BYTES_A_VALUE, _BYTES_A_CONTAINER = 48, 128
-
-_per_thread = threading.local()
+_BLOCK_BYTES = 2**20
+# The memory of the Python object that each of these characters stands for.
+_OBJECT_BYTES = {"[": 112, "{": 240, ",": 40, '"': 32}
+_WORK = "Reading this body"
+# Stands in for the matrix while the rest is decoded. No client can know it.
+_STAND_IN = secrets.token_hex(8)
 
 
 def decode_json(body: bytes) -> Any:
+    """The memory that it takes is charged to the request."""
     body = body.removeprefix(codecs.BOM_UTF8)
-    if len(body) >= _LARGE_BYTES:
-        # Whatever the quick reader cannot take, the other reads or explains.
-        with suppress(ValueError, TypeError, KeyError, RuntimeError):
-            if document := _with_matrix(body):
-                return document
+    if len(body) < _LARGE_BYTES:
+        try:
+            return orjson.loads(body)
+        except orjson.JSONDecodeError:
+            pass  # Explained below.
+    text = np.frombuffer(body, np.uint8)
+    if (start := find_x(text)) >= 0:
+        most = _count(text, ",") + 1
+        charge(8 * most, _WORK)
+        if found := read_matrix(text, start, most):
+            return _around(body, start, *found)
     try:
-        return orjson.loads(body)
-    except orjson.JSONDecodeError as error:
-        near = error.doc[error.pos : error.pos + 20]
-        where = f"line {error.lineno}, column {error.colno}" + (f", at {near!r}" if near else "")
-        raise Malformed(f"The body is not valid JSON: {error.msg} ({where}).") from error
+        return _as_objects(body)
+    except NotJson as fault:
+        raise _malformed(body, fault.cause, fault.offset) from None
 
 
-def estimate_memory(body: bytes) -> int:
-    """The bytes that decoding takes at most: `[],` is three characters, and a Python list."""
-    containers = _count(body, "[") + _count(body, "{")
-    return _BYTES_A_CONTAINER * containers + _BYTES_A_VALUE * _count(body, ",")
+def _around(body: bytes, start: int, x: object, end: int) -> Any:
+    """The document in which `x` was read from between `start` and `end`."""
+    stand_in, view = orjson.dumps(_STAND_IN), memoryview(body)
+    charge(len(body) - (end - start), _WORK)
+    try:
+        document = _as_objects(b"".join([view[:start], stand_in, view[end:]]))
+    except NotJson as fault:
+        skipped = end - start - len(stand_in) if fault.offset > start else 0
+        raise _malformed(body, fault.cause, fault.offset + skipped) from None
+    if document["x"] == _STAND_IN:  # Of two keys that are the same, the last one counts.
+        document["x"] = x
+    return document
 
 
-def _with_matrix(body: bytes) -> dict[str, Any] | None:
-    document = _parser(len(body)).parse(body)
-    if not isinstance(document, simdjson.Object):
-        return None
-    keys, x = list(document), document["x"]
-    if not isinstance(x, simdjson.Array) or len(set(keys)) < len(keys):
-        return None
-    values = np.frombuffer(x.as_buffer(of_type="d"))
-    lengths = list(map(len, x))  # type: ignore[arg-type]
-    chained = values.size > 0 and isinstance(x.at_pointer("/0/0"), simdjson.Array)
-    widths = list(map(len, chain.from_iterable(x))) if chained else lengths  # type: ignore[arg-type]
-    if len(set(widths)) != 1 or not 0 < values.size == sum(widths) or 0 in lengths:
-        return None
-    # The buffer is flattened at any depth, so nesting shows only in the number of brackets.
-    others = {key: _plain(document[key]) for key in keys if key != "x"}
-    brackets = _count(body, "[") - (_count(orjson.dumps(others), "[") if others else 0)
-    if brackets != 1 + len(widths) + chained * len(lengths) or (others and b"\\u005" in body):
-        return None
-    # An integer too long for a float may be a category's code, and must keep its digits.
-    if max(values.max(), -values.min()) >= _EXACT_INTEGERS:
-        return None
-    rows = values.reshape(len(widths), -1)
-    return {"x": Chains(rows, np.array(lengths)) if chained else rows, **others}
+def _as_objects(body: bytes) -> Any:
+    if len(body) >= _LARGE_BYTES:
+        text = np.frombuffer(body, np.uint8)
+        objects = sum(size * _count(text, mark) for mark, size in _OBJECT_BYTES.items())
+        charge(objects + len(body), _WORK)
+    return decode(body, 0, len(body))
 
 
-def _parser(n_bytes: int) -> simdjson.Parser:
-    if n_bytes > _REUSED_BYTES:
-        return simdjson.Parser()
-    if not hasattr(_per_thread, "parser"):
-        _per_thread.parser = simdjson.Parser()
-    parser: simdjson.Parser = _per_thread.parser
-    return parser
+def _malformed(body: bytes, cause: str, offset: int) -> Malformed:
+    before = np.frombuffer(body, np.uint8)[:offset]
+    line, column = _count(before, "\n") + 1, offset - body.rfind(b"\n", 0, offset)
+    near = body[offset : offset + 80].decode(errors="ignore")[:20]
+    where = f"line {line}, column {column}" + (f", at {near!r}" if near else "")
+    return Malformed(f"The body is not valid JSON: {cause} ({where}).")
 
 
-def _plain(value: object) -> object:
-    if isinstance(value, simdjson.Array):
-        return value.as_list()
-    return value.as_dict() if isinstance(value, simdjson.Object) else value
-
-
-def _count(text: bytes, character: str) -> int:
-    return int(np.count_nonzero(np.frombuffer(text, np.uint8) == ord(character)))
+def _count(text: Text, character: str) -> int:
+    blocks = (text[at : at + _BLOCK_BYTES] for at in range(0, len(text), _BLOCK_BYTES))
+    return sum(int(np.count_nonzero(block == ord(character))) for block in blocks)
