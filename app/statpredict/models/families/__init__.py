@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Union
 
 from pydantic import Field
 
+from statpredict.models.families.boosting import BoostingFamily
 from statpredict.models.families.family import Family
 from statpredict.models.families.generative import GenerativeFamily
 from statpredict.models.families.knn import KnnFamily
@@ -17,6 +18,7 @@ _REGISTERED: list[Family[Any]] = [
     GenerativeFamily(),
     TreeFamily(),
     KnnFamily(),
+    BoostingFamily(),
 ]
 
 FAMILIES = {family.kind: family for family in _REGISTERED}

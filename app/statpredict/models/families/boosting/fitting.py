@@ -1,0 +1,142 @@
+"""One boosted model: fitted on some rows, and stopped by its loss on others."""
+
+import time
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from statpredict.core.arrays import Indices, Mask, Matrix, Vector
+from statpredict.models.families.boosting.arrays import Words
+from statpredict.models.families.boosting.binning import Binned
+from statpredict.models.families.boosting.booster import Booster
+from statpredict.models.families.boosting.objectives import (
+    Logistic,
+    Objective,
+    Softmax,
+    SquaredError,
+)
+from statpredict.models.families.boosting.options import BoostingOptions
+from statpredict.models.families.boosting.plan import Plan
+from statpredict.models.families.boosting.predictor import BoostingPredictor, as_outputs
+from statpredict.models.families.family import Design, Size
+
+_LEAST_PATIENCE = 40
+_PATIENCE_SHARE = 0.2
+_ABSENT_CLASS_WEIGHT = 0.5
+
+
+@dataclass
+class _Judge:
+    """Chooses the number of trees with the least loss on some of the held-out rows."""
+
+    state: Matrix
+    """The predictions for all the held-out rows, at the number chosen."""
+    least: float
+    trees: int = 0
+    done: bool = False
+
+    def see(self, trees: int, loss: float, state: Matrix) -> None:
+        if self.done:
+            return
+        if loss < self.least * (1 - 1e-7):
+            self.least, self.trees = loss, trees
+            self.state[:] = state
+        self.done = trees - self.trees >= _LEAST_PATIENCE + _PATIENCE_SHARE * self.trees
+
+
+def boost(
+    train: Design, held_out: Design, options: BoostingOptions, seconds: float | None
+) -> tuple[BoostingPredictor, Matrix]:
+    """The model, and outputs for the held-out rows that their own labels have not shaped."""
+    deadline = time.monotonic() + (np.inf if seconds is None else seconds)
+    weights = np.concatenate([train.weights, held_out.weights])
+    binned = Binned.of([train.x, held_out.x], weights / weights.max(), train.columns)
+    keys = binned.row_keys()[: len(train.x)]
+    target = _Target.of(train, held_out, keys)
+    objective = target.objective
+    plan = Plan.of(Size(len(train.x), len(binned.sizes), len(train.classes) or 1), options)
+    seed = int(np.unique(keys).sum())  # Each fold's member makes its own draws.
+    booster = Booster(binned, keys, objective, plan, 1 / train.weights.mean(), seed)
+
+    # Each half of the held-out rows is scored at the number of trees that the other half chose.
+    in_second = _halves(held_out)
+    shares = np.array([~in_second, in_second, np.ones_like(in_second)]) * (
+        held_out.weights / weights.max()
+    )
+    stops_early = options.trees == "auto"
+    judges = [
+        _Judge(objective.held_out_state.copy(), loss)
+        for loss in (shares @ objective.held_out_losses()).tolist()
+    ]
+    for trees in range(1, plan.most_trees + 1):
+        booster.add_tree()
+        if stops_early:
+            losses = (shares @ objective.held_out_losses()).tolist()
+            for judge, loss in zip(judges, losses, strict=True):
+                judge.see(trees, loss, objective.held_out_state)
+        if all(judge.done for judge in judges) or time.monotonic() > deadline:
+            break
+    state = objective.held_out_state
+    if stops_early:
+        first, second, both = judges
+        trees = min(trees, round(both.trees * plan.keep))
+        state = np.where(in_second[:, None], first.state, second.state)
+
+    classifies, forest = len(train.classes) > 1, booster.forest(trees)
+    forest = replace(forest, values=target.restored(forest.values).astype(np.float32, order="C"))
+    base, scores = (
+        target.center + target.scale * target.restored(one)
+        for one in (objective.base[None], objective.scores_of(state))
+    )
+    predictor = BoostingPredictor(train.x.shape[1], classifies, base[0], target.scale, forest)
+    return predictor, as_outputs(np.ascontiguousarray(scores), classifies)
+
+
+def _halves(held_out: Design) -> Mask:
+    """Whether each row is in the second half. A group stays whole."""
+    groups = np.arange(len(held_out.x)) if held_out.groups is None else held_out.groups
+    return (np.unique(groups, return_inverse=True)[1] % 2).astype(np.bool_)
+
+
+@dataclass(frozen=True)
+class _Target:
+    """Labels in a form that their names and units do not affect: standardised, or renumbered."""
+
+    objective: Objective
+    center: float = 0.0
+    scale: float = 1.0
+    numbers: Indices | None = None
+    """The objective's number for each class."""
+
+    @classmethod
+    def of(cls, train: Design, held_out: Design, keys: Words) -> "_Target":
+        y: Vector = np.concatenate([train.y, held_out.y]).astype(np.float64)
+        weights = train.weights / train.weights.mean()
+        if len(train.classes) < 2:  # A lone class has one constant output, like a regression.
+            center, scale = _center_and_scale(y[: len(weights)], weights / len(weights))
+            return cls(SquaredError((y - center) / scale, weights), center, scale)
+        codes, n_classes = y.astype(np.int64), len(train.classes)
+        counts = np.bincount(codes[: len(keys)], train.weights, n_classes)
+        # Classes are numbered by which rows they have, so that random draws ignore their names.
+        whereabouts = np.bincount(codes[: len(keys)], weights * (keys / 2**64), n_classes)
+        order = whereabouts.argsort(kind="stable")
+        numbers = order.argsort()
+        shares = np.where(counts, counts, _ABSENT_CLASS_WEIGHT * train.weights.min())[order]
+        kind = Logistic if n_classes == 2 else Softmax
+        return cls(kind(numbers[codes].astype(np.float64), weights, shares / shares.sum()), numbers=numbers)
+
+    def restored(self, scores: np.ndarray) -> np.ndarray:
+        """The objective's scores in the order of the design's classes."""
+        if self.numbers is None:
+            return scores
+        if len(self.numbers) == 2:
+            return -scores if self.numbers[0] else scores
+        return scores[:, self.numbers]
+
+
+def _center_and_scale(y: Vector, shares: Vector) -> tuple[float, float]:
+    center = float(y.min() + shares @ (y - y.min()))
+    largest = float(np.abs(y - center).max())
+    if not largest:
+        return center, 1.0
+    return center, largest * float(np.sqrt(shares @ np.square((y - center) / largest))) or largest

@@ -1,0 +1,314 @@
+"""Growing one tree on histograms of gradients, always splitting the leaf that gains the most.
+
+A row has `lanes` statistics: its gradient in one or several directions, and last its hessian.
+A histogram sums them in slots (see `draw_slots`). A numeric column's slots are kept as running
+totals, so that any cut is scored at once, and a child's histogram is its parent's less its
+sibling's.
+"""
+
+import numpy as np
+
+from statpredict.core.arrays import Indices, Mask, Matrix, OutIndices, OutMatrix, OutVector, Vector
+from statpredict.core.kernels import inlined, kernel
+from statpredict.models.families.boosting.arrays import (
+    Bytes,
+    OutBytes,
+    OutChildren,
+    OutIndexMatrix,
+    OutRows,
+    OutShorts,
+    Shorts,
+)
+from statpredict.models.families.boosting.binning import BINS, GAP
+from statpredict.models.families.boosting.lanes import lanewise
+
+NARROW, WIDE = 2, 8
+"""The two numbers of lanes."""
+
+View = tuple[Bytes, Indices, Mask, Indices, Shorts, Indices]
+"""A tree's view of the table: the bins, each column's size and kind, and `draw_slots`' layout
+(the columns drawn, their slots and their starts)."""
+Rules = tuple[float, float, float, float, float, float, int]
+"""The L2 penalty, a leaf's least hessian, the gain that one degree of freedom has by chance,
+the smoothing of categories, the share of columns that a node tries, the noise in their gains,
+and how many cuts it tries in each."""
+Workspace = tuple[OutMatrix, OutIndexMatrix, OutVector, OutVector, OutVector, OutIndices, OutRows]
+"""Each leaf's histogram, record and best gain; totals, keys and order for sorting categories;
+and room to partition rows."""
+Tree = tuple[OutIndices, OutBytes, OutChildren]
+"""Each split's column, whether each bin goes left, and its children: a split, or ~leaf."""
+
+# A leaf's record: the ranges of its drawn and its other rows, its best split, and its place.
+RECORD = 9
+_DRAWN, _OTHERS, _COLUMN, _CUT, _GAP_LEFT, _LANE, _PLACE = 0, 2, 4, 5, 6, 7, 8
+
+# Gains this close are equal, so that rounding never chooses between two splits.
+_TIE = 1 + 1e-9
+_EMPTY = 1e-11
+
+_add_narrow, _add_wide = lanewise("fadd", NARROW), lanewise("fadd", WIDE)
+
+
+@inlined
+def _add(target: OutVector, slot: int, source: Vector, other: int, lanes: int) -> None:
+    if lanes == NARROW:
+        _add_narrow(target, slot * NARROW, source, other * NARROW)
+    else:
+        _add_wide(target, slot * WIDE, source, other * WIDE)
+
+
+@inlined
+def _at(values: Vector, slot: int, lane: int, lanes: int) -> float:
+    return values[np.uint64(slot * lanes + lane)]  # type: ignore[no-any-return]
+
+
+@inlined
+def _fill(histogram: OutVector, rows: OutRows, stats: Vector, view: View, lanes: int) -> None:
+    bins, _, categorical, columns, slots, starts = view
+    for cell in range(starts[len(columns)] * lanes):
+        histogram[cell] = 0.0
+    for position in range(len(rows)):
+        row = rows[position]
+        for j in range(len(columns)):
+            slot = slots[np.uint64(j * BINS + bins[row, np.uint64(columns[j])])]
+            _add(histogram, slot, stats, row, lanes)
+    for j in range(len(columns)):
+        if not categorical[columns[j]]:
+            for slot in range(starts[j] + 1, starts[j + 1]):
+                _add(histogram, slot, histogram, slot - 1, lanes)
+
+
+@inlined
+def _sort_categories(
+    histogram: OutVector,
+    first: int,
+    stop: int,
+    lane: int,
+    lanes: int,
+    rules: Rules,
+    work: Workspace,
+) -> tuple[int, float]:
+    """Put running totals of the categories present in `totals`, ordered by their mean gradient.
+
+    Returns their number, and the degrees of freedom that the ordering has used.
+    """
+    smoothing, totals, keys, order = rules[3], work[3], work[4], work[5]
+    gradient = hessian = freedom = 0.0
+    for slot in range(first, stop):
+        gradient += _at(histogram, slot, lane, lanes)
+        hessian += _at(histogram, slot, lanes - 1, lanes)
+    count = 0
+    for slot in range(first, stop):
+        own = _at(histogram, slot, lanes - 1, lanes)
+        if own > _EMPTY * hessian:
+            excess = _at(histogram, slot, lane, lanes) - own * gradient / hessian
+            key, place = np.float32(excess / (own + smoothing)), count
+            while place and keys[place - 1] > key:
+                keys[place], order[place] = keys[place - 1], order[place - 1]
+                place -= 1
+            keys[place], order[place] = key, slot
+            count += 1
+            freedom += 1.0
+    for cell in range((count + 1) * lanes):
+        totals[cell] = 0.0
+    for place in range(count):
+        _add(totals, place + 1, totals, place, lanes)
+        _add(totals, place + 1, histogram, order[place], lanes)
+    return count, max(freedom - 2, 0.0)
+
+
+@inlined
+def _best_cut(
+    totals: OutVector, gap: int, last: int, phase: float, lanes: int, rules: Rules
+) -> tuple[float, int, int]:
+    """The gain, the last slot on the left, and whether gaps go left too, among running totals."""
+    penalty, least, tries = rules[0], rules[1], rules[6]
+    hessian, gaps = _at(totals, last, lanes - 1, lanes), _at(totals, gap, lanes - 1, lanes)
+    least = max(least, _EMPTY * hessian)
+    has_gaps = gaps > _EMPTY * hessian
+    low, high = gap, last
+    while low < last and _at(totals, low, lanes - 1, lanes) < least:
+        low += 1
+    while high > low and hessian - _at(totals, high - 1, lanes - 1, lanes) + gaps < least:
+        high -= 1
+    whole = 0.0
+    for lane in range(lanes - 1):
+        whole += _at(totals, last, lane, lanes) ** 2
+    whole /= hessian + penalty
+    best, best_cut, best_side = whole, -1, 0
+    count = min(high - low, tries)
+    step = (high - low) / max(count, 1)
+    # The turn before the first sets the gaps apart from all the values.
+    for turn in range(-1 if has_gaps else 0, count):
+        cut = gap if turn < 0 else low + int((turn + phase) * step)
+        for gap_left in range(0 if has_gaps else 1, 2):
+            moved = 1.0 - gap_left
+            left_hessian = _at(totals, cut, lanes - 1, lanes) - moved * gaps
+            right_hessian = hessian - left_hessian
+            left = right = 0.0
+            for lane in range(lanes - 1):
+                part = _at(totals, cut, lane, lanes) - moved * _at(totals, gap, lane, lanes)
+                left += part**2
+                right += (_at(totals, last, lane, lanes) - part) ** 2
+            score = left / (left_hessian + penalty) + right / (right_hessian + penalty)
+            if score > best * _TIE and min(left_hessian, right_hessian) >= least:
+                best, best_cut = score, cut - gap
+                best_side = gap_left if has_gaps else int(left_hessian > right_hessian * _TIE)
+    return best - whole, best_cut, best_side
+
+
+@inlined
+def _search(
+    leaf: int, draws: Vector, view: View, lanes: int, rules: Rules, work: Workspace
+) -> None:
+    """Record the leaf's best split and its gain, which is 0 if it has none."""
+    _, _, categorical, columns, _, starts = view
+    histogram, record, gains = work[0][leaf], work[1][leaf], work[2]
+    chance, share, noise = rules[2], rules[4], rules[5]
+    gains[leaf] = best = 0.0
+    for j in range(len(columns)):
+        if draws[j] >= share:
+            continue
+        # The leading digits of one draw give the noise, and the later ones the phase.
+        luck = draws[j] / share
+        phase = luck * 1024 - int(luck * 1024)
+        totals, gap, last, lane, freedom = histogram, starts[j], starts[j + 1] - 1, 0, 0.0
+        if categorical[columns[j]]:
+            lane = int(luck * 1024) % (lanes - 1)
+            last, freedom = _sort_categories(histogram, gap, last + 1, lane, lanes, rules, work)
+            totals, gap = work[3], 0
+        gain, cut, gap_left = _best_cut(totals, gap, last, phase, lanes, rules)
+        gain = max(gain - chance * freedom, 0.1 * gain)
+        if gain * (1 + noise * luck) > best * _TIE:
+            best, gains[leaf] = gain * (1 + noise * luck), gain
+            record[_COLUMN], record[_CUT] = j, cut
+            record[_GAP_LEFT], record[_LANE] = gap_left, lane
+
+
+@inlined
+def _mark_left(
+    goes_left: Bytes, leaf: int, view: View, lanes: int, rules: Rules, work: Workspace
+) -> None:
+    """Spell out the leaf's best split, bin by bin. What it has not seen joins the larger side."""
+    _, sizes, categorical, columns, slots, starts = view
+    histogram, record, order = work[0][leaf], work[1][leaf], work[5]
+    j, cut = record[_COLUMN], record[_CUT]
+    first, stop = starts[j], starts[j + 1]
+    if categorical[columns[j]]:
+        count, _ = _sort_categories(histogram, first, stop, record[_LANE], lanes, rules, work)
+        for one in range(BINS):
+            goes_left[one] = record[_GAP_LEFT]
+        for place in range(count):
+            goes_left[GAP if order[place] == first else order[place] - first - 1] = place < cut
+        return
+    # Where no row lies between several cuts, the middle one leaves the widest margin.
+    low = high = first + cut
+    hessian = _at(histogram, low, lanes - 1, lanes)
+    tiny = _EMPTY * _at(histogram, stop - 1, lanes - 1, lanes)
+    while cut and high + 1 < stop and _at(histogram, high + 1, lanes - 1, lanes) < hessian + tiny:
+        high += 1
+    while low > first + 1 and _at(histogram, low - 1, lanes - 1, lanes) > hessian - tiny:
+        low -= 1
+    for one in range(GAP):
+        goes_left[one] = one < sizes[columns[j]] and slots[j * BINS + one] <= (low + high) // 2
+    goes_left[GAP] = record[_GAP_LEFT]
+
+
+@inlined
+def _partition(rows: OutRows, bins: Bytes, column: int, goes_left: Bytes, spare: OutRows) -> int:
+    """Move the rows that go left to the front, in order and without a branch. Returns how many."""
+    left = right = np.uint64(0)
+    for position in range(len(rows)):
+        row = rows[position]
+        side = np.uint64(goes_left[bins[row, np.uint64(column)]])
+        rows[left] = spare[right] = row
+        left += side
+        right += np.uint64(1) - side
+    for position in range(right):
+        rows[left + np.uint64(position)] = spare[position]
+    return np.int64(left)  # type: ignore[return-value]
+
+
+@inlined
+def _survey(
+    new: int,
+    parent: int,
+    rows: OutRows,
+    stats: Vector,
+    draws: Matrix,
+    view: View,
+    lanes: int,
+    rules: Rules,
+    work: Workspace,
+) -> None:
+    """Find the histograms and best splits of a new leaf, and of what it leaves of its parent."""
+    columns, starts, records = view[3], view[5], work[1]
+    smaller, larger = work[0][new], work[0][parent]
+    _fill(smaller, rows[records[new, _DRAWN] : records[new, _DRAWN + 1]], stats, view, lanes)
+    for cell in range(starts[len(columns)] * lanes if new else 0):
+        larger[cell] -= smaller[cell]
+    for turn in range(2 if new else 1):
+        _search(parent if turn else new, draws[2 * new + turn], view, lanes, rules, work)
+
+
+@inlined
+def _split(new: int, parent: int, rows: OutRows, bins: Bytes, work: Workspace, tree: Tree) -> None:
+    """Move the smaller side of the parent's rows to a new leaf, and link both into the tree."""
+    split, kept, added, spare = new - 1, work[1][parent], work[1][new], work[6]
+    column, goes_left, children = tree[0][split], tree[1][split], tree[2]
+    side = 0
+    for span in range(_DRAWN, _OTHERS + 1, 2):
+        start, stop = kept[span], kept[span + 1]
+        middle = start + _partition(rows[start:stop], bins, column, goes_left, spare)
+        if span == _DRAWN:
+            side = int(middle - start > stop - middle)
+        added[span], added[span + 1] = start, stop
+        added[span + 1 - side] = kept[span + side] = middle
+    if kept[_PLACE] >= 0:
+        children[kept[_PLACE] // 2, kept[_PLACE] % 2] = split
+    children[split, side], children[split, 1 - side] = ~new, ~parent
+    added[_PLACE], kept[_PLACE] = 2 * split + side, 2 * split + 1 - side
+
+
+@kernel
+def grow(
+    stats: Vector,
+    rows: OutRows,
+    n_drawn: int,
+    view: View,
+    rules: Rules,
+    draws: Matrix,
+    work: Workspace,
+    tree: Tree,
+    leaf_of: OutShorts,
+    lanes: int,
+) -> int:
+    """Grow a tree on the first `n_drawn` of `rows`, and give every row its leaf.
+
+    `draws` has a uniform number for each node and column. Returns the number of leaves.
+    """
+    bins, columns, records, gains = view[0], view[3], work[1], work[2]
+    records[0, _DRAWN], records[0, _DRAWN + 1], records[0, _PLACE] = 0, n_drawn, -1
+    records[0, _OTHERS], records[0, _OTHERS + 1] = n_drawn, len(rows)
+    n_leaves, parent = 1, 0
+    while n_leaves < len(records):
+        # A constant number of lanes lets the compiler unroll the loops over them.
+        if lanes == NARROW:
+            _survey(n_leaves - 1, parent, rows, stats, draws, view, NARROW, rules, work)
+        else:
+            _survey(n_leaves - 1, parent, rows, stats, draws, view, WIDE, rules, work)
+        parent = 0
+        for leaf in range(n_leaves):
+            if gains[leaf] > gains[parent] * _TIE:
+                parent = leaf
+        if gains[parent] <= 0:
+            break
+        tree[0][n_leaves - 1] = columns[records[parent, _COLUMN]]
+        _mark_left(tree[1][n_leaves - 1], parent, view, lanes, rules, work)
+        _split(n_leaves, parent, rows, bins, work, tree)
+        n_leaves += 1
+    for leaf in range(n_leaves):
+        for span in range(_DRAWN, _OTHERS + 1, 2):
+            for position in range(records[leaf, span], records[leaf, span + 1]):
+                leaf_of[rows[np.uint64(position)]] = leaf
+    return n_leaves

@@ -1,0 +1,22 @@
+"""The options of boosting."""
+
+from typing import Annotated, ClassVar, Literal
+
+from pydantic import Field
+
+from statpredict.models.families.options import Auto, FamilyOptions
+
+
+class BoostingOptions(FamilyOptions):
+    """Gradient-boosted trees: a sum of many small trees, each correcting those before it."""
+
+    plain_values: ClassVar = {"trees": 100}
+
+    kind: Literal["boosting"] = "boosting"
+    trees: Annotated[int, Field(ge=1, le=100_000)] | Auto = "auto"
+    """With "auto": the average of one model a fold, each stopped by its held-out loss."""
+    leaves: Annotated[int, Field(ge=2, le=1024)] = Field(default=32, title="Most leaves in a tree")
+    learning_rate: Annotated[float, Field(gt=0, le=1)] | None = None
+    """The share of its Newton step that a tree takes. By default it starts low and rises."""
+    splits: Literal["best", "random"] = "best"
+    """With "random", a node tries one random cut in each column, which gives a smoother model."""
