@@ -34,7 +34,7 @@ class Binned:
     def of(cls, parts: list[Matrix], weights: Vector, columns: Columns) -> "Binned":
         """Bin the rows of all the parts together. No label is used."""
         width = parts[0].shape[1]
-        cardinalities = np.array(getattr(columns, "cardinalities", ()) or [0] * width, np.int64)
+        cardinalities = np.array(columns.cardinalities or [0] * width, np.int64)
         bins = np.full((width, len(weights)), GAP, np.uint8)
         cuts, sizes = np.full((width, GAP), np.inf), cardinalities.copy()
         for column in range(width):

@@ -69,7 +69,13 @@ class Booster:
         n_splits = n_leaves - 1
         bits = np.packbits(goes_left[:n_splits], axis=1, bitorder="little")
         self._trees.append(
-            _Tree(columns[:n_splits].copy(), bits, children[:n_splits].copy(), values.astype(np.float32), weights)
+            _Tree(
+                columns[:n_splits].copy(),
+                bits,
+                children[:n_splits].copy(),
+                values.astype(np.float32),
+                weights,
+            )
         )
 
     def forest(self, n_trees: int) -> Forest:

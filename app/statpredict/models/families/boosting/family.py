@@ -12,7 +12,7 @@ class BoostingFamily(BaggedFamily[BoostingOptions]):
     options_type = BoostingOptions
     title, noun = "Boosting", "boosted trees"
     fitting_modules = ("statpredict.models.families.boosting.fitting",)
-    tags = Tags()
+    tags = Tags(native_categories=True, native_gaps=True)
 
     def default_candidates(self, size: Size) -> list[BoostingOptions]:
         return [self.defaults, BoostingOptions(splits="random")]

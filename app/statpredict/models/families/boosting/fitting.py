@@ -123,7 +123,9 @@ class _Target:
         numbers = order.argsort()
         shares = np.where(counts, counts, _ABSENT_CLASS_WEIGHT * train.weights.min())[order]
         kind = Logistic if n_classes == 2 else Softmax
-        return cls(kind(numbers[codes].astype(np.float64), weights, shares / shares.sum()), numbers=numbers)
+        return cls(
+            kind(numbers[codes].astype(np.float64), weights, shares / shares.sum()), numbers=numbers
+        )
 
     def restored(self, scores: np.ndarray) -> np.ndarray:
         """The objective's scores in the order of the design's classes."""

@@ -6,7 +6,6 @@ from statpredict.models.families.boosting.options import BoostingOptions
 from statpredict.models.families.family import Size
 
 
-
 @dataclass(frozen=True)
 class Plan:
     leaves: int

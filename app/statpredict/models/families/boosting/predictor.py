@@ -113,8 +113,10 @@ class BoostingPredictor(Predictor, kind="boosting"):
     def _evidence(self, scores: Any, favoured: int, other: int) -> Vector:
         """What each row of scores says for one class against another, or of a regression's mean."""
         if scores.shape[1] > 1:
-            return np.asarray(scores[:, favoured], np.float64) - np.asarray(scores[:, other], float)
-        return np.asarray(scores[:, 0], np.float64) * (favoured - other if self.classifies else 1)
+            evidence: Vector = np.subtract(scores[:, favoured], scores[:, other], dtype=np.float64)
+        else:
+            evidence = np.multiply(scores[:, 0], favoured - other or 1, dtype=np.float64)
+        return evidence
 
 
 def as_outputs(scores: Matrix, classifies: bool) -> Matrix:
