@@ -4,6 +4,7 @@ import numpy as np
 
 from statpredict.core.limits import Limits
 from statpredict.core.parallel import serial_map
+from statpredict.models.families import FAMILIES
 from statpredict.models.selection.validation import Validation
 from statpredict.studies.compare import Contender, compare
 from tests.studies.subjects import LDA, LINEAR, QDA, bells, cube, data
@@ -12,7 +13,7 @@ from tests.studies.subjects import LDA, LINEAR, QDA, bells, cube, data
 def test_the_default_models_cover_every_family_best_first():
     source = data(*cube(200, 2, lambda x: x.prod(axis=1) > 0))
     results = compare(source, None, None, serial_map)["results"]
-    assert {result["model"].kind for result in results} == {"linear", "knn", "tree", "generative"}
+    assert {result["model"].kind for result in results} == set(FAMILIES)
     assert not any(result["model"].automatic for result in results)
     assert np.all(np.diff([result["loss"] for result in results]) >= 0)
     assert results[0]["tied_with_best"]
@@ -38,4 +39,5 @@ def test_the_default_models_leave_out_what_does_not_apply_or_passes_a_limit():
     source = data(*cube(40, 5, lambda x: x[:, 0]), task="regression")
     narrow = replace(source, spec=replace(source.spec, limits=Limits(max_columns=10)))
     results = compare(narrow, None, None, serial_map)["results"]
-    assert sorted(result["model"].kind for result in results) == ["knn", "linear", "tree"]
+    assert {result["model"].kind for result in results} == set(FAMILIES) - {"generative"}
+    assert sum(result["model"].kind == "linear" for result in results) == 1

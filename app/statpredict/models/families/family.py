@@ -58,6 +58,7 @@ class Design:
             y=self.y[rows],
             weights=self.weights[rows],
             groups=None if self.groups is None else self.groups[rows],
+            times=None if self.times is None else self.times[rows],
             losses=None,
             scores=None,
         )
@@ -203,12 +204,18 @@ class BaggedFamily(Family[Chosen]):
             )
             for fold in folds
         ]
-        return self.merge(members, design, options)
+        fitted = self.merge(members, design, options)
+        # The latest rows say the most about the future, so the model must not do without them.
+        refits = options.automatic and design.times is not None
+        return self.fit(design, fitted.options) if refits else fitted
 
 
 def _held_out(design: Design) -> list[Mask]:
     """The rows that each member holds out. Among very many rows, one member is enough."""
     assert design.groups is not None
+    if design.times is not None:
+        last_fitted = np.quantile(design.times, 1 - 1 / _MEMBERS, method="lower")
+        return [design.times > min(last_fitted, max(design.times.max() - 1, design.times.min()))]
     groups, n_rows = np.unique(design.groups, return_inverse=True)[1], len(design.x)
     n_groups = int(groups.max()) + 1
     if n_groups == 1:  # Such as one long chain, whose later rows must then serve.
