@@ -58,7 +58,8 @@ SAMPLES = {
 def changed_arrays(array):
     yield from (array[:0], array[:-1], array[..., :-1], np.concatenate([array, array]))
     yield from (array[::-1], array[None], np.zeros_like(array), array.astype(np.float32))
-    odd = {"f": [np.nan, np.inf, -1, 0, 1e308], "i": [-2, -1, 0, 1, len(array), 2**62]}
+    huge = {8: 1e308, 4: 1e38}.get(array.itemsize), 2 ** (8 * array.itemsize - 2)
+    odd = {"f": [np.nan, np.inf, -1, 0, huge[0]], "i": [-2, -1, 0, 1, len(array), huge[1]]}
     for value in odd.get(array.dtype.kind, [0, 1]):
         for place in (0, array.size // 2, array.size - 1)[: array.size]:
             changed = array.copy()
