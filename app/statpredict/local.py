@@ -17,7 +17,7 @@ from statpredict.client.replies import PredictionReply
 from statpredict.client.rows import OutgoingRows, Table
 from statpredict.core.limits import Limits
 from statpredict.models.model import Model
-from statpredict.service import predicting
+from statpredict.service import predicting, queries
 from statpredict.service.replies import to_json
 from statpredict.store.model_file import read_model
 
@@ -52,7 +52,8 @@ class LocalModel:
         batch = request.batch()
         if is_matrix:
             batch = batch._replace(x=np.ascontiguousarray(x, np.float64))
-        prediction = predicting.predict(self, batch, request.asked, request.unknown, _LIMITS)
+        asking = (self, batch, request.asked, request.unknown, _LIMITS)
+        prediction = queries.with_notes(predicting.predict, *asking)
         return PredictionReply(orjson.loads(to_json(prediction)))
 
 

@@ -65,6 +65,8 @@ class Prediction(Decided):
     unusual: Cells
     """Likewise each number far outside the training range, and each category never seen."""
     ids: NotRequired[Sequence[int | str | None]]
+    notes: NotRequired[Sequence[str]]
+    """For a file: what was not read as it stood, such as `?` among numbers."""
 
 
 class Explanation(Prediction):

@@ -28,6 +28,12 @@ FORMS = {
     "title": "Flats, by size\ny,,,\n\n" + CLEAN,
     "empty rows": CLEAN.replace("8\n", "8\n\n  \n,,,\n,\n"),
     "empty columns": CLEAN.replace("\n", ",,\n"),
+    "rows with a trailing comma": CLEAN.replace("7\n", "7,\n").replace("8\n", "8,\n"),
+    "one row with a trailing comma": CLEAN.replace("8\n", "8,\n"),
+    "header with a trailing comma": CLEAN.replace(",y\n", ",y,\n"),
+    "repeated header": CLEAN.replace("8\n", "8\ntown,size,lift,y\n"),
+    "rows with no target": CLEAN + "Rome,large,maybe,\nRome,1,true,NA\n",
+    "a mark": CLEAN.replace("Oslo,,", "Oslo,?,"),
     "index": "".join(f"{i or ''},{line}\n" for i, line in enumerate(CLEAN.splitlines())),
     "spaces": CLEAN.replace("Oslo,", " Oslo , ").replace(",y", ", Y "),
     "labels with a point": CLEAN.replace("7\n", "7.0\n"),
@@ -82,16 +88,22 @@ def test_other_columns_settle_the_decimal_mark():
         (csv("a,y\n\n"), "no rows"),
         (csv("a,y\n1,2", target=None), r"need `\?target=`"),
         (csv("a,b\n1,2"), "`target` is 'y', but the header has 'a', 'b'"),
-        (csv("a,A,y\n1,2,3"), "has 'A' twice"),
+        (csv("a,A,y\n1,2,3"), "has 'A' and 'a', and case does not count"),
         (csv("a,,y\n1,2,3"), "Column 2 has values, but no name"),
         (csv('Title\na,y\n"u\nv",2\n\n1,2,3'), "Line 6 has 3 cells"),
-        (csv('a,y\n"u\nv",2\n \nw,'), "Line 5 has no y"),
+        (csv('a,y\n"u\nv",2\n \nw,1e999'), "Line 5 has '1e999'"),
         (csv('y,a\n1,u\n2,"v\n3,w'), "Line 3 opens a quote"),
         (csv('a,y\nu,1\n"v,2\nw,3'), "Line 3 has 1 cells"),
         (csv('a,y\n7,1\n"1,234",2'), r"Line 3 has '1,234' .* 1234 or 1.234. Add `\?decimal"),
         (csv("a;y\n1.234;2"), "Line 2 has '1.234'"),
-        (csv("a,y\n1,1\n?,2\n3,3"), r"feature 'a', but found '\?' on line 3"),
-        (csv("a,y\n?,1\n?,1\n?,1\n1,1\n2,1"), r"'\?' on line 2"),
+        (csv("a,y\n1,1\n2 kg,2\n3,3"), "feature 'a', but found '2 kg' on line 3"),
+        (csv("a,y\n1,low\n2,high"), "the target, but found 'low' on line 2"),
+        (csv("a,y\n1,\n2,NA"), "No row has a value for the target 'y'"),
+        (csv("a,y\n1,2,\n3,4,5"), "Line 3 has 3 cells"),
+        (csv("y,a,b\n1,u,\n2,v,\n3,w,x,"), "Line 4 has 4 cells"),
+        (csv("1.5,2,u\n2.5,3,u\n3.5,4,v", "u"), "header looks like data"),
+        (csv("1.5,2.5\n2.5,3\n3.5,4"), "header looks like data"),
+        (csv("a,y\n1,2", sheet="s"), "`sheet` is for an Excel workbook"),
         (csv("a,y\n5%,1\n6%,1\n7,1"), "'7' on line 4"),
         (csv("a,y\n1,1\n10²,1"), "'10²' on line 3"),
         (csv("a,y\n1e999,1"), "Line 2 has '1e999'"),
@@ -107,7 +119,7 @@ def test_a_refusal_names_line_and_cause(file, cause):
 
 
 def test_a_file_of_empty_lines_is_sized_before_it_is_parsed():
-    file = csv("a,y\n1,2" + "\n" * 1000)
+    file = csv("a,y\n1,2" + "\n" * 1000 + "3,4")
     with pytest.raises(TooLarge):
         read_samples(Batch(file), Schema("regression"), Limits(max_job_bytes=1000))
 
@@ -120,7 +132,7 @@ def test_a_named_charset(charset):
 
 def test_zero_padded_codes_are_the_categories_that_json_would_send():
     expected, _ = read([{"zip": "94110"}, {"zip": "02134"}, {"zip": None}], [1, 2, 3])
-    assert_same_samples(read(csv("zip,y\n94110,1\n02134,2\nNA,3"))[0], expected)
+    assert_same_samples(read(csv("zip,y\n94110,1\n02134,2\n,3"))[0], expected)
     padded_numbers, _ = read(csv("month,size,y\n02,007,1\n11,010.5,2"))
     np.testing.assert_array_equal(padded_numbers.x.values, [[2, 7], [11, 10.5]])
 
@@ -128,7 +140,7 @@ def test_zero_padded_codes_are_the_categories_that_json_would_send():
 def test_known_types_govern():
     _, schema = read([{"code": "A1"}], ["yes"], task="classification")
     samples, _ = read_samples(Batch(csv("code,y\n007,1\nNA,2")), schema, LIMITS)
-    assert (samples.x.levels, samples.labels) == ({0: ("007",)}, ("1", "2"))
+    assert (samples.x.levels, samples.labels) == ({0: ("007", "NA")}, ("1", "2"))
     declared, _ = read(csv("code,y\n007,1\nNA,2\n,3"), categorical=("code",))
     assert declared.x.levels == {0: ("007", "NA")}
 

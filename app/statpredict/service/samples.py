@@ -12,8 +12,8 @@ from statpredict.service.sessions import find
 from statpredict.store import samples, sessions, versions
 from statpredict.store.samples import Snapshot
 from statpredict.store.sessions import Session
-from statpredict.tables.batch import Batch
-from statpredict.tables.reading import read_samples
+from statpredict.tables.batch import Batch, TableFile
+from statpredict.tables.reading import read_upload
 from statpredict.tables.schema import Schema
 from statpredict.tables.table import Samples
 
@@ -27,17 +27,20 @@ class Page(NamedTuple):
 def add(service: Service, name: str, batch: Batch) -> Reply:
     # The batch is read before the lock is taken, and again only if it was read by a stale schema.
     assumed = find(service, name).definition.schema
-    rows, schema = read_samples(batch, assumed, service.limits)
+    upload = read_upload(batch, assumed, service.limits)
     with service.database.write() as connection:
         before = sessions.get(connection, name, lock=True)
         if before.definition.schema != assumed:
-            rows, schema = read_samples(batch, before.definition.schema, service.limits)
-        after = put(connection, before, rows, schema)
+            upload = read_upload(batch, before.definition.schema, service.limits)
+        after = put(connection, before, upload.samples, upload.schema)
     added = after.n_samples - before.n_samples
-    if added < len(rows):
+    if replaced := len(upload.samples) - added:
         service.database.scrub()
     service.jobs.backend.prepare()
-    return {"added": added, "replaced": len(rows) - added, "n_samples": after.n_samples}
+    reply: Reply = {"added": added, "replaced": replaced, "n_samples": after.n_samples}
+    if isinstance(batch.x, TableFile):
+        reply |= {"skipped": upload.skipped, "notes": upload.notes}
+    return reply
 
 
 def put(connection: Connection, session: Session, rows: Samples, schema: Schema) -> Session:

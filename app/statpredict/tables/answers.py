@@ -8,9 +8,9 @@ import numpy as np
 
 from statpredict.core.arrays import IndexMatrix, Indices, Vector
 from statpredict.errors import Invalid
-from statpredict.tables.cells import Place, read_numbers
+from statpredict.tables.cells import LARGEST, Place, read_numbers
 from statpredict.tables.labels import clean_label, listed, positions_of
-from statpredict.tables.rows import Rows
+from statpredict.tables.rows import CodedLabels, Rows
 from statpredict.tables.schema import LABEL_TYPES, LabelType
 from statpredict.tables.shapes import SampleShape
 from statpredict.tables.table import Label, SampleId, factorize
@@ -20,14 +20,14 @@ LONGEST_ID = 256
 
 
 def read_targets(y: object, rows: Rows) -> Vector:
-    return _complete_numbers(_one_a_sample(y, "y", rows), "y", rows.place)
+    return _complete_numbers(y, "y", "y", rows, rows.place)
 
 
 def read_weights(rows: Rows) -> Vector:
     sent = rows.weights()
     if sent is None:
         return np.ones(rows.n_samples)
-    weights = _complete_numbers(_one_a_sample(sent, "weights", rows), "weight", rows.sample_place)
+    weights = _complete_numbers(sent, "weights", "weight", rows, rows.sample_place)
     if weights.min() < 0:
         sample = int(np.argmax(weights < 0))
         raise Invalid(f"{rows.sample_place(sample)} has the negative weight {weights[sample]:g}.")
@@ -38,15 +38,17 @@ def read_ids(rows: Rows) -> tuple[SampleId | None, ...] | None:
     sent = rows.ids()
     if sent is None:
         return None
-    ids = tuple(
-        _clean_id(cell, sample, rows.sample_place)
-        for sample, cell in enumerate(_one_a_sample(sent, "ids", rows))
-    )
+    cells = _one_a_sample(sent, "ids", rows)
+    if set(map(type, cells)) == {int} and max(max(cells), -min(cells)) < 2**63:
+        return tuple(cells)
+    ids = tuple(_clean_id(cell, sample, rows.sample_place) for sample, cell in enumerate(cells))
     require_unicode((cell for cell in ids if isinstance(cell, str)), "the ids")
     return ids if ids.count(None) < len(ids) else None
 
 
 def require_distinct_ids(ids: Sequence[SampleId | None], place: Place) -> None:
+    if len(set(map(type, ids))) == 1 and len(set(ids)) == len(ids):
+        return
     firsts: dict[str, int] = {}
     for sample, sample_id in enumerate(ids):
         if sample_id is not None and firsts.setdefault(str(sample_id), sample) != sample:
@@ -64,6 +66,9 @@ def read_labels(
     objects: Sequence[Label],
 ) -> tuple[IndexMatrix, tuple[Label, ...]]:
     """The codes and labels of `Samples`. Rankings must order `objects`, if there are any yet."""
+    if isinstance(y, CodedLabels):
+        codes, labels = _clean_labels(y, rows.place, label_type)
+        return codes.reshape(-1, 1), labels
     items = _one_a_sample(y, "y", rows)
     if shape.ranked:
         return _read_rankings(items, rows.place, label_type, objects)
@@ -115,12 +120,16 @@ def _code_labels(
 ) -> tuple[Indices, tuple[Label, ...]]:
     types = set(map(type, cells))
     if types <= {int, float} or types in ({str}, {bool}):
-        codes, distinct = factorize(cells)
-    else:
-        # Some cell is wrong, and hashing would hide it: true equals 1, and a list has no hash.
-        codes, distinct = np.arange(len(cells)), tuple(cells)
-    labels = []
-    for code, cell in enumerate(distinct):
+        return _clean_labels(CodedLabels(*factorize(cells)), place, label_type)
+    # Some cell is wrong, and hashing would hide it: true equals 1, and a list has no hash.
+    return _clean_labels(CodedLabels(np.arange(len(cells)), cells), place, label_type)
+
+
+def _clean_labels(
+    column: CodedLabels, place: Place, label_type: LabelType | None
+) -> tuple[Indices, tuple[Label, ...]]:
+    codes, labels = column.codes, []
+    for code, cell in enumerate(column.labels):
         try:
             label = clean_label(cell)
         except ValueError as error:
@@ -150,8 +159,12 @@ def _one_a_sample(sent: object, name: str, rows: Rows) -> list[Any]:
     return items
 
 
-def _complete_numbers(cells: list[Any], what: str, place: Place) -> Vector:
-    values = read_numbers(cells, f"its {what}", place)
+def _complete_numbers(sent: object, name: str, what: str, rows: Rows, place: Place) -> Vector:
+    is_vector = isinstance(sent, np.ndarray) and sent.shape == (rows.n_samples,)
+    if isinstance(sent, np.ndarray) and is_vector and not (np.abs(sent) > LARGEST).any():
+        values = np.array(sent, dtype=np.float64)
+    else:
+        values = read_numbers(_one_a_sample(sent, name, rows), f"its {what}", place)
     if (missing := np.isnan(values)).any():
         raise Invalid(f"{place(int(np.argmax(missing)))} has no {what}; expected a number.")
     return values

@@ -6,13 +6,14 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from statpredict.core.arrays import Indices, Matrix
+from statpredict.formats import FileFormat
 
 DecimalMark = Literal[".", ","]
 
 
 @dataclass(frozen=True)
 class TableFile:
-    """A CSV file, and the names of its columns that are not features."""
+    """A file that holds a table, and the names of its columns that are not features."""
 
     content: bytes
     target: str | None = None
@@ -23,6 +24,12 @@ class TableFile:
     charset: str = "utf-8"
     decimal: DecimalMark | None = None
     """Needed only where the file's numbers do not show it."""
+    format: FileFormat = "csv"
+    sheet: str | None = None
+    header: bool = True
+    """Without one, columns are named by their number from 1, and features go by their order."""
+    keep: tuple[str, ...] = ()
+    """Columns to repeat in a CSV reply."""
 
 
 @dataclass(frozen=True)
@@ -38,7 +45,7 @@ class Chains:
 
 class Batch(NamedTuple):
     x: object
-    """Decoded JSON, a float64 matrix, `Chains`, or a `TableFile`, which holds the rest too."""
+    """Decoded JSON, a float64 matrix, `Chains`, or a `TableFile` or `Rows`, with the rest."""
     y: object = None
     weights: object = None
     ids: object = None

@@ -14,13 +14,16 @@ from statpredict.core.arrays import Indices, Vector
 from statpredict.errors import Invalid
 from statpredict.tables.schema import Kind, Slot
 from statpredict.tables.table import factorize
-from statpredict.tables.text import quoted, require_unicode
+from statpredict.tables.text import is_placeholder, quoted, require_unicode
 
 Place = Callable[[int], str]
 """Names a position for a message: "Row 3", "Line 5"."""
 
 # The square of a larger number, summed over rows, would overflow.
 LARGEST = 1e150
+EXACT_INTEGERS = 2**53
+"""From here on, a float cannot hold every integer."""
+_FEW = 12
 NUMBER_TYPES = frozenset({bool, int, float})
 _NUMBER = re.compile(r"-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][-+]?\d+)?")
 
@@ -38,26 +41,64 @@ def read_column(cells: Sequence[Any], slot: Slot, place: Place) -> Column:
     what = f"feature {quoted(slot.name)}"
     if not types <= NUMBER_TYPES | {str}:
         refuse_other_types(cells, NUMBER_TYPES | {str}, what, "a number or a string", place)
-    if slot.verbatim:
-        read_numbers([None if type(cell) is str else cell for cell in cells], what, place)
-        kind: Kind = "numeric" if types <= {int, float} else "categorical"
-        return text_column(*factorize(list(map(as_text, cells))), slot, kind)
-    if not types:
+    if not types and not slot.verbatim:
         return Column(np.full(len(cells), np.nan), None)
-    if (slot.kind or _usual_kind(cells, types)) == "numeric":
+    if types != {str} and _keeps_numbers_as_text(cells, types, slot):
+        read_numbers([None if type(cell) is str else cell for cell in cells], what, place)
+        kind: Kind = "numeric" if slot.verbatim and types <= {int, float} else "categorical"
+        return text_column(*factorize(list(map(as_text, cells))), slot, kind)
+    if not slot.holds_text and (slot.kind or _usual_kind(cells, types)) == "numeric":
         return Column(read_numbers(cells, what, place), "numeric")
     if types != {str}:
         expected = "a string, like its other values (to mix them, list it in `categorical`)"
         refuse_other_types(cells, frozenset({str}), what, expected, place)
     codes, texts = factorize(cells)
     column = text_column(codes, [text or "" for text in texts], slot)
-    if slot.kind is None and _are_quantities(column.levels or ()):
+    if not slot.holds_text and _are_quantities(column.levels or ()):
         row = int(np.argmax(~np.isnan(column.values)))
         raise Invalid(
             f"{place(row)} has {quoted(cells[row])} for {what}, whose values are all numbers in "
             "quotes. Send them without, or list the feature in the session's `categorical`."
         )
     return column
+
+
+def are_few(n_distinct: int, n_cells: int) -> bool:
+    """Whether a column has a handful of values that repeat, as categories do."""
+    return n_distinct <= min(_FEW, n_cells // 2)
+
+
+def are_long_codes(integers: set[int], n_cells: int) -> bool:
+    """Whether floats would merge some of these distinct integers, or round ones that repeat.
+
+    Long integers that are all far apart, such as times in nanoseconds, lose nothing as floats.
+    """
+    floats = set(map(float, integers))
+    return len(floats) < len(integers) or (2 * len(integers) <= n_cells and floats != integers)
+
+
+def is_code(category: str) -> bool:
+    """Whether JSON might send a category as a number or a boolean."""
+    return bool(_NUMBER.fullmatch(category)) or category.lower() in ("true", "false")
+
+
+def _keeps_numbers_as_text(cells: Sequence[Any], types: set[type], slot: Slot) -> bool:
+    """A new column does so by the rules that files have."""
+    if slot.verbatim or slot.kind is not None:
+        return slot.verbatim or (slot.holds_text and slot.takes_codes)
+    if types == {int}:
+        if max(filter(None, cells), key=abs, default=0).bit_length() <= 53:
+            return False
+        integers = set(cells) - {None}
+        within = max(map(abs, integers)) <= LARGEST
+        return within and are_long_codes(integers, len(cells) - cells.count(None))
+    if str not in types:
+        return False
+    distinct = set(cells) - {None}
+    words = (cell for cell in distinct if type(cell) is str and not _NUMBER.fullmatch(cell))
+    return are_few(len(distinct), len(cells)) and any(
+        word.strip() if bool in types else not is_placeholder(word) for word in words
+    )
 
 
 def _usual_kind(cells: Sequence[Any], types: set[type]) -> Kind:
@@ -90,7 +131,7 @@ def text_column(
 def read_numbers(cells: Sequence[Any], what: str, place: Place) -> Vector:
     """The cells as float64, with NaN for null."""
     if not set(map(type, cells)) <= NUMBER_TYPES | {NoneType}:
-        refuse_other_types(cells, NUMBER_TYPES, what, "a number", place)
+        refuse_other_types(cells, NUMBER_TYPES, what, "a number, or null", place)
     try:
         values = np.array(cells, dtype=np.float64)
         suspects: Sequence[int] = np.flatnonzero(~(np.abs(values) <= LARGEST)).tolist()

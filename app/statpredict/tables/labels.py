@@ -1,5 +1,6 @@
 """Class labels: strings, integers or booleans, which keep the type that was sent."""
 
+import unicodedata
 from collections.abc import Iterable, Sequence
 from typing import Annotated
 
@@ -15,7 +16,7 @@ def clean_label(value: object) -> Label:
     if isinstance(value, float) and value.is_integer():
         value = int(value)
     if isinstance(value, str) and value.strip():
-        return value.strip()
+        return unicodedata.normalize("NFC", value.strip())
     if isinstance(value, int) and abs(value) < 2**63:
         return value
     raise ValueError(f"a class label is a string, an integer or a boolean, not {quoted(value)}")

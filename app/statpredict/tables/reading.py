@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,11 +16,12 @@ from statpredict.tables.answers import (
     require_distinct_ids,
 )
 from statpredict.tables.batch import Batch, TableFile
+from statpredict.tables.cells import is_code
 from statpredict.tables.encoding.blueprint import Blueprint
 from statpredict.tables.encoding.columns import Columns
 from statpredict.tables.json.rows import JsonRows
 from statpredict.tables.labels import listed, positions_of
-from statpredict.tables.rows import Rows
+from statpredict.tables.rows import Expected, Rows
 from statpredict.tables.schema import LABEL_TYPES, Kind, LabelType, Schema, Slot
 from statpredict.tables.shapes import SHAPES, SampleShape, TaskName
 from statpredict.tables.table import Label, Samples, Table
@@ -28,9 +30,25 @@ from statpredict.tables.text import name_key, quoted
 DEFAULT_LIMITS = Limits()
 
 
+class Upload(NamedTuple):
+    samples: Samples
+    schema: Schema
+    """The session's, with what these samples showed."""
+    skipped: int
+    notes: list[str]
+
+
 def read_samples(batch: Batch, schema: Schema, limits: Limits) -> tuple[Samples, Schema]:
-    """Labelled samples with the session's features, and the schema with what they showed."""
-    rows = _open(batch, schema.shape, schema.features or (), limits)
+    return read_upload(batch, schema, limits)[:2]
+
+
+def read_upload(batch: Batch, schema: Schema, limits: Limits) -> Upload:
+    """Labelled samples with the session's features, and what was passed over on the way."""
+    known = schema.classes or schema.objects
+    expected = Expected(
+        schema.shape, schema.features or (), schema.label_type, known, schema.id_column
+    )
+    rows = _open(batch, expected, limits)
     limits.check_columns(rows.width, "The table")
     if schema.features is None:
         schema = replace(
@@ -38,23 +56,44 @@ def read_samples(batch: Batch, schema: Schema, limits: Limits) -> tuple[Samples,
             features=Columns.numbered(rows.width).names if rows.names is None else rows.names,
             positional=rows.names is None or rows.lines is not None,
         )
-    slots = schema.slots()
+    slots = [replace(slot, takes_codes=slot.name in schema.coded) for slot in schema.slots()]
     limits.check_memory(8 * rows.count * len(slots), "The table")
     table, kinds = _read_table(rows, slots, _sample_positions(rows, schema))
-    known = schema.classes or schema.objects
     samples = _with_answers(table, rows, schema.shape, schema.label_type, known)
     if samples.targets is None and samples.codes is None:
         fix = "`y`" if rows.lines is None else "`?target=`, the column to predict"
         raise Invalid(f"Samples need {fix}.")
     require_distinct_ids(samples.ids or (), rows.sample_place)
     _check_labels(samples, rows, schema, limits)
-    return samples, replace(
+    schema = replace(
         schema,
+        coded=tuple(
+            slot.name
+            for at, slot in enumerate(slots)
+            if slot.takes_codes or any(map(is_code, table.levels.get(at, ())))
+        ),
+        id_column=schema.id_column or rows.id_column,
         kinds=kinds,
         keyed=schema.keyed if schema.kinds else rows.names is not None,
-        label_type=LABEL_TYPES[type(samples.labels[0])] if samples.labels else None,
+        label_type=_type_of(samples.labels),
         objects=samples.labels if schema.shape.ranked else (),
     )
+    return Upload(samples, schema, rows.skipped, rows.notes)
+
+
+def open_query(
+    batch: Batch,
+    blueprint: Blueprint,
+    task: TaskName,
+    classes: Sequence[Label],
+    limits: Limits,
+    every_row: bool = False,
+) -> Rows:
+    """The rows, for a caller that needs them again once `read_query` has taken them as its `x`."""
+    expected = Expected(
+        SHAPES[task], blueprint.inputs, _type_of(classes), classes, blueprint.id_column, every_row
+    )
+    return _open(batch, expected, limits)
 
 
 def read_query(
@@ -65,24 +104,29 @@ def read_query(
     limits: Limits = DEFAULT_LIMITS,
 ) -> Samples:
     """Rows with the features that a model uses. Labels are optional, and may be new to it."""
-    rows = _open(batch, SHAPES[task], blueprint.inputs, limits)
+    rows = open_query(batch, blueprint, task, classes, limits)
     limits.check_memory(8 * rows.count * len(blueprint.columns.names), "Encoding these rows")
     table, _ = _read_table(rows, blueprint.slots, _query_positions(rows, blueprint))
-    label_type = LABEL_TYPES[type(classes[0])] if classes else None
-    table = replace(table, lines=rows.lines, lengths=rows.lengths)
-    samples = _with_answers(table, rows, SHAPES[task], label_type, classes)
+    table = replace(table, lines=rows.lines, lengths=rows.lengths, line_word=rows.line_word)
+    samples = _with_answers(table, rows, SHAPES[task], _type_of(classes), classes)
     limits.check_classes(len(samples.labels))
     if not samples.weights.any():
         raise Invalid("Every weight is 0, which leaves no rows.")
     return samples
 
 
-def _open(batch: Batch, shape: SampleShape, features: Sequence[str], limits: Limits) -> Rows:
+def _type_of(labels: Sequence[Label]) -> LabelType | None:
+    return LABEL_TYPES[type(labels[0])] if labels else None
+
+
+def _open(batch: Batch, expected: Expected, limits: Limits) -> Rows:
+    if isinstance(batch.x, Rows):
+        return batch.x
     if not isinstance(batch.x, TableFile):
-        return JsonRows(batch, shape, len(features))
+        return JsonRows(batch, expected.shape, len(expected.features))
     from statpredict.tables.files.rows import FileRows  # pyarrow is slow to import
 
-    return FileRows(batch.x, shape, features, limits)
+    return FileRows(batch.x, expected, limits)
 
 
 def _sample_positions(rows: Rows, schema: Schema) -> Sequence[int | None]:
@@ -91,15 +135,22 @@ def _sample_positions(rows: Rows, schema: Schema) -> Sequence[int | None]:
         _check_arrays(rows, schema.positional, features, "session")
         return range(rows.width)
     positions = _positions_by_name(rows.names, features)
-    if extra := sorted(set(range(rows.width)).difference(positions)):
+    extra = [rows.names[at] for at in sorted(set(range(rows.width)).difference(positions))]
+    if rows.lines is None:
+        if extra:
+            raise Invalid(
+                f"The samples have {listed(extra)}, but the session's features are "
+                f"{listed(features)}."
+            )
+        return positions
+    absent = {name for name, at in zip(features, positions, strict=True) if at is None}
+    if needed := sorted(absent - schema.ignored()):
+        instead = f", but has {listed(extra)}. Use the session's names" if extra else ""
         raise Invalid(
-            f"The samples have {listed([rows.names[position] for position in extra])}, but the "
-            f"session's features are {listed(features)}."
+            f"The file has no column for the session's feature {listed(needed)}{instead}."
         )
-    if rows.lines is not None:
-        absent = {name for name, at in zip(features, positions, strict=True) if at is None}
-        if needed := sorted(absent - schema.ignored()):
-            raise Invalid(f"The file has no column for the session's feature {listed(needed)}.")
+    if extra:
+        rows.notes.append(f"The session has no feature {listed(extra)}, so that was ignored.")
     return positions
 
 
@@ -182,7 +233,7 @@ def _with_answers(
     label_type: LabelType | None,
     classes: Sequence[Label],
 ) -> Samples:
-    y = rows.y(label_type, classes)
+    y = rows.y()
     samples = Samples(table, read_weights(rows), ids=read_ids(rows), lengths=rows.lengths)
     if y is None:
         return samples

@@ -1,12 +1,36 @@
 """What reading needs of a batch, whatever its format."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
 
 from statpredict.core.arrays import Indices, Matrix
 from statpredict.tables.cells import Column
 from statpredict.tables.schema import LabelType, Slot
-from statpredict.tables.table import Label
+from statpredict.tables.shapes import SampleShape
+from statpredict.tables.table import Label, LineWord
+
+
+@dataclass(frozen=True)
+class Expected:
+    """What the session or the model knows of a batch before it is read."""
+
+    shape: SampleShape
+    features: Sequence[str] = ()
+    label_type: LabelType | None = None
+    classes: Sequence[Label] = ()
+    id_column: str | None = None
+    answers_each_row: bool = False
+    """The rows are to be predicted, so none may be skipped for having no target."""
+
+
+@dataclass(frozen=True)
+class CodedLabels:
+    """A column of labels that is `labels[codes]`."""
+
+    codes: Indices
+    labels: Sequence[Any]
 
 
 class Rows(ABC):
@@ -18,8 +42,14 @@ class Rows(ABC):
     """The number of rows in each chain."""
     lines: Indices | None = None
     """Each row's line, where the rows come from a file."""
+    line_word: LineWord = "Line"
     matrix: Matrix | None = None
     """All of the cells, where they are known to be numbers in range."""
+    id_column: str | None = None
+    skipped: int = 0
+    """The rows of a file that had no target."""
+    notes: list[str]
+    """What was not read as it stood. Reading a column may add to them."""
 
     @property
     def n_samples(self) -> int:
@@ -29,8 +59,8 @@ class Rows(ABC):
     def column(self, position: int, slot: Slot) -> Column: ...
 
     @abstractmethod
-    def y(self, label_type: LabelType | None, classes: Sequence[Label]) -> object:
-        """As JSON would hold it. Text is typed like the labels that are known."""
+    def y(self) -> object:
+        """As JSON would hold it, or as a vector or `CodedLabels`."""
 
     @abstractmethod
     def weights(self) -> object: ...
@@ -44,3 +74,7 @@ class Rows(ABC):
 
     @abstractmethod
     def sample_place(self, sample: int) -> str: ...
+
+    def lined_up(self, answers: Mapping[str, Any]) -> dict[str, Any]:
+        """Columns of one cell a row, as a table to paste beside what was sent."""
+        return dict(answers)

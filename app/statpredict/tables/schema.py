@@ -29,7 +29,9 @@ class Slot:
     kind: Kind | None = None
     """None until a cell has shown it."""
     verbatim: bool = False
-    """Every cell is kept as text, numbers and `NA` too: the feature is declared or ignored."""
+    """Every cell is kept as text, numbers too: the feature is declared or ignored."""
+    takes_codes: bool = True
+    """Whether a number in JSON may stand for one of its categories."""
 
     @property
     def holds_text(self) -> bool:
@@ -55,6 +57,8 @@ class Schema:
     """Whether the first samples came with names, as objects or CSV, and so go out as objects."""
     id_column: str | None = None
     """The column that held the ids in a file of samples, and so holds them in later files."""
+    coded: tuple[str, ...] = ()
+    """The text features that have had numbers among their categories, such as `2` beside `3+`."""
     group: str | None = None
     """The feature whose rows are held out together."""
     time: str | None = None

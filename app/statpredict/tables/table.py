@@ -3,7 +3,7 @@
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
-from typing import TypeVar
+from typing import Literal, TypeVar
 
 import numpy as np
 
@@ -11,6 +11,8 @@ from statpredict.core.arrays import IndexMatrix, Indices, Mask, Matrix, Vector
 from statpredict.prediction import Label as Label
 
 SampleId = int | str
+LineWord = Literal["Line", "Row"]
+"""What a file's rows are called: a text file has lines."""
 
 Item = TypeVar("Item", bound=Hashable)
 
@@ -25,16 +27,20 @@ class Table:
     levels: dict[int, tuple[str, ...]]
     """The texts of each categorical column, by its position."""
     lines: Indices | None = None
-    """Each row's line in the CSV file of a query, for messages."""
+    """Each row's line in the file of a query, for messages."""
     lengths: Indices | None = None
     """The chains of a query, for messages."""
+    line_word: LineWord = "Line"
 
     def take(self, rows: Indices | Mask | slice) -> "Table":
         lines = None if self.lines is None else self.lines[rows]
-        return Table(self.names, np.ascontiguousarray(self.values[rows]), self.levels, lines)
+        values = np.ascontiguousarray(self.values[rows])
+        return replace(self, values=values, lines=lines, lengths=None)
 
     def place(self, row: int) -> str:
-        return row_place(row, self.lengths) if self.lines is None else f"Line {self.lines[row]}"
+        if self.lines is None:
+            return row_place(row, self.lengths)
+        return f"{self.line_word} {self.lines[row]}"
 
 
 @dataclass(frozen=True)

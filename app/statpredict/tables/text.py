@@ -11,6 +11,10 @@ from statpredict.errors import Invalid
 MISSING_TEXTS = frozenset(
     ["", "NA", "na", "N/A", "n/a", "#N/A", "NaN", "nan", "NAN", "null", "Null", "NULL"]
 )
+_PLACEHOLDER = re.compile(
+    r"\W*|#[A-Z/0]+[!?]?|\W*(?:n\W?[ad]|nan|nat|nil|none|null|missing|unknown|blank)\W*",
+    re.IGNORECASE,
+)
 
 _BRIEF = reprlib.Repr()
 _BRIEF.maxstring, _BRIEF.maxlevel = 60, 2
@@ -27,6 +31,11 @@ def category_key(text: str) -> str:
     """As `name_key`. Full-width letters are plain ones, and the code `3.0` is also `3`."""
     key = name_key(unicodedata.normalize("NFKC", text))
     return key[:-2] if key.endswith(".0") and key[:-2].lstrip("-").isdecimal() else key
+
+
+def is_placeholder(text: str) -> bool:
+    """Punctuation alone, a spreadsheet's error or a word for nothing: never a number's value."""
+    return _PLACEHOLDER.fullmatch(text) is not None
 
 
 def guard(text: str) -> str:

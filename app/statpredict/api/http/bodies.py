@@ -5,14 +5,17 @@ from contextlib import suppress
 from email.message import Message
 from typing import Any, get_args
 
-from statpredict.api.http.rows import FileOptions, RowsBody
+from statpredict.api.http.rows import FileOptions, PredictRequest, RowsBody
 from statpredict.api.http.validation import validated
 from statpredict.core.limits import Limits
 from statpredict.errors import Invalid, Malformed
+from statpredict.formats import MEDIA_TYPES, FileFormat
 from statpredict.tables.batch import Batch, TableFile
 from statpredict.tables.files.unpacking import gunzip
 from statpredict.tables.json.body import decode_json
 from statpredict.tables.labels import listed
+
+_FORMATS = {media_type: name for name, media_type in MEDIA_TYPES.items()}
 
 Query = Sequence[tuple[str, str]]
 """Names and values, in which a name may repeat."""
@@ -22,8 +25,12 @@ def is_csv(content_type: str) -> bool:
     return content_type.lstrip()[:8].lower() == "text/csv"
 
 
+def format_of(content_type: str) -> FileFormat | None:
+    return _FORMATS.get(content_type.partition(";")[0].strip().lower())
+
+
 def is_file(content_type: str) -> bool:
-    return is_csv(content_type)
+    return format_of(content_type) is not None
 
 
 def unpacked(content: bytes, content_encoding: str, limits: Limits) -> bytes:
@@ -46,15 +53,21 @@ def read_body(
     body_type: Any, content: bytes, content_type: str, pairs: Query, limits: Limits
 ) -> Any:
     query = dict(pairs)
-    if not is_csv(content_type):
+    if (file_format := format_of(content_type)) is None:
         return validated(body_type, decode_json(content))
     if not any(issubclass(kind, RowsBody) for kind in get_args(body_type) or [body_type]):
-        raise Invalid("This route takes JSON, not CSV.")
+        raise Invalid("This route takes JSON, not a file.")
     own = {name: query.pop(name) for name in FileOptions.model_fields if name in query}
     options = validated(FileOptions, own).model_dump()
-    file = TableFile(content, charset=charset_of(content_type), **options)
+    options["header"] = options["header"] == "true"
+    options["keep"] = tuple(value for name, value in pairs if name == "keep")
+    if options["keep"] and body_type is not PredictRequest:
+        raise Invalid("`keep` adds columns to a prediction's CSV reply, and is not known here.")
+    file = TableFile(content, charset=charset_of(content_type), format=file_format, **options)
     if in_the_file := [name for name in query if name in Batch._fields]:
-        raise Invalid(f"With CSV, {listed(in_the_file)} comes from a column, not from the query.")
+        raise Invalid(
+            f"With a file, {listed(in_the_file)} comes from a column, not from the query."
+        )
     return validated(body_type, {name: _option(text) for name, text in query.items()} | {"x": file})
 
 

@@ -1,10 +1,11 @@
 """The schemas of rows. The table reader checks them, so pydantic only describes them."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import Field, SkipValidation
 
 from statpredict.core.spec import Spec
+from statpredict.formats import MEDIA_TYPES
 from statpredict.models.losses import Loss, Priors
 from statpredict.models.tasks.task import PredictOptions
 from statpredict.prediction import Answers
@@ -35,7 +36,7 @@ Ids = SkipValidation[list[SampleId | None] | None]
 
 
 class RowsBody(Spec):
-    """A body whose `x` may come as a CSV file instead, with its other options in the query."""
+    """A body whose `x` may come as a file instead, with its other options in the query."""
 
     def batch(self) -> Batch:
         return Batch._make(map(vars(self).get, Batch._fields))
@@ -73,20 +74,30 @@ class PredictRequest(DecisionRequest):
 
 class FileOptions(Spec):
     target: str | None = None
-    """With CSV: the column of labels."""
+    """With a file: the column of labels."""
     weight: str | None = None
-    """With CSV: the column of weights."""
+    """With a file: the column of weights."""
     id: str | None = None
-    """With CSV: the column of ids."""
+    """With a file: the column of ids."""
     group: str | None = None
-    """With CSV: the column that marks a sequence's chains."""
+    """With a file: the column that marks a sequence's chains."""
     decimal: DecimalMark | None = None
-    """With CSV: the decimal mark, where the file's numbers do not show it."""
+    """With a file: the decimal mark, where the file's numbers do not show it."""
+    sheet: str | None = None
+    """With a workbook: the sheet, if not the first."""
+    header: Literal["true", "false"] = "true"
+    """With a file: `false` if it has none. Its columns are then named 1, 2, 3 and so on."""
+    keep: str | None = None
+    """With a file and a CSV reply: columns to repeat in the reply, as `a,b`, or `*` for all."""
 
 
 CSV_TEXT: dict[str, Any] = {"text/csv": {"schema": {"type": "string"}}}
+FILES: dict[str, Any] = {
+    media_type: {"schema": {"type": "string", "format": "binary"}}
+    for media_type in MEDIA_TYPES.values()
+} | CSV_TEXT
 TAKES_CSV: dict[str, Any] = {
-    "requestBody": {"content": CSV_TEXT},
+    "requestBody": {"content": FILES},
     "parameters": [
         {
             "name": name,

@@ -28,10 +28,9 @@ from statpredict.api.routes.distributions import EstimateView
 from statpredict.api.routes.parameters import Ref, Tolerance, example
 from statpredict.bayes.distributions import Distribution
 from statpredict.models.tasks.task import PredictOptions
-from statpredict.prediction import Explanation, Prediction, columns
-from statpredict.service import evaluating, predicting
+from statpredict.prediction import Explanation, Prediction
+from statpredict.service import evaluating, predicting, queries
 from statpredict.tables.table import Label
-from statpredict.tables.writing import columns_as_csv
 
 router = router_for("Predictions")
 
@@ -73,19 +72,18 @@ Query = Annotated[PredictRequest, Body(openapi_examples=example(examples.QUERY))
 )
 def predict(ref: Ref, body: Query, service: TheService, request: Request) -> Response:
     version = service.registry.get(ref)
-    reply = predicting.predict(version, body.batch(), body.asked, body.unknown, service.limits)
+    query = (version, body.batch(), body.asked, body.unknown, service.limits)
     if wants_csv(request):
-        return csv_reply(columns_as_csv(columns(reply)))
-    return json_reply(reply)
+        return csv_reply(queries.predict_as_csv(*query))
+    return json_reply(queries.with_notes(predicting.predict, *query))
 
 
 @router.post("/models/{ref}/explain", response_model=Explanation, openapi_extra=TAKES_CSV)
 def explain(ref: Ref, body: Query, service: TheService) -> Response:
     """A prediction, with each row's reasons."""
     version = service.registry.get(ref)
-    return json_reply(
-        predicting.explain(version, body.batch(), body.asked, body.unknown, service.limits)
-    )
+    query = (version, body.batch(), body.asked, body.unknown, service.limits)
+    return json_reply(queries.with_notes(predicting.explain, *query))
 
 
 @router.post(

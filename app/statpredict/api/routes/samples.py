@@ -3,6 +3,7 @@
 from typing import Annotated
 
 from fastapi import Body, Query, Request, Response
+from pydantic import Field
 
 from statpredict.api.http.replies import View, csv_reply, json_reply, wants_csv
 from statpredict.api.http.routing import TheService, router_for
@@ -40,6 +41,10 @@ class Added(View):
     added: int
     replaced: int
     n_samples: int
+    skipped: int = 0
+    """For a file: the rows that had no target."""
+    notes: list[str] = Field(default_factory=list)
+    """For a file: what was not read as it stood, such as `?` among numbers or a new column."""
 
 
 class Deleted(View):

@@ -5,9 +5,10 @@ from typing import Annotated
 from fastapi import Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 
-from statpredict.api.http.bodies import charset_of
+from statpredict.api.http.bodies import charset_of, format_of
 from statpredict.api.http.replies import View, json_reply
 from statpredict.api.http.routing import TheService, router_for
+from statpredict.api.http.rows import FILES
 from statpredict.api.routes import examples
 from statpredict.api.routes.parameters import example
 from statpredict.core.limits import Limits
@@ -18,7 +19,7 @@ from statpredict.tables.table import Label
 
 router = router_for("Tables")
 
-_FILE = {"text/csv": {"schema": {"type": "string"}, "examples": example(examples.CSV)}}
+_FILE = FILES | {"text/csv": {"schema": {"type": "string"}, "examples": example(examples.CSV)}}
 
 
 class ColumnView(View):
@@ -50,10 +51,19 @@ async def describe_table(
     request: Request,
     service: TheService,
     target: Annotated[str | None, Query(description="A column whose classes to list.")] = None,
+    sheet: Annotated[str | None, Query(description="A workbook's sheet, if not the first.")] = None,
+    header: Annotated[bool, Query(description="Whether the file has one.")] = True,
 ) -> Response:
-    """Find a CSV file's header, and summarise its columns. Nothing is stored."""
-    charset = charset_of(request.headers.get("content-type", ""))
-    file = TableFile(await request.body(), target, charset=charset)
+    """Find a file's header, and summarise its columns. Nothing is stored."""
+    content_type = request.headers.get("content-type", "")
+    file = TableFile(
+        await request.body(),
+        target,
+        charset=charset_of(content_type),
+        format=format_of(content_type) or "csv",
+        sheet=sheet,
+        header=header,
+    )
     return await run_in_threadpool(_described, file, service.limits)
 
 

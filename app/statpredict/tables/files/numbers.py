@@ -1,9 +1,11 @@
-"""Numbers as people and spreadsheets write them: `1.234,5`, `$1,200`, `(3.5)`, `12%`, `TRUE`."""
+"""Whether a file's column holds numbers, and which.
+
+A cell is a number, a placeholder for a missing one (`?`, `None`), a word (any other text with no
+digit) or odd (`3+`, `12 kg`). A column is judged by how many it has of each.
+"""
 
 import re
-import unicodedata
 from collections import Counter
-from collections.abc import Sequence
 from contextlib import suppress
 from functools import cached_property
 
@@ -11,174 +13,226 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from statpredict.core.arrays import Indices, Mask, Vector
+from statpredict.core.arrays import Indices, Mask, Matrix, Vector
 from statpredict.errors import Invalid
 from statpredict.tables.batch import DecimalMark
-from statpredict.tables.cells import LARGEST, Place, out_of_range
-from statpredict.tables.files.grid import Cells, Grid
-from statpredict.tables.text import MISSING_TEXTS, quoted
-
-BOOLEANS = {"true": True, "false": False}
-
-_MARKS: tuple[DecimalMark, ...] = (".", ",")
-_DRESSED = re.compile(
-    r"(?P<before>[-+(]?)(?P<prefix>[$€£¥₹]?) ?(?P<sign>[-+(]?)"
-    r"(?P<digits>[\d.,](?:[\d.,' ]*[\d.,])?)(?:[eE](?P<exponent>[-+]?\d{1,4}))?"
-    r" ?(?P<suffix>[$€£¥₹%]?)(?P<after>[-)]?)",
-    re.ASCII,
+from statpredict.tables.cells import (
+    EXACT_INTEGERS,
+    LARGEST,
+    are_few,
+    are_long_codes,
+    out_of_range,
 )
-_SIGNS = {"": "", "+": "", "-": "-", "()": "-"}
-_DIGITS = {
-    ".": re.compile(r"(?:\d+|[1-9]\d{0,2}(?:[,' ]\d{2,3})*[,' ]\d{3})(?:\.\d*)?|\.\d+"),
-    ",": re.compile(r"(?:\d+|[1-9]\d{0,2}(?:[.' ]\d{3})+)(?:,\d*)?|,\d+"),
-}
-_UNGROUP = {".": str.maketrans("", "", ",' "), ",": str.maketrans(",", ".", ".' ")}
-_NO_NUMBER = (np.nan, np.nan, "")
+from statpredict.tables.files.grid import Cells, Grid, distinct_texts, is_filled, is_text
+from statpredict.tables.files.spelling import BOOLEANS, MARKS, readings_of
+from statpredict.tables.labels import listed
+from statpredict.tables.text import MISSING_TEXTS, is_placeholder, quoted
+
+_DIGIT = re.compile(r"\d")
+# Past this share of a column, odd cells are a form of their own and not slips.
+_SLIP_SHARE = 0.01
 
 
-class NumberReader:
-    """Reads the columns of one file, whose numbers share a decimal mark."""
+class DecimalMarks:
+    """What a file says of its decimal mark."""
 
-    def __init__(self, grid: Grid, decimal: DecimalMark | None, place: Place) -> None:
-        self._grid, self._declared, self._place = grid, decimal, place
-
-    def read(self, cells: Cells, what: str) -> Vector:
-        """The cells as numbers, with NaN where one is missing."""
-        values = self._read_plain(cells)
-        return self._checked(
-            self._read_dressed(cells, what) if values is None else values, cells, what
-        )
-
-    def holds_text(self, cells: Cells) -> bool:
-        """Whether a new column is text, as opposed to numbers with perhaps a few odd cells."""
-        if _are_padded_codes(cells):
-            return True
-        if self._read_plain(cells) is not None:
-            return False
-        codes, texts = distinct_texts(cells)
-        present = _present(texts)
-        odd = present & np.isnan(_readings(texts)[0]).all(axis=1)
-        odd_cells, all_cells = odd[codes].sum(), present[codes].sum()
-        mostly_numbers = 2 * odd_cells <= all_cells or 2 * odd.sum() < present.sum()
-        return not (mostly_numbers and (odd.sum() <= 3 or 10 * odd_cells <= all_cells))
+    def __init__(self, grid: Grid, declared: DecimalMark | None) -> None:
+        self._grid, self.declared = grid, declared
 
     @cached_property
-    def _mark(self) -> DecimalMark | None:
+    def certain(self) -> DecimalMark | None:
         """The one that was declared, or that the first rows show beyond doubt."""
-        if self._declared:
-            return self._declared
+        return self.declared or (None if all(self._votes) else self.likeliest)
+
+    @cached_property
+    def likeliest(self) -> DecimalMark | None:
+        points, commas = self._votes
+        return self.declared or (None if points == commas else "." if points > commas else ",")
+
+    @cached_property
+    def _votes(self) -> list[int]:
+        """For each mark, the distinct cells in the first rows that are numbers under it alone."""
         height = 20 + 2000 // len(self._grid.columns)
-        texts = {text for cells in self._grid.columns for text in cells[:height].to_pylist()}
-        fits = ~np.isnan(_readings(list(texts))[0])
-        shown = [mark for at, mark in enumerate(_MARKS) if (fits[:, at] & ~fits[:, 1 - at]).any()]
-        return shown[0] if len(shown) == 1 else None
+        columns = list(filter(is_text, self._grid.columns))[:200]
+        texts = {text for cells in columns for text in cells[:height].to_pylist()}
+        fits = ~np.isnan(readings_of(["", *texts])[0])
+        return [int((fits[:, at] & ~fits[:, 1 - at]).sum()) for at in range(2)]
 
-    def _read_plain(self, cells: Cells) -> Vector | None:
-        """The whole column at once, where every cell is a bare number that has one reading."""
-        if self._mark == "," or (self._mark is None and self._grid.separator == ";"):
-            if pc.any(pc.match_substring(cells, ".")).as_py():
-                return None
-            if self._mark:
-                cells = pc.replace_substring(cells, ",", ".")
-        missing = pc.is_in(cells, pa.array(MISSING_TEXTS))
-        with suppress(pa.ArrowInvalid):
-            numbers = pc.if_else(missing, "nan", cells).cast(pa.float64())
-            return np.asarray(numbers.to_numpy(), dtype=np.float64)
-        return None
 
-    def _read_dressed(self, cells: Cells, what: str) -> Vector:
-        codes, texts = distinct_texts(cells)
-        readings, units = _readings(texts)
-        values = readings[:, _MARKS.index(self._choose_mark(readings, codes, texts, what))]
-        # `12%` beside `12`, or dollars beside euros, is more than a matter of dress.
-        found = Counter(unit for unit, value in zip(units, values, strict=True) if value == value)
-        usual = max(found, key=found.__getitem__, default="")
-        other_unit = np.array([unit != usual for unit in units]) & (values != 0)
-        odd = np.flatnonzero((_present(texts) & (np.isnan(values) | other_unit))[codes]).tolist()
-        if odd:
-            named = [
-                f"{quoted(texts[codes[row]])} on {self._place(row).lower()}" for row in odd[:3]
-            ]
-            more = f" and {len(odd) - 3:,} more" if len(odd) > 3 else ""
-            raise Invalid(
-                f"Expected numbers of one form for {what}, but found {', '.join(named)}{more}. "
-                "Correct or empty those cells; if the column holds codes, start a session that "
-                "lists it in `categorical` or `ignore`."
-            )
-        return values[codes]
+class NumberColumn:
+    """One column, read as numbers as far as it goes."""
 
-    def _choose_mark(
-        self, readings: Vector, codes: Indices, texts: Sequence[str], what: str
-    ) -> DecimalMark:
-        if self._declared:
-            return self._declared
-        by_point, by_comma = (~np.isnan(readings)).sum(axis=0)
-        if by_point != by_comma:
-            return "." if by_point > by_comma else ","
-        ambiguous = np.abs(readings[:, 0] - readings[:, 1]) > 0
-        if self._mark is None and ambiguous.any():
-            row = int(np.argmax(ambiguous[codes]))
-            point, comma = readings[codes[row]]
-            raise Invalid(
-                f"{self._place(row)} has {quoted(texts[codes[row]])} for {what}, which may be "
-                f"{point:g} or {comma:g}. Add `?decimal=.` for the first or `?decimal=,` for the "
-                "second."
-            )
-        return self._mark or "."
+    def __init__(self, cells: Cells, grid: Grid, marks: DecimalMarks) -> None:
+        self._is_category = pa.types.is_dictionary(cells.type)
+        self._cells = cells.dictionary_decode() if self._is_category else cells
+        self._grid, self._marks = grid, marks
+        self._ambiguous: tuple[int, Vector] | None = None
+        self._against_the_file = False
+        self._other_unit: Mask | None = None
+        plain = self._read_plain()
+        self._values = self._read_dressed() if plain is None else plain
+        self._unread = np.flatnonzero(np.isnan(self._values))
+        self._codes, self._texts = distinct_texts(self._cells.take(self._unread))
 
-    def _checked(self, values: Vector, cells: Cells, what: str) -> Vector:
+    @property
+    def holds_text(self) -> bool:
+        """Whether a new column is text, as opposed to numbers with perhaps a few other cells."""
+        if self._is_category or self._are_codes():
+            return True
+        if MISSING_TEXTS.issuperset(self._texts) and not self._against_the_file:
+            return False
+        words, odd = self._sort_unread()
+        n_numbers = len(self._values) - len(self._unread)
+        if not n_numbers or self._are_booleans():
+            return True
+        if not (words.any() or odd.any() or self._against_the_file):
+            return False
+        n_distinct, n_others = self._n_distinct, int((words | odd).sum())
+        other_rows = int((words | odd)[self._codes].sum())
+        if are_few(n_distinct + n_others, n_numbers + other_rows):
+            return True
+        mostly_numbers = other_rows <= n_numbers or n_others < n_distinct
+        return not (mostly_numbers and (n_others <= 3 or 9 * other_rows <= n_numbers))
+
+    @property
+    def missing(self) -> Mask:
+        return np.isnan(self._values)
+
+    def read(self, what: str, notes: list[str], slips: bool = True) -> Vector:
+        """The numbers, with NaN for each other cell. Those that had text are added to `notes`."""
+        self._refuse_ambiguity(what)
+        values, (words, odd) = self._values, self._sort_unread()
+        if words.sum() > 0 and words.sum() >= self._n_distinct:
+            odd |= words
+        wrong = self._unread[odd[self._codes]]
+        if self._other_unit is not None:
+            wrong = np.union1d(wrong, np.flatnonzero(self._other_unit))
+            values = np.where(self._other_unit, np.nan, values)
+        if len(wrong) > slips * _SLIP_SHARE * len(values):
+            raise self._not_numbers(wrong, what)
         if (huge := np.abs(values) > LARGEST).any():
             row = int(np.argmax(huge))
-            raise out_of_range(self._place(row), cells[row].as_py(), what)
+            raise out_of_range(self._grid.place(row), self._cells[row].as_py(), what)
+        written = np.array([text not in MISSING_TEXTS for text in self._texts], dtype=np.bool_)
+        if len(rows := np.union1d(wrong, self._unread[written[self._codes]])):
+            notes.append(
+                f"In {what}, {listed(distinct_texts(self._cells.take(rows))[1], 3)} among the "
+                f"numbers is taken as missing, on {self._grid.places(rows)}."
+            )
         return values
 
+    def _read_plain(self) -> Vector | None:
+        """The whole column at once, where each cell with a digit is a number of one reading."""
+        cells, marks = self._cells, self._marks
+        if not is_text(cells):
+            return _as_floats(cells)
+        if marks.certain == "," or (marks.certain is None and self._grid.separator == ";"):
+            if pc.any(pc.match_substring(cells, ".")).as_py():
+                return None
+            if marks.certain:
+                cells = pc.replace_substring(cells, ",", ".")
+        elif marks.likeliest == ",":
+            return None
+        # A cast that fails goes on to the column's end, slowly, so its first cells are tried first.
+        with suppress(pa.ArrowInvalid):
+            _as_floats(cells[:64])
+            return _as_floats(pc.if_else(is_filled(cells), cells, None))
+        with suppress(pa.ArrowInvalid):
+            _as_floats(_with_digits(cells[:64]))
+            numbers = _with_digits(cells)
+            words = distinct_texts(cells.filter(numbers.is_null()))[1]
+            if not any(word.lower() in BOOLEANS for word in words):
+                return _as_floats(numbers)
+        return None
 
-def distinct_texts(cells: Cells) -> tuple[Indices, list[str]]:
-    """As `factorize`, for a column of the file."""
-    encoded = cells.dictionary_encode()
-    return encoded.indices.to_numpy().astype(np.int64), encoded.dictionary.to_pylist()
+    def _read_dressed(self) -> Vector:
+        codes, texts = distinct_texts(self._cells)
+        readings, units = readings_of(texts)
+        values = readings[:, MARKS.index(self._choose_mark(readings, codes))]
+        # `12%` beside `12`, or dollars beside euros, is more than a matter of dress.
+        found = Counter(unit for unit, value in zip(units, values, strict=True) if value == value)
+        if len(found) > 1:
+            usual = max(found, key=found.__getitem__)
+            other_unit = np.array([unit != usual for unit in units]) & (np.abs(values) > 0)
+            self._other_unit = other_unit[codes]
+        return values[codes]
+
+    def _choose_mark(self, readings: Matrix, codes: Indices) -> DecimalMark:
+        marks = self._marks
+        if marks.declared:
+            return marks.declared
+        by_point, by_comma = (~np.isnan(readings)).sum(axis=0)
+        if by_point != by_comma:
+            mark: DecimalMark = "." if by_point > by_comma else ","
+            self._against_the_file = marks.likeliest not in (None, mark)
+            return mark
+        ambiguous = np.abs(readings[:, 0] - readings[:, 1]) > 0
+        if marks.certain is None and ambiguous.any():
+            row = int(np.argmax(ambiguous[codes]))
+            self._ambiguous = row, readings[codes[row]]
+        return marks.certain or "."
+
+    def _sort_unread(self) -> tuple[Mask, Mask]:
+        """Which of the distinct cells that are no numbers are words, and which are odd."""
+        said = np.array([not is_placeholder(text) for text in self._texts], dtype=np.bool_)
+        digits = np.array([bool(_DIGIT.search(text)) for text in self._texts], dtype=np.bool_)
+        return said & ~digits, said & digits
+
+    @cached_property
+    def _n_distinct(self) -> int:
+        return len(np.unique(self._values[~self.missing]))
+
+    def _are_booleans(self) -> bool:
+        """Beside TRUE and FALSE, `Unknown` is a third answer."""
+        first = self._cells[int(np.argmin(self.missing))].as_py()
+        return first.lower() in BOOLEANS and self._n_distinct <= 2
+
+    def _are_codes(self) -> bool:
+        """Whole numbers that would lose something as floats, or that were typed as text."""
+        cells, numbers = self._cells, self._values[~self.missing] if self._texts else self._values
+        if not len(numbers) or pa.types.is_floating(cells.type):
+            return False
+        if max(numbers.max(), -numbers.min()) >= EXACT_INTEGERS:
+            texts = distinct_texts(cells.filter(~self.missing))[1]
+            whole = all(text.removeprefix("-").isdecimal() and len(text) < 150 for text in texts)
+            if whole and are_long_codes(set(map(int, texts)), len(numbers)):
+                return True
+        if not is_text(cells) or (numbers[:64] != np.round(numbers[:64])).any():
+            return False
+        whole = cells.filter(pc.ascii_is_decimal(cells))
+        if len(whole) < len(numbers):
+            return False
+        # `02134` has a zero to lose, but the month `02` is a number.
+        padded = pc.binary_length(whole.filter(pc.starts_with(whole, "0"))).to_numpy() >= 3
+        return bool(padded.any()) or (self._grid.typed and len(whole) == len(cells))
+
+    def _refuse_ambiguity(self, what: str) -> None:
+        if self._ambiguous:
+            row, (point, comma) = self._ambiguous
+            raise Invalid(
+                f"{self._grid.place(row)} has {quoted(self._cells[row].as_py())} for {what}, which "
+                f"may be {point:g} or {comma:g}. Add `?decimal=.` for the first or `?decimal=,` "
+                "for the second."
+            )
+
+    def _not_numbers(self, rows: Indices, what: str) -> Invalid:
+        named = [
+            f"{quoted(self._cells[row].as_py())} on {self._grid.place(row).lower()}"
+            for row in rows[:3].tolist()
+        ]
+        more = f" and {len(rows) - 3:,} more" if len(rows) > 3 else ""
+        return Invalid(
+            f"Expected numbers of one form for {what}, but found {', '.join(named)}{more}. "
+            "Correct or empty those cells; if the column holds codes, start a session that "
+            "lists it in `categorical` or `ignore`."
+        )
 
 
-def _are_padded_codes(cells: Cells) -> bool:
-    """Digits alone, some with zeros that a number would lose: `02134`, but not the month `02`."""
-    whole = cells.filter(pc.ascii_is_decimal(cells))
-    if not (pc.binary_length(whole.filter(pc.starts_with(whole, "0"))).to_numpy() >= 3).any():
-        return False
-    return all(text.isdecimal() or text in MISSING_TEXTS for text in distinct_texts(cells)[1])
+def _as_floats(cells: Cells) -> Vector:
+    """Null becomes NaN. Raises `ArrowInvalid` for text that is no number."""
+    floats = cells.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
+    return np.asarray(floats, dtype=np.float64)
 
 
-def _present(texts: Sequence[str]) -> Mask:
-    return np.array([text not in MISSING_TEXTS for text in texts])
-
-
-def _readings(texts: Sequence[str]) -> tuple[Vector, tuple[str, ...]]:
-    """Each text's value under either mark, (texts, 2) with NaN for none, and its unit."""
-    by_point, by_comma, units = zip(*map(_parse, texts), strict=True)
-    # Past this a number is refused in any case, and the difference of two stays finite.
-    return np.column_stack([by_point, by_comma]).clip(-1e300, 1e300), units
-
-
-def _parse(text: str) -> tuple[float, float, str]:
-    if (truth := BOOLEANS.get(text.lower())) is not None:
-        return float(truth), float(truth), ""
-    if not text.isascii():
-        # Full-width digits and no-break spaces become plain ones; `10²` must not become 102.
-        text = "".join(map(_plain_character, text))
-    match = _DRESSED.fullmatch(text)
-    if not match or (sign := _SIGNS.get(match["before"] + match["sign"] + match["after"])) is None:
-        return _NO_NUMBER
-    digits, unit = match["digits"], match["prefix"] + match["suffix"]
-    exponent = int(match["exponent"] or 0) - (2 if unit == "%" else 0)
-    by_point, by_comma = (
-        float(f"{sign}{digits.translate(_UNGROUP[mark])}e{exponent}")
-        if _DIGITS[mark].fullmatch(digits)
-        else np.nan
-        for mark in _MARKS
-    )
-    return by_point, by_comma, unit
-
-
-def _plain_character(character: str) -> str:
-    if unicodedata.decomposition(character).startswith(("<wide>", "<noBreak>", "<compat> 0020")):
-        return unicodedata.normalize("NFKC", character)
-    return {"−": "-", "’": "'"}.get(character, character)
+def _with_digits(cells: Cells) -> Cells:
+    return pc.if_else(pc.match_substring_regex(cells, r"\pN"), cells, None)

@@ -1,140 +1,218 @@
-"""Rows sent as a CSV file, read so that they equal the same table sent as JSON."""
+"""Rows sent as a file, read so that they equal the same table sent as JSON."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping
+from functools import cached_property
 from itertools import chain, pairwise
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
-from statpredict.core.arrays import Indices
+from statpredict.core.arrays import Indices, Mask, Vector
 from statpredict.core.limits import Limits
 from statpredict.errors import Invalid
 from statpredict.tables.batch import TableFile
 from statpredict.tables.cells import Column, from_text, text_column
-from statpredict.tables.files.grid import Cells, read_grid
-from statpredict.tables.files.numbers import BOOLEANS, NumberReader, distinct_texts
+from statpredict.tables.files.grid import Cells, distinct_texts, is_text, texts_of
+from statpredict.tables.files.numbers import DecimalMarks, NumberColumn
+from statpredict.tables.files.opening import open_grid, refuse_totals
+from statpredict.tables.files.targets import NO_LABEL, are_no_labels, type_labels
 from statpredict.tables.labels import listed
-from statpredict.tables.rows import Rows
+from statpredict.tables.rows import CodedLabels, Expected, Rows
 from statpredict.tables.schema import LabelType, Slot
-from statpredict.tables.shapes import SampleShape
-from statpredict.tables.table import Label
-from statpredict.tables.text import MISSING_TEXTS, name_key, quoted, unguard
+from statpredict.tables.text import name_key, quoted, unguard
 
-_TOTAL = re.compile(r"(?:grand |sub)?totals?:?|sum:?", re.IGNORECASE)
-_INTEGER = re.compile(r"[-+]?\d{1,18}", re.ASCII)
-_DECIMAL = re.compile(r"[-+]?\d{0,18}(?:\.\d+|,\d\d?)(?:[eE][-+]?\d\d?)?", re.ASCII)
 _INTEGER_ID = re.compile(r"(?:0|-?[1-9]\d{0,17})(?:\.0)?", re.ASCII)
-_ZERO_PADDED = re.compile(r"0\d")
 
 
 class FileRows(Rows):
-    def __init__(
-        self, file: TableFile, shape: SampleShape, features: Sequence[str], limits: Limits
-    ) -> None:
-        """`features` are those that the session or model knows already."""
-        if file.decimal not in (None, ".", ","):
-            raise Invalid(f"`decimal` is '.' or ',', not {quoted(file.decimal)}.")
-        if (shape.chained) != (file.group is not None):
+    def __init__(self, file: TableFile, expected: Expected, limits: Limits) -> None:
+        if expected.shape.chained != (file.group is not None):
             raise Invalid(
                 "`?group=` names the column that marks the chains: a sequence task needs it, and "
                 "no other task takes it."
             )
         options = {"target": file.target, "weight": file.weight, "id": file.id, "group": file.group}
         named = {option: name for option, name in options.items() if name is not None}
-        self._shape = shape
-        self._grid = read_grid(file, set(map(name_key, (*named.values(), *features))), limits)
-        self._numbers = NumberReader(self._grid, file.decimal, self.place)
-        self.lines, self.count = self._grid.lines, len(self._grid.lines)
-        self._assign_columns(named, features)
+        self._file, self._expected, self._shape = file, expected, expected.shape
+        self._grid, self._is_data = open_grid(file, (*named.values(), *expected.features), limits)
+        self._marks = DecimalMarks(self._grid, file.decimal)
+        self.notes = list(self._grid.notes)
+        self._assign_columns(named)
+        if "target" in self._roles and not self._shape.chained:
+            if not expected.answers_each_row:
+                self._skip_unlabelled()
+            if file.format != "parquet":
+                refuse_totals(self._grid)
+        if expected.answers_each_row and not self._is_data.all():
+            self.notes.append(
+                f"{np.count_nonzero(~self._is_data):,} of the file's rows hold no data and have no "
+                "answer. A CSV reply keeps their places."
+            )
+        self.lines, self.line_word = self._grid.lines, self._grid.line_word
+        self.count = len(self.lines)
         self._starts: Indices = np.arange(self.count)
         if "group" in self._roles:
             self._find_chains()
-        if "target" in self._roles:
-            self._refuse_totals()
 
     def column(self, position: int, slot: Slot) -> Column:
-        cells = self._features[position]
-        if not (slot.holds_text or (slot.kind is None and self._numbers.holds_text(cells))):
-            values = self._numbers.read(cells, f"feature {quoted(slot.name)}")
-            return Column(values, None if np.isnan(values).all() else "numeric")
+        cells = self._grid.columns[self._features[position]]
+        if not slot.holds_text:
+            numbers = NumberColumn(cells, self._grid, self._marks)
+            if slot.kind or not numbers.holds_text:
+                values = numbers.read(f"feature {quoted(slot.name)}", self.notes)
+                return Column(values, None if np.isnan(values).all() else "numeric")
         codes, texts = distinct_texts(cells)
-        if not slot.verbatim:
-            texts = ["" if text in MISSING_TEXTS else text for text in texts]
         numeric = slot.verbatim and not any(type(from_text(text)) is str for text in texts if text)
-        texts = list(map(unguard, texts))
-        return text_column(codes, texts, slot, "numeric" if numeric else "categorical")
+        numeric = numeric and not (self._grid.typed and is_text(cells))
+        return text_column(codes, self._plain(texts), slot, "numeric" if numeric else "categorical")
 
-    def y(self, label_type: LabelType | None, classes: Sequence[Label]) -> object:
+    def y(self) -> object:
         if "target" not in self._roles:
             return None
         if self._shape.numeric:
-            return self._read_numbers("target")
-        codes, texts = distinct_texts(self._roles["target"])
-        parts = [
-            [part.strip() for part in text.split(">")] if self._shape.ranked else [text]
-            for text in map(unguard, texts)
-        ]
-        missing = MISSING_TEXTS.difference(classes)
-        typed = _type_labels(set(chain.from_iterable(parts)) - missing, label_type)
-        distinct: list[Any] = [list(map(typed.get, some)) for some in parts]
-        if not self._shape.ranked:
-            distinct = [label for (label,) in distinct]
-        y = list(map(distinct.__getitem__, codes.tolist()))
+            return self._read_numbers("target", [])
+        codes, texts = distinct_texts(self._role("target"))
+        texts = self._plain(texts)
+        if self._shape.ranked:
+            parts = [[part.strip() for part in text.split(">")] for text in texts]
+            typed = type_labels(set(chain.from_iterable(parts)) - {""}, self._label_type)
+            rankings = [list(map(typed.get, some)) for some in parts]
+            return list(map(rankings.__getitem__, codes.tolist()))
+        absent = self._are_no_labels(codes, texts)
+        present = {text for text, gap in zip(texts, absent, strict=True) if not gap}
+        if not self._expected.classes and (doubtful := sorted(present & NO_LABEL)):
+            self.notes.append(
+                f"The label {listed(doubtful)} is taken as a class. If it means that there is no "
+                "label, empty those cells, or list the session's `classes` without it."
+            )
+        labels = list(map(type_labels(present, self._label_type).get, texts))
         if self.lengths is None:
-            return y
+            return CodedLabels(codes, labels)
+        y = list(map(labels.__getitem__, codes.tolist()))
         return [y[start:stop] for start, stop in pairwise([*self._starts.tolist(), self.count])]
 
     def weights(self) -> object:
         if "weight" not in self._roles:
             return None
-        return self._one_a_sample(self._read_numbers("weight"), "weight")
+        weights = self._read_numbers("weight", [])
+        return weights if self.lengths is None else self._one_a_chain(weights.tolist(), "weight")
 
     def ids(self) -> object:
         if "id" not in self._roles:
             return None
-        texts = self._roles["id"].to_pylist()
-        if all(map(_INTEGER_ID.fullmatch, filter(None, texts))):
+        cells = self._role("id")
+        if pa.types.is_integer(cells.type):
+            return self._one_a_chain(cells.to_pylist(), "id")
+        texts = texts_of(cells)
+        if not self._is_typed_text(cells) and all(map(_INTEGER_ID.fullmatch, filter(None, texts))):
             ids = [int(text.removesuffix(".0")) if text else None for text in texts]
-            return self._one_a_sample(ids, "id")
-        return self._one_a_sample([unguard(text) or None for text in texts], "id")
+            return self._one_a_chain(ids, "id")
+        return self._one_a_chain([text or None for text in self._plain(texts)], "id")
 
     def place(self, row: int) -> str:
-        return f"Line {self._grid.lines[row]}"
+        return self._grid.place(row)
 
     def sample_place(self, sample: int) -> str:
         return self.place(self._starts[sample])
 
-    def _assign_columns(self, named: dict[str, str], features: Sequence[str]) -> None:
-        names, columns = self._grid.names, self._grid.columns
-        places: dict[str, int] = {}
-        for place, name in enumerate(names):
-            if not name:
-                self._check_unnamed(place)
-            elif places.setdefault(name_key(name), place) != place:
-                raise Invalid(f"The header has {quoted(name)} twice.")
-        self._roles: dict[str, Cells] = {}
-        for option, name in named.items():
-            if name_key(name) not in places:
-                raise Invalid(f"`{option}` is {quoted(name)}, but the header has {listed(names)}.")
-            self._roles[option] = columns[places[name_key(name)]]
-        # A column may serve as an id, weight or group, and be one of the known features as well.
-        taken = set(map(name_key, named.values())) - set(map(name_key, features))
-        if "target" in named:
-            taken.add(name_key(named["target"]))
-        kept = [place for key, place in places.items() if key not in taken]
-        self.names, self.width = tuple(names[place] for place in kept), len(kept)
-        self._features = [columns[place] for place in kept]
+    def lined_up(self, answers: Mapping[str, Any]) -> dict[str, Any]:
+        table = dict(answers)
+        if "id" in table:
+            table["id"] = self._plain(texts_of(self._role("id")))
+        kept = {}
+        for place in self._kept_places():
+            name = self._grid.names[place]
+            if name_key(name) == "id" and "id" in table and place == self._roles.get("id"):
+                del table["id"]
+            while name_key(name) in table or name in kept:
+                name += "_"
+            kept[name] = self._plain(texts_of(self._grid.columns[place]))
+        return {name: _spread(cells, self._is_data) for name, cells in (kept | table).items()}
 
-    def _check_unnamed(self, place: int) -> None:
-        """A column without a name is dropped, if it is empty or the first and an index."""
-        texts = distinct_texts(self._grid.columns[place])[1]
-        is_index = place == 0 and (len(texts) == self.count or all(map(str.isdecimal, texts)))
-        if any(texts) and not is_index:
-            raise Invalid(f"Column {place + 1} has values, but no name in the header.")
+    def _kept_places(self) -> list[int]:
+        names = self._grid.names
+        places: list[int] = []
+        for asked in self._file.keep:
+            if name_key(asked) in self._places:
+                places.append(self._places[name_key(asked)])
+            elif asked == "*":
+                places += range(len(names))
+            else:
+                places += (self._find("keep", name) for name in asked.split(","))
+        return list(dict.fromkeys(places))
+
+    def _find(self, option: str, name: str) -> int:
+        if name_key(name) not in self._places:
+            names = listed(self._grid.names)
+            raise Invalid(f"`{option}` is {quoted(name)}, but the header has {names}.")
+        return self._places[name_key(name)]
+
+    def _assign_columns(self, named: dict[str, str]) -> None:
+        names, remembered = self._grid.names, self._expected.id_column
+        self._places = {name_key(name): place for place, name in enumerate(names)}
+        if self._file.header and remembered and name_key(remembered) in self._places:
+            named.setdefault("id", remembered)
+        self._roles = {option: self._find(option, name) for option, name in named.items()}
+        # A column may serve as an id, weight or group, and be one of the known features as well.
+        features = set(map(name_key, self._expected.features if self._file.header else ()))
+        taken = {
+            place
+            for option, place in self._roles.items()
+            if option == "target" or name_key(names[place]) not in features
+        }
+        self._features = [place for place in range(len(names)) if place not in taken]
+        self.width = len(self._features)
+        if self._file.header:
+            self.names = tuple(names[place] for place in self._features)
+            self.id_column = names[self._roles["id"]] if "id" in self._roles else None
+
+    def _role(self, option: str) -> Cells:
+        return self._grid.columns[self._roles[option]]
+
+    def _plain(self, texts: list[str]) -> list[str]:
+        """Without the apostrophes that keep a spreadsheet from running a CSV file's cells."""
+        return list(map(unguard, texts)) if self._file.format == "csv" else texts
+
+    def _is_typed_text(self, cells: Cells) -> bool:
+        return self._grid.typed and (is_text(cells) or pa.types.is_dictionary(cells.type))
+
+    @cached_property
+    def _label_type(self) -> LabelType | None:
+        cells = self._role("target")
+        # Text that is there for the sake of `NA` was not chosen for the labels.
+        chosen = self._is_typed_text(cells) and NO_LABEL.isdisjoint(
+            filter(None, distinct_texts(cells)[1])
+        )
+        return self._expected.label_type or (
+            "string" if chosen and not self._shape.ranked else None
+        )
+
+    def _are_no_labels(self, codes: Indices, texts: list[str]) -> Mask:
+        # A chain cannot do without a row, and `?` is a part of speech.
+        shares = np.ones(len(texts)) if self._shape.chained else np.bincount(codes) / len(codes)
+        if self._shape.ranked:
+            return np.array([text in NO_LABEL for text in texts])
+        classes = self._expected.classes
+        return are_no_labels(texts, shares, self._label_type, classes)
+
+    def _skip_unlabelled(self) -> None:
+        if self._shape.numeric:
+            absent = np.isnan(self._read_numbers("target", self.notes))
+        else:
+            codes, texts = distinct_texts(self._role("target"))
+            absent = self._are_no_labels(codes, texts)[codes]
+        name = quoted(self._grid.names[self._roles["target"]])
+        if absent.all():
+            raise Invalid(f"No row has a value for the target {name}.")
+        if len(rows := np.flatnonzero(absent)):
+            self.skipped = len(rows)
+            self.notes.append(f"Skipped for having no {name}: {self._grid.places(rows)}.")
+            self._grid = self._grid.filter(~absent)
 
     def _find_chains(self) -> None:
-        codes, texts = distinct_texts(self._roles["group"])
+        codes, texts = distinct_texts(self._role("group"))
         if "" in texts:
             raise Invalid(f"{self.place(int(np.argmax(codes == texts.index(''))))} has no group.")
         # Codes count up in order of first appearance, so a step down is a group that comes back.
@@ -148,42 +226,23 @@ class FileRows(Rows):
         self._starts = np.flatnonzero(steps)
         self.lengths = np.diff(self._starts, append=self.count)
 
-    def _refuse_totals(self) -> None:
-        cells = next(cells for cells in self._grid.columns if cells[-1].as_py())
-        last = cells[-1].as_py()
-        unique = _TOTAL.fullmatch(last) and cells.index(last).as_py() == self.count - 1
-        if unique and self.count > 2 and self.lengths is None:
-            raise Invalid(
-                f"{self.place(self.count - 1)} starts with {quoted(last)}, like a row of totals. "
-                "Remove it, or move it up if it is a sample."
-            )
+    def _read_numbers(self, option: str, notes: list[str]) -> Vector:
+        column = NumberColumn(self._role(option), self._grid, self._marks)
+        return column.read(f"the {option}", notes, slips=False)
 
-    def _read_numbers(self, option: str) -> list[float | None]:
-        values = self._numbers.read(self._roles[option], f"the {option}")
-        return [None if value != value else value for value in values.tolist()]
-
-    def _one_a_sample(self, cells: list[Any], what: str) -> list[Any]:
+    def _one_a_chain(self, cells: list[Any], what: str) -> list[Any]:
         if self.lengths is None:
             return cells
+        cells = [cell if cell == cell else None for cell in cells]
         for row, start in enumerate(np.repeat(self._starts, self.lengths).tolist()):
             if cells[row] != cells[start]:
                 raise Invalid(f"{self.place(row)} changes the {what}; a chain has only one.")
         return [cells[start] for start in self._starts.tolist()]
 
 
-def _type_labels(texts: set[str], label_type: LabelType | None) -> dict[str, Label | float]:
-    """Each text as the label that JSON would hold. A wrong one is left for the shared checks."""
-    typed = {text: _guess_label(text) for text in texts}
-    if label_type is None:
-        types = set(map(type, typed.values()))
-        alike = types == {bool} or types <= {int, float}
-        label_type = None if alike and not any(map(_ZERO_PADDED.match, texts)) else "string"
-    return {text: text for text in texts} if label_type == "string" else typed
-
-
-def _guess_label(text: str) -> Label | float:
-    if _INTEGER.fullmatch(text):
-        return int(text)
-    if _DECIMAL.fullmatch(text):
-        return float(text.replace(",", "."))
-    return BOOLEANS.get(text.lower(), text)
+def _spread(cells: Any, is_data: Mask) -> Any:
+    """One cell for each row of the file, with None for the rows that hold no data."""
+    if is_data.all():
+        return cells
+    answers = iter(cells.tolist() if isinstance(cells, np.ndarray) else cells)
+    return [next(answers) if answered else None for answered in is_data.tolist()]

@@ -1,7 +1,6 @@
 """Rows sent as JSON arrays, as JSON objects or as a matrix."""
 
 from collections import Counter
-from collections.abc import Sequence
 from contextlib import suppress
 from itertools import chain
 from typing import Any
@@ -11,18 +10,18 @@ import numpy as np
 from statpredict.core.arrays import Matrix
 from statpredict.errors import Invalid
 from statpredict.tables.batch import Batch, Chains
-from statpredict.tables.cells import LARGEST, NUMBER_TYPES, Column, read_column
+from statpredict.tables.cells import EXACT_INTEGERS, LARGEST, NUMBER_TYPES, Column, read_column
 from statpredict.tables.rows import Rows
-from statpredict.tables.schema import LabelType, Slot
+from statpredict.tables.schema import Slot
 from statpredict.tables.shapes import SampleShape
-from statpredict.tables.table import Label, row_place
+from statpredict.tables.table import row_place
 from statpredict.tables.text import name_key, quoted
 
 
 class JsonRows(Rows):
     def __init__(self, batch: Batch, shape: SampleShape, width: int | None) -> None:
         """`width` is what arrays should have, which tells the odd row of a ragged batch."""
-        self._batch = batch
+        self._batch, self.notes = batch, []
         x = batch.x
         if isinstance(x, np.ndarray | Chains):
             values, lengths = (x.rows, x.lengths) if isinstance(x, Chains) else (x, None)
@@ -51,7 +50,7 @@ class JsonRows(Rows):
             cells = [row.get(key) for row in self._rows]
         return read_column(cells, slot, self.place)
 
-    def y(self, label_type: LabelType | None, classes: Sequence[Label]) -> object:
+    def y(self) -> object:
         return self._batch.y
 
     def weights(self) -> object:
@@ -100,11 +99,11 @@ class JsonRows(Rows):
                 f"{self.place(odd)} has {len(self._rows[odd])} values; expected {expected}."
             )
         if self.width and set(map(type, chain.from_iterable(self._rows))) <= NUMBER_TYPES:
-            # Whatever fails here is explained when its column is read.
+            # Whatever fails here, or may be a long code, is dealt with when its column is read.
             with suppress(OverflowError):
                 cells = chain.from_iterable(self._rows)
                 values = np.fromiter(cells, np.float64, self.count * self.width)
-                if _in_range(values):
+                if _in_range(values, EXACT_INTEGERS - 1):
                     self.matrix = values.reshape(self.count, self.width)
 
     def _read_objects(self) -> None:
@@ -131,5 +130,5 @@ class JsonRows(Rows):
         return cells
 
 
-def _in_range(values: Matrix) -> bool:
-    return float(values.min()) >= -LARGEST and float(values.max()) <= LARGEST
+def _in_range(values: Matrix, largest: float = LARGEST) -> bool:
+    return float(values.min()) >= -largest and float(values.max()) <= largest

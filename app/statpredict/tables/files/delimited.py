@@ -1,0 +1,188 @@
+"""CSV files, with any of the usual separators."""
+
+import codecs
+import csv
+import io
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import islice
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyarrow import csv as arrow_csv
+
+from statpredict.core.arrays import Indices
+from statpredict.core.limits import Limits
+from statpredict.errors import Invalid
+from statpredict.formats import MEDIA_TYPES
+from statpredict.tables.batch import TableFile
+from statpredict.tables.files.grid import Cells, Grid, is_filled, numbered
+from statpredict.tables.files.header import HEAD_ROWS, Header, find_header
+from statpredict.tables.text import quoted
+
+_SEPARATORS = "\t;,|"
+_DECLARED_SEPARATOR = re.compile(r'"?sep=([^\w\n"\\^\]])"?[\t;,|]*\n', re.IGNORECASE)
+_HEAD_CHARACTERS = 2**21
+# Python's text codecs that are no character set. Some of them take quadratic time.
+_NOT_CHARSETS = {"idna", "punycode", "raw-unicode-escape", "unicode-escape"}
+# How zip archives, old workbooks, Parquet and gzip files start.
+_BINARY_STARTS = (b"PK\3\4", b"\xd0\xcf\x11\xe0", b"PAR1\x15", b"\x1f\x8b")
+
+
+def read_csv(file: TableFile, expected: set[str], limits: Limits) -> Grid:
+    text = _decode(file)
+    head = text[:_HEAD_CHARACTERS]
+    declared = _DECLARED_SEPARATOR.match(head)
+    separators = declared[1] if declared and declared[1].isascii() else _SEPARATORS
+    header = find_header([row for one in separators for row in _first_rows(head, one)], expected)
+    if not file.header:
+        header = Header(numbered(len(header.cells)), 1 if declared else 0, header.separator)
+    *above, body = (text + "\n").split("\n", header.line)
+    if f"{header.separator} " in "".join(above[-1:]):
+        # pyarrow sees an opening quote only if it follows the separator at once.
+        body = re.sub(rf'("[^"]*")|(?<=[{header.separator}]) +(?=")', r"\1", body)
+    columns, lines = _Parser(body.rstrip("\n"), header, limits).parse()
+    names = (header.names + [""] * len(columns))[: len(columns)]
+    return Grid(names, columns, lines, separator=header.separator)
+
+
+def _decode(file: TableFile) -> str:
+    if file.content.startswith(_BINARY_STARTS):
+        raise Invalid(
+            "The file is binary, not CSV. Send an Excel workbook (.xlsx) with `Content-Type: "
+            f"{MEDIA_TYPES['workbook']}`, Parquet with `{MEDIA_TYPES['parquet']}`, and a gzip "
+            "file with `Content-Encoding: gzip`. The client and the command line go by the "
+            "extension: .xlsx, .parquet or .csv.gz."
+        )
+    try:
+        if codecs.lookup(file.charset).name in _NOT_CHARSETS:
+            raise LookupError(file.charset)
+        text = file.content.decode(file.charset)
+        if not text.isascii():
+            text.encode()
+    except UnicodeError as error:
+        raise Invalid(
+            f"The file is not {file.charset} text. Save it as UTF-8, or name its encoding, as in "
+            "`Content-Type: text/csv; charset=windows-1252`."
+        ) from error
+    except (LookupError, ValueError) as error:
+        raise Invalid(f"The charset {quoted(file.charset)} is unknown.") from error
+    text = text.removeprefix("\ufeff")
+    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+
+
+def _first_rows(head: str, separator: str, count: int = HEAD_ROWS) -> Iterator[Header]:
+    reader = csv.reader(io.StringIO(head), delimiter=separator, skipinitialspace=separator != " ")
+    # Under a wrong separator, a cell can outgrow the module's limit.
+    with suppress(csv.Error):
+        for cells in islice(reader, count):
+            yield Header(cells, reader.line_num, separator)
+
+
+class _Parser:
+    """Reads the rows below a header. Either may end in separators that the other lacks."""
+
+    def __init__(self, body: str, header: Header, limits: Limits) -> None:
+        self._header = header
+        self._n_named = max((at + 1 for at, name in enumerate(header.names) if name), default=1)
+        first = _first_rows(body[:_HEAD_CHARACTERS], header.separator)
+        widths = [len(row.cells) for row in first if self._fits(row.cells)]
+        self._width = max(widths, key=widths.count, default=len(header.cells))
+        limits.check_columns(max(self._width, len(header.cells)), "The file's header")
+        # Every row stands between two line ends. An empty first row stands for the header, and an
+        # empty last one shows that no open quote has swallowed the rest.
+        self._content = f"\n{body}\n\n".encode()
+        self._n_lines = int(np.count_nonzero(np.frombuffer(self._content, np.uint8) == ord("\n")))
+        limits.check_memory((200 + 24 * self._width) * self._n_lines, "Reading the file")
+        self._uneven: dict[int, list[str]] = {}
+        """The rows of another width that are sound all the same, by their place."""
+        self._too_long: Any = None
+        self._ragged: Any = None
+
+    def parse(self) -> tuple[list[Cells], Indices]:
+        """The columns, and each row's line."""
+        columns = self._with_uneven_rows(self._read())
+        lines = self._header.line + np.arange(len(columns[0]))
+        if self._n_lines > len(lines):
+            breaks = sum(pc.count_substring(cells, "\n").to_numpy() for cells in columns)
+            lines += np.cumsum(breaks) - breaks
+        if any(cells[-1].as_py() for cells in columns):
+            raise Invalid(f"Line {lines[-1]} opens a quote that is never closed.")
+        if b" " in self._content or b"\t" in self._content or not self._content.isascii():
+            columns = [pc.utf8_trim_whitespace(cells) for cells in columns]
+        for cells in columns[len(self._header.cells) :]:
+            if (filled := is_filled(cells)).any():
+                raise self._wrong_width(lines[np.argmax(filled)], self._width)
+        return [cells[1:-1] for cells in columns], lines[1:-1]
+
+    def _fits(self, cells: list[str]) -> bool:
+        return len(cells) >= self._n_named and not "".join(cells[len(self._header.cells) :]).strip()
+
+    def _read(self) -> list[Cells]:
+        names = numbered(self._width)
+        try:
+            table = arrow_csv.read_csv(
+                pa.BufferReader(self._content),
+                arrow_csv.ReadOptions(
+                    column_names=names, use_threads=False, block_size=len(self._content)
+                ),
+                arrow_csv.ParseOptions(
+                    delimiter=self._header.separator,
+                    newlines_in_values=True,
+                    ignore_empty_lines=False,
+                    invalid_row_handler=self._on_other_width,
+                ),
+                arrow_csv.ConvertOptions(
+                    column_types=dict.fromkeys(names, pa.string()), check_utf8=False
+                ),
+            )
+        except pa.ArrowInvalid as error:
+            if self._ragged is None:
+                raise Invalid(f"The file cannot be read as CSV: {error}.") from error
+            raise self._refusal(self._ragged) from error
+        return [column.combine_chunks() for column in table.columns]
+
+    def _on_other_width(self, row: Any) -> str:
+        parsed = next(_first_rows(row.text, self._header.separator, 1), None)
+        cells = parsed.cells if parsed else []
+        if row.text.replace(self._header.separator, "").strip():
+            if not self._fits(cells) or "".join(cells[self._width :]).strip():
+                self._ragged = row
+                return "error"
+            if len(cells) > self._width:
+                self._too_long = self._too_long or row
+        self._uneven[row.number - 1] = (cells + [""] * self._width)[: self._width]
+        return "skip"
+
+    def _with_uneven_rows(self, columns: list[Cells]) -> list[Cells]:
+        if not self._uneven:
+            return columns
+        if self._too_long:
+            # Where the last column may be empty, a stray separator further left looks the same.
+            last = self._n_named - 1
+            if any(
+                (is_filled(cells) & ~is_filled(columns[last])).any() for cells in columns[:last]
+            ):
+                raise self._refusal(self._too_long)
+        is_uneven = np.zeros(len(columns[0]) + len(self._uneven), dtype=np.bool_)
+        is_uneven[list(self._uneven)] = True
+        order = np.argsort(np.argsort(is_uneven, kind="stable"))
+        return [
+            pa.concat_arrays([cells, pa.array(more, pa.string())]).take(order)
+            for cells, more in zip(columns, zip(*self._uneven.values(), strict=True), strict=True)
+        ]
+
+    def _refusal(self, row: Any) -> Invalid:
+        start = self._content.find(b"\n%b\n" % row.text.rstrip("\n").encode())
+        line = self._header.line + self._content.count(b"\n", 0, start + 1)
+        return self._wrong_width(line, row.actual_columns, f": {quoted(row.text)}")
+
+    def _wrong_width(self, line: int, count: int, shown: str = "") -> Invalid:
+        header = self._header
+        model = f"the header on line {header.line}" if header.line else "the first line"
+        return Invalid(
+            f"Line {line} has {count} cells, but {model} has {len(header.cells)}{shown}."
+        )

@@ -1,0 +1,110 @@
+"""One sheet of an Excel workbook. Its rows are streamed, so that limits apply as they are read."""
+
+import io
+import warnings
+import zipfile
+from collections.abc import Sequence
+from datetime import date, datetime, time, timedelta
+from itertools import zip_longest
+from types import NoneType
+from typing import Any
+
+import numpy as np
+import openpyxl
+import pyarrow as pa
+
+from statpredict.core.limits import Limits
+from statpredict.errors import Invalid, StatpredictError
+from statpredict.tables.batch import TableFile
+from statpredict.tables.cells import EXACT_INTEGERS, as_text
+from statpredict.tables.files.grid import Cells, Grid, numbered
+from statpredict.tables.files.header import HEAD_ROWS, Header, find_header
+from statpredict.tables.files.unpacking import check_cells, check_unpacked
+from statpredict.tables.labels import listed
+from statpredict.tables.text import name_key, quoted
+
+_MEMORY_AN_UNPACKED_BYTE = 4
+
+# It warns of styles and extensions that it would lose in saving, and nothing is saved here.
+warnings.filterwarnings("ignore", module="openpyxl")
+
+
+def read_workbook(file: TableFile, expected: set[str], limits: Limits) -> Grid:
+    try:
+        rows = _read_rows(file, limits)
+    except (StatpredictError, MemoryError):
+        raise
+    except Exception as error:  # openpyxl passes on whatever its zip and XML readers raise.
+        raise Invalid(
+            f"The file cannot be read as an Excel workbook: {quoted(str(error))}. Save it as "
+            ".xlsx, with no password."
+        ) from error
+    width = max(map(len, rows), default=0)
+    head = [[*map(_as_text, row), *[""] * (width - len(row))] for row in rows[:HEAD_ROWS]]
+    header = find_header([Header(row, line) for line, row in enumerate(head, 1)], expected)
+    if not file.header:
+        header = Header(numbered(width), 0)
+    body = rows[header.line :]
+    columns = [_column(cells[1:], file) for cells in zip_longest(range(width), *body)]
+    return Grid(header.names, columns, header.line + 1 + np.arange(len(body)), "Row")
+
+
+def _read_rows(file: TableFile, limits: Limits) -> list[Sequence[Any]]:
+    """Down to the last row that has a value, each as far as its own last value."""
+    # zipfile stops at a member's stated size, so these sizes cannot lie.
+    unpacked = sum(part.file_size for part in zipfile.ZipFile(io.BytesIO(file.content)).filelist)
+    check_unpacked(unpacked, limits)
+    limits.check_memory(_MEMORY_AN_UNPACKED_BYTE * unpacked, "Reading the workbook")
+    book = openpyxl.load_workbook(
+        io.BytesIO(file.content), read_only=True, data_only=True, keep_links=False
+    )
+    sheet = _choose_sheet(book.worksheets, file.sheet)
+    sheet.reset_dimensions()  # Many programs state a wrong size.
+    rows: list[Sequence[Any]] = []
+    width = height = n_read = n_characters = 0
+    for row in sheet.iter_rows(values_only=True):
+        n_read += len(row) or 1
+        length = len(row) if row.count(None) < len(row) else 0
+        while length and row[length - 1] is None:
+            length -= 1
+        rows.append(row[:length])
+        if length:
+            width, height = max(width, length), len(rows)
+            limits.check_columns(width, "The sheet")
+            # One stored string can fill any number of cells.
+            n_characters += sum(len(cell) for cell in rows[-1] if type(cell) is str)
+            check_unpacked(n_characters, limits)
+        check_cells(max(n_read, width * height), limits)
+    limits.check_memory(40 * width * height + 4 * n_characters, "Reading the sheet")
+    if not height:
+        names = listed([one.title for one in book.worksheets])
+        raise Invalid(f"The sheet {quoted(sheet.title)} is empty. `?sheet=` names one of {names}.")
+    return rows[:height]
+
+
+def _choose_sheet(sheets: list[Any], name: str | None) -> Any:
+    if name is None:
+        return min(sheets, key=lambda sheet: sheet.sheet_state != "visible")
+    for sheet in sheets:
+        if name_key(sheet.title) == name_key(name):
+            return sheet
+    titles = listed([sheet.title for sheet in sheets])
+    raise Invalid(f"`sheet` is {quoted(name)}, but the workbook has {titles}.")
+
+
+def _column(cells: Sequence[Any], file: TableFile) -> Cells:
+    types = set(map(type, cells)) - {NoneType}
+    if types <= {int, float} and not any(cell and abs(cell) >= EXACT_INTEGERS for cell in cells):
+        return pa.array(cells, pa.float64())
+    # Excel has no dates, only moments.
+    if not any(type(cell) is datetime and cell.time() != time() for cell in cells):
+        cells = [cell.date() if type(cell) is datetime else cell for cell in cells]
+    if file.decimal == ",":
+        cells = [as_text(cell).replace(".", ",") if type(cell) is float else cell for cell in cells]
+    return pa.array(list(map(_as_text, cells)), pa.string())
+
+
+def _as_text(cell: Any) -> str:
+    if isinstance(cell, date | time):
+        return cell.isoformat()
+    return as_text(cell.total_seconds() if isinstance(cell, timedelta) else cell).strip()
