@@ -14,7 +14,7 @@ from tests.servers import COMMAND, Server, clean_environment, free_port, ok, wai
 
 LABELS = ["[bold]no", ":smile:[/]"]
 TABLE = "size,colour,kind,grade,price,count,typo\n" + "".join(
-    f"{i},{'rgb'[i % 3]},{LABELS[i >= 20]},{i // 14},{i * 1.5},{i * 7},{'?' if i == 9 else i}\n"
+    f"{i},{'rgb'[i % 3]},{LABELS[i >= 20]},{i // 14},{i * 1.5},{i * 7},{'9?' if i == 9 else i}\n"
     for i in range(40)
 )
 
@@ -115,7 +115,7 @@ def test_correct_retrain_and_roll_back(run, fit, http, file, name):
 @pytest.mark.parametrize(
     ("options", "words"),
     [
-        (["typo"], "'?'"),
+        (["typo"], "'9?'"),
         (["kind", "--option", "depth=2"], "model.depth is not a known"),
         (["kind", "--option", "k"], "NAME=VALUE"),
         (["kind", "--false-negative", "3"], "need --positive"),

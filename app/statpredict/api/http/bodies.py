@@ -56,7 +56,7 @@ def read_body(
     if (file_format := format_of(content_type)) is None:
         return validated(body_type, decode_json(content))
     if not any(issubclass(kind, RowsBody) for kind in get_args(body_type) or [body_type]):
-        raise Invalid("This route takes JSON, not a file.")
+        raise Invalid("This route takes JSON, not CSV or another file.")
     own = {name: query.pop(name) for name in FileOptions.model_fields if name in query}
     options = validated(FileOptions, own).model_dump()
     options["header"] = options["header"] == "true"
