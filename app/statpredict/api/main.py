@@ -11,7 +11,6 @@ from typing import Any
 from fastapi import FastAPI
 from fastapi.concurrency import run_in_threadpool
 from fastapi.middleware.cors import CORSMiddleware
-from fastapi.routing import APIRoute
 from fastapi_offline import FastAPIOffline
 
 from statpredict.api import inference
@@ -21,6 +20,7 @@ from statpredict.api.http.connection import Connections
 from statpredict.api.http.errors import handle_errors
 from statpredict.api.http.metrics import Metrics
 from statpredict.api.http.middleware import Middleware
+from statpredict.api.http.openapi import complete_document
 from statpredict.api.http.proxy import UnderRootPath
 from statpredict.api.routes import (
     catalog,
@@ -121,28 +121,5 @@ def create_app(settings: Settings | None = None) -> FastAPI:
     for router in _ROUTERS:
         app.include_router(router)
     serve_workbench(app)
-    _complete_document(app, needs_key=bool(settings.api_key))
+    complete_document(app, _ROUTERS, needs_key=bool(settings.api_key))
     return app
-
-
-def _complete_document(app: FastAPI, needs_key: bool) -> None:
-    """Add what FastAPI cannot see from the routes: the key, and the order of the page."""
-    generate = app.openapi
-
-    def openapi() -> dict[str, Any]:
-        document = generate()
-        tags = dict.fromkeys(router.tags[0] for router in _ROUTERS)
-        document["tags"] = [{"name": tag} for tag in tags]
-        # Within a section the page goes by path, so each path takes the place of its last route.
-        routes = [one for router in _ROUTERS for one in router.routes if isinstance(one, APIRoute)]
-        places = {route.path_format: place for place, route in enumerate(routes)}
-        paths = document["paths"]
-        document["paths"] = {path: paths[path] for path in sorted(paths, key=places.__getitem__)}
-        if needs_key:
-            document["components"]["securitySchemes"] = {
-                "key": {"type": "http", "scheme": "bearer"}
-            }
-            document["security"] = [{"key": []}]
-        return document
-
-    app.openapi = openapi  # type: ignore[method-assign]

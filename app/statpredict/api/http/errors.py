@@ -30,7 +30,7 @@ class Problem(BaseModel):
 DOCUMENTED: dict[int | str, dict[str, Any]] = {
     status: {
         "description": meaning,
-        "content": {PROBLEM_JSON: {"schema": Problem.model_json_schema()}},
+        "content": {PROBLEM_JSON: {"schema": {"$ref": "#/components/schemas/Problem"}}},
     }
     for status, meaning in (
         ("4XX", "The request is refused, and `detail` says why."),
