@@ -4,7 +4,8 @@ import json
 import sys
 
 from generated import Client, models
-from generated.api.models import fit, get_catalog
+from generated.api.fitting import fit
+from generated.api.models import get_catalog
 from generated.api.predictions import predict
 from generated.api.samples import add_samples, list_samples
 from generated.api.sessions import create_session, list_sessions
