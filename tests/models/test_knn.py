@@ -117,7 +117,7 @@ def test_leave_one_out_equals_refitting_without_each_group(weighting):
     design = design_of(x, y, rng.uniform(1, 3, 80), groups=rng.integers(12, size=80))
     trial = LeaveOneOut(design, number_points(design.x), design.groups, design.losses)
     ks = [1, 4, 25]
-    losses = trial.losses(ks, KnnOptions(weighting=weighting), np.ones(2))
+    losses, _ = trial.losses_and_scores(ks, KnnOptions(weighting=weighting), np.ones(2))
     for k, actual in zip(ks, losses, strict=True):
         expected = np.empty(80)
         for group in range(12):

@@ -9,10 +9,12 @@ from statpredict.core.arrays import Indices, Matrix, Vector
 from statpredict.models.families.family import Design, Family, Fitted, Size, Tags
 from statpredict.models.families.knn.options import KnnOptions
 from statpredict.models.families.knn.predictor import KnnPredictor
-from statpredict.models.families.knn.tuning import LeaveOneOut
+from statpredict.models.families.knn.tuning import K_GRID, LeaveOneOut
 from statpredict.models.families.knn.voting import Ballots, Casting, gather
 from statpredict.models.families.votes import number_points, prior_votes
 
+RARE = 0.2
+"""A class is rare if it has under this part of an equal share."""
 CATEGORY_DISTANCE = 2.0
 """Between two categories, once standardised: as between the values of a fair coin."""
 
@@ -42,6 +44,9 @@ class KnnFamily(Family[KnnOptions]):
                 f"k was lowered from {options.k:,} to {len(point):,}, the number of samples."
             )
             options = options.having(k=len(point))
+        if options.smoothing_k:
+            wide = min(options.smoothing_k, len(point))
+            options = options.having(smoothing_k=wide if design.classes else None)
         scale = _scale(design, bool(options.standardize))
         order, starts = gather(design.x, point, design.y, design.weights, scale)
         predictor = KnnPredictor(
@@ -53,19 +58,25 @@ class KnnFamily(Family[KnnOptions]):
             k=int(options.k),
             by_distance=options.weighting == "distance",
             prior_votes=prior_votes(design, options.smoothing),
+            smoothing_k=options.smoothing_k or 0,
         )
         return Fitted(predictor, options, tuple(notes))
 
     def sweep(
         self, design: Design, candidates: Sequence[KnnOptions], x: Matrix
     ) -> Iterator[Matrix]:
-        """Candidates that turn out to differ in k alone share one search."""
+        """Candidates that turn out to differ in their numbers of neighbours share one search."""
         fits = [self.fit(design, options) for options in candidates]
-        if len({fitted.options.having(k=1) for fitted in fits}) > 1:
-            return (fitted.predictor.outputs(x) for fitted in fits)
-        ks = [int(fitted.options.k) for fitted in fits]
-        widest = cast(KnnPredictor, fits[ks.index(max(ks))].predictor)
-        return iter(widest.voting.outputs_by_k(x, ks))
+        models = [cast(KnnPredictor, fitted.predictor) for fitted in fits]
+        if len({fitted.options.having(k=1, smoothing_k=None) for fitted in fits}) > 1:
+            return (model.outputs(x) for model in models)
+        reaches = [max(model.k, model.smoothing_k) for model in models]
+        ks = sorted({*reaches, *(model.k for model in models)})
+        votes = dict(zip(ks, models[reaches.index(ks[-1])].voting.outputs_by_k(x, ks), strict=True))
+        return (
+            model.smoothed(votes[model.k], votes[reach])
+            for model, reach in zip(models, reaches, strict=True)
+        )
 
     def memory(self, size: Size, options: KnnOptions) -> float:
         return size.rows * (40.0 * size.columns + 200) + 2.0**25
@@ -81,7 +92,16 @@ def _resolve(design: Design, point: Indices, options: KnnOptions, casting: Casti
         scaled_k, scaled_losses = trial.best(options, _scale(design, True))
         if trial.is_clear_gain(losses - scaled_losses):
             k, standardize = scaled_k, True
-    return options.having(k=k if options.k == "auto" else options.k, standardize=standardize)
+    if options.k == "auto":
+        options = options.having(k=k, smoothing_k=options.smoothing_k or _smoothing_k(design, k))
+    return options.having(standardize=standardize)
+
+
+def _smoothing_k(design: Design, k: int) -> int | None:
+    """Enough neighbours to expect one of the rarest class, if it is rare and k are too few."""
+    shares = design.class_shares if design.classes else np.ones(1)
+    wide = min(int(1 / max(shares.min(), 1 / K_GRID[-1])), len(design.y) // 4)
+    return wide if wide > k and shares.min() < RARE * shares.mean() else None
 
 
 def _scale(design: Design, standardize: bool) -> Vector:

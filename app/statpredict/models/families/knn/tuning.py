@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from statpredict.core.arrays import Indices, Matrix, Vector
+from statpredict.core.arrays import Cube, Indices, Matrix, Vector
 from statpredict.models.averages import relative
 from statpredict.models.families.family import Design
 from statpredict.models.families.knn.options import KnnOptions
@@ -17,6 +17,8 @@ QUERIES = 2000
 """About how many rows are left out in turn; rare classes add up to half as many again."""
 CLEAR_GAIN = 2.0
 """The paired standard errors by which scaling must win."""
+WITHIN_NOISE = 1.0
+"""The paired standard errors of loss that a k may give up for better probabilities."""
 
 
 class LeaveOneOut:
@@ -41,19 +43,24 @@ class LeaveOneOut:
         self.most_neighbours = len(point) - int(np.bincount(self._owners[is_queried]).max())
 
     def best(self, options: KnnOptions, scale: Vector) -> tuple[int, Vector]:
-        """The k with the least loss (the middle one, of several) and its loss on each query."""
+        """The best k (the middle one, of several), and its loss on each query.
+
+        Of the values whose loss is within noise of the least, it has the best probabilities.
+        """
         if options.k == "auto":
             ks = [k for k in K_GRID if k == 1 or 2 * k <= self.most_neighbours]
         else:
             ks = [min(options.k, self.most_neighbours)]
-        losses = self.losses(ks, options, scale)
-        means = losses @ self.weights
+        losses, scores = self.losses_and_scores(ks, options, scale)
+        least = losses[(losses @ self.weights).argmin()]
+        means = scores @ self.weights
+        means[[self.is_clear_gain(others - least, WITHIN_NOISE) for others in losses]] = np.inf
         tied = np.flatnonzero(means <= means.min() + 1e-12 * abs(means.min()))
         best = tied[(len(tied) - 1) // 2]
         return ks[best], losses[best]
 
-    def losses(self, ks: Sequence[int], options: KnnOptions, scale: Vector) -> Matrix:
-        """Each query's loss for each of some ascending values of k."""
+    def losses_and_scores(self, ks: Sequence[int], options: KnnOptions, scale: Vector) -> Cube:
+        """Each query's loss, and its proper score, for each of some ascending values of k."""
         design, by_distance = self._design, options.weighting == "distance"
         order, starts = gather(design.x, self._point, design.y, design.weights, scale)
         first = order[starts[:-1]]
@@ -61,18 +68,20 @@ class LeaveOneOut:
         y, priors = design.y[order].astype(np.float64), prior_votes(design, options.smoothing)
         ballots = self._cast(starts, y, design.weights[order], priors)
         voting, x = Voting(search, ballots, ks[-1], by_distance), design.x[self.rows]
-        losses = np.empty((len(ks), len(x)))
+        measures = self._losses, design.scores or self._losses
+        results = np.empty((2, len(ks), len(x)))
         for near in search.neighbours(x, ks[-1], by_distance, self._groups):
             for place, outputs in voting.narrowing(x, near, ks):
-                losses[place, near.rows] = self._losses(outputs, self.rows[near.rows])
-        return losses
+                for result, measure in zip(results, measures, strict=True):
+                    result[place, near.rows] = measure(outputs, self.rows[near.rows])
+        return results
 
-    def is_clear_gain(self, gains: Vector) -> bool:
-        """Whether the queries' mean gain passes its standard error, with groups as the units."""
+    def is_clear_gain(self, gains: Vector, errors: float = CLEAR_GAIN) -> bool:
+        """Whether the queries' mean gain passes so many standard errors, taken over groups."""
         gains = gains / (np.abs(gains).max() or 1.0)
         mean = gains @ self.weights
         deviations = np.bincount(self._groups, (gains - mean) * self.weights)
-        return bool(mean > CLEAR_GAIN * np.linalg.norm(deviations))
+        return bool(mean > errors * np.linalg.norm(deviations))
 
 
 def _queries(design: Design, point: Indices, groups: Indices) -> tuple[Indices, Vector]:

@@ -1,5 +1,6 @@
 """Samples gathered at their distinct points, and the counting of their votes."""
 
+import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -7,12 +8,14 @@ from typing import Any
 import numpy as np
 
 from statpredict.core.arrays import Cube, Indices, Matrix, Vector
+from statpredict.core.kernels import kernel
 from statpredict.models.averages import relative
 from statpredict.models.families.knn.kernels import poll, tally
 from statpredict.models.families.knn.search import Neighbours, Search
 from statpredict.models.families.knn.strategies import arrangement
 from statpredict.models.families.votes import CsrMatrix, smooth
 
+TINY = float(np.finfo(np.float64).tiny)
 FEWEST_FOR_BATCH = 32
 """The number of queries from which a BLAS product beats a scan for each."""
 
@@ -64,6 +67,21 @@ class Ballots:
             tally(near.rows, near.found, near.sizes, near.votes, *self.tally_arguments(k), outputs)
         smooth(outputs, self.prior_votes)
         return outputs
+
+
+@kernel
+def smooth_locally(near: Matrix, wide: Matrix, prior_votes: Vector) -> Matrix:
+    """Share out the prior votes in the `near` outputs by the probabilities of the `wide` ones."""
+    outputs, smoothing = np.empty_like(near), prior_votes.sum()
+    for row in range(len(near)):
+        total = 0.0
+        for k in range(len(prior_votes)):
+            total += math.exp(wide[row, k])
+        for k in range(len(prior_votes)):
+            votes = max(math.exp(near[row, k]) - prior_votes[k], 0.0)
+            local = max(smoothing * (math.exp(wide[row, k]) / total), TINY)
+            outputs[row, k] = math.log(votes + local)
+    return outputs
 
 
 Casting = Callable[[Indices, Vector, Vector, Vector], Ballots]
