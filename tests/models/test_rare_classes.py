@@ -27,9 +27,8 @@ def test_the_default_model_decides_well_under_costs(kind, session_loss):
     assert np.mean(costs) < 0.35
 
 
-def test_wider_neighbours_supply_the_priors_of_the_votes():
+def test_wider_neighbours_supply_a_quarter_of_the_probability():
     x, y = np.arange(20.0)[:, None], np.isin(np.arange(20), [5, 19]).astype(int)
-    model = fit(x, y, {"kind": "knn", "k": 3, "smoothing_k": 9, "smoothing": 2.0}, validate=False)
-    wide = (1 + 2 * 0.1) / (9 + 2)
-    expected = [(0 + 2 * wide) / (3 + 2), (1 + 2 * wide) / (3 + 2)]
+    model = fit(x, y, {"kind": "knn", "k": 3, "wide_k": 9}, validate=False)
+    expected = 0.75 * (np.array([0, 1]) + 0.1) / (3 + 1) + 0.25 * (1 + 0.1) / (9 + 1)
     np.testing.assert_allclose(predict(model, [[1.0], [5.0]])["probabilities"][:, 1], expected)

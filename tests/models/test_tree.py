@@ -278,3 +278,19 @@ def test_a_balanced_tree_has_the_splits_of_class_weights_and_the_counts_of_the_s
     tree = tree_of(table(x, y), balanced=True, prune=0.01)
     assert tree.weight.tolist() == oracle.n_node_samples.tolist()
     assert tree.class_counts(0).tolist() == np.bincount(y).tolist()
+
+
+def test_a_least_share_closes_in_by_steps_but_lets_a_rare_category_go():
+    y = (np.arange(1000) >= 995).astype(int)
+    assert tree_of(table(np.arange(1000), y), min_share=0.1).weight[2::2].tolist() == [100, 10, 5]
+    for indicator in (y, 1 - y):
+        assert len(tree_of(table(indicator, y), min_share=0.1).column) == 3
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_a_least_share_still_ends_in_pure_leaves(seed):
+    rng = np.random.default_rng(seed)
+    x, y = rng.permutation(9), rng.normal(size=9)
+    design = table(x, y, 10.0 ** rng.integers(4, size=9))
+    tree = tree_of(design, min_share=rng.choice([0.1, 0.5]))
+    np.testing.assert_array_equal(tree.outputs(design.x)[:, 0], y)

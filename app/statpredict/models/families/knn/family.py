@@ -44,9 +44,9 @@ class KnnFamily(Family[KnnOptions]):
                 f"k was lowered from {options.k:,} to {len(point):,}, the number of samples."
             )
             options = options.having(k=len(point))
-        if options.smoothing_k:
-            wide = min(options.smoothing_k, len(point))
-            options = options.having(smoothing_k=wide if design.classes else None)
+        if options.wide_k:
+            wide = min(options.wide_k, len(point))
+            options = options.having(wide_k=wide if design.classes else None)
         scale = _scale(design, bool(options.standardize))
         order, starts = gather(design.x, point, design.y, design.weights, scale)
         predictor = KnnPredictor(
@@ -58,7 +58,7 @@ class KnnFamily(Family[KnnOptions]):
             k=int(options.k),
             by_distance=options.weighting == "distance",
             prior_votes=prior_votes(design, options.smoothing),
-            smoothing_k=options.smoothing_k or 0,
+            wide_k=options.wide_k or 0,
         )
         return Fitted(predictor, options, tuple(notes))
 
@@ -68,13 +68,13 @@ class KnnFamily(Family[KnnOptions]):
         """Candidates that turn out to differ in their numbers of neighbours share one search."""
         fits = [self.fit(design, options) for options in candidates]
         models = [cast(KnnPredictor, fitted.predictor) for fitted in fits]
-        if len({fitted.options.having(k=1, smoothing_k=None) for fitted in fits}) > 1:
+        if len({fitted.options.having(k=1, wide_k=None) for fitted in fits}) > 1:
             return (model.outputs(x) for model in models)
-        reaches = [max(model.k, model.smoothing_k) for model in models]
+        reaches = [max(model.k, model.wide_k) for model in models]
         ks = sorted({*reaches, *(model.k for model in models)})
         votes = dict(zip(ks, models[reaches.index(ks[-1])].voting.outputs_by_k(x, ks), strict=True))
         return (
-            model.smoothed(votes[model.k], votes[reach])
+            model.blended(votes[model.k], votes[reach])
             for model, reach in zip(models, reaches, strict=True)
         )
 
@@ -93,11 +93,11 @@ def _resolve(design: Design, point: Indices, options: KnnOptions, casting: Casti
         if trial.is_clear_gain(losses - scaled_losses):
             k, standardize = scaled_k, True
     if options.k == "auto":
-        options = options.having(k=k, smoothing_k=options.smoothing_k or _smoothing_k(design, k))
+        options = options.having(k=k, wide_k=options.wide_k or _wide_k(design, k))
     return options.having(standardize=standardize)
 
 
-def _smoothing_k(design: Design, k: int) -> int | None:
+def _wide_k(design: Design, k: int) -> int | None:
     """Enough neighbours to expect one of the rarest class, if it is rare and k are too few."""
     shares = design.class_shares if design.classes else np.ones(1)
     wide = min(int(1 / max(shares.min(), 1 / K_GRID[-1])), len(design.y) // 4)

@@ -17,9 +17,9 @@ class KnnOptions(FamilyOptions):
     weighting: Literal["uniform", "distance"] = "uniform"
     smoothing: Smoothing = 1.0
     """The number of votes given to the class priors."""
-    smoothing_k: Count | None = Field(default=None, title="Smoothing neighbours")
-    """Take the priors that smooth the votes from this many neighbours, and not from all samples.
-    An "auto" k sets it where a class is too rare to show among k neighbours."""
+    wide_k: Count | None = Field(default=None, title="Wider neighbours")
+    """A quarter of each probability comes from this many neighbours. An "auto" k sets it where a
+    class is too rare to show among k."""
     standardize: bool | Auto = "auto"
     """Scale features to unit variance; "auto" does so where leave-one-out shows a clear gain."""
 

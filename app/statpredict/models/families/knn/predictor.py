@@ -12,7 +12,7 @@ from statpredict.core.arrays import Indices, Matrix, Vector
 from statpredict.core.packing import require
 from statpredict.models.averages import relative
 from statpredict.models.families.knn.search import Neighbours, Search
-from statpredict.models.families.knn.voting import Ballots, Voting, smooth_locally
+from statpredict.models.families.knn.voting import Ballots, Voting, blend
 from statpredict.models.families.votes import are_counts, divides
 from statpredict.models.predictor import Contrast, Predictor
 from statpredict.tables.encoding.columns import Columns
@@ -38,8 +38,8 @@ class KnnPredictor(Predictor, kind="knn"):
     by_distance: bool
     prior_votes: Vector
     """Empty for a regression."""
-    smoothing_k: int = 0
-    """If more than k, the prior votes are shared out as this many neighbours vote."""
+    wide_k: int = 0
+    """If more than k, so many neighbours supply a part of each probability."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -53,7 +53,7 @@ class KnnPredictor(Predictor, kind="knn"):
         require(np.diff(self.starts).all(), "a sample at each point")
         require(len(self.weights) == len(y), "a weight for each sample")
         require(1 <= self.k <= len(y), "k between 1 and the number of samples")
-        require(0 <= self.smoothing_k <= len(y), "smoothing_k at most the number of samples")
+        require(0 <= self.wide_k <= len(y), "wide_k at most the number of samples")
         require(are_counts(self.weights), "positive, finite weights")
         require(are_counts(self.prior_votes), "positive, finite prior votes")
         for values in (points, y):
@@ -75,7 +75,7 @@ class KnnPredictor(Predictor, kind="knn"):
 
     @cached_property
     def row_cost(self) -> float:
-        return self.search.cost(max(self.k, self.smoothing_k)) + 5.0 * self.n_outputs
+        return self.search.cost(max(self.k, self.wide_k)) + 5.0 * self.n_outputs
 
     @property
     def reasons_a_row(self) -> int:
@@ -88,18 +88,18 @@ class KnnPredictor(Predictor, kind="knn"):
     @cached_property
     def voting(self) -> Voting:
         ballots = Ballots.of(self.starts, self.y, self.weights, self.prior_votes)
-        return Voting(self.search, ballots, max(self.k, self.smoothing_k), self.by_distance)
+        return Voting(self.search, ballots, max(self.k, self.wide_k), self.by_distance)
 
     def outputs(self, x: Matrix) -> Matrix:
-        if self.smoothing_k <= self.k:
+        if self.wide_k <= self.k:
             return self.voting.outputs(x)
-        return self.smoothed(*self.voting.outputs_by_k(x, (self.k, self.smoothing_k)))
+        return self.blended(*self.voting.outputs_by_k(x, (self.k, self.wide_k)))
 
-    def smoothed(self, near: Matrix, wide: Matrix) -> Matrix:
-        """The outputs, given those of plain votes among k and among `smoothing_k` neighbours."""
-        if self.smoothing_k <= self.k:
+    def blended(self, near: Matrix, wide: Matrix) -> Matrix:
+        """The outputs, given those of plain votes among k and among `wide_k` neighbours."""
+        if self.wide_k <= self.k:
             return near
-        return smooth_locally(near, wide, self.prior_votes)
+        return blend(near, wide)
 
     def parameters(self, columns: Columns) -> dict[str, Any]:
         return {"k": self.k, "columns": list(columns.names), "scale": self.scale}

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from statpredict.core.arrays import Cube, Indices, Matrix, Vector
+from statpredict.core.arrays import Cube, Indices, Mask, Matrix, Vector
 from statpredict.models.averages import relative
 from statpredict.models.families.family import Design
 from statpredict.models.families.knn.options import KnnOptions
@@ -22,7 +22,10 @@ WITHIN_NOISE = 1.0
 
 
 class LeaveOneOut:
-    """Predicts some of the rows, each from the rows outside its group."""
+    """Predicts some of the rows, each from the rows outside its group.
+
+    Where the rows are ordered in time, the latest are predicted from the earlier ones alone.
+    """
 
     def __init__(
         self,
@@ -33,7 +36,11 @@ class LeaveOneOut:
         cast: Casting = Ballots.of,
     ) -> None:
         self._design, self._losses, self._cast = design, losses, cast
-        self.rows, self.weights = _queries(design, point, groups)
+        late = _latest(design.times)
+        among = np.arange(len(point)) if late is None else np.flatnonzero(late)
+        self.rows, self.weights = _queries(design, point, groups, among)
+        self._draws = np.unique(groups[self.rows], return_inverse=True)[1]
+        groups = groups if late is None else late.astype(np.int64)
         queried, self._groups = np.unique(groups[self.rows], return_inverse=True)
         is_queried = np.isin(groups, queried)
         self._owners = np.where(is_queried, np.searchsorted(queried, groups), -1)
@@ -80,18 +87,29 @@ class LeaveOneOut:
         """Whether the queries' mean gain passes so many standard errors, taken over groups."""
         gains = gains / (np.abs(gains).max() or 1.0)
         mean = gains @ self.weights
-        deviations = np.bincount(self._groups, (gains - mean) * self.weights)
+        deviations = np.bincount(self._draws, (gains - mean) * self.weights)
         return bool(mean > errors * np.linalg.norm(deviations))
 
 
-def _queries(design: Design, point: Indices, groups: Indices) -> tuple[Indices, Vector]:
-    """Each class's rows with the lowest group numbers, and weights that restore its share."""
-    strata = design.y.astype(np.int64) if design.classes else np.zeros_like(groups)
+def _latest(times: Indices | None) -> Mask | None:
+    """The last fifth of the rows, unless they have no order in time."""
+    if times is None or np.ptp(times) == 0:
+        return None
+    return np.asarray(times >= max(np.quantile(times, 0.8, method="higher"), times.min() + 1))
+
+
+def _queries(
+    design: Design, point: Indices, groups: Indices, among: Indices
+) -> tuple[Indices, Vector]:
+    """Of some rows, each class's with the lowest group numbers, and weights that restore its
+    share."""
+    y, weights = design.y[among], relative(design.weights[among])
+    strata = y.astype(np.int64) if design.classes else np.zeros_like(among)
     sizes = np.bincount(strata)
     quotas = np.maximum(QUERIES * sizes / len(strata), QUERIES / (2 * len(sizes)))
-    order = np.lexsort((design.weights, design.y, point, groups, strata))
+    order = np.lexsort((weights, y, point[among], groups[among], strata))
     place = np.arange(len(order)) - (np.cumsum(sizes) - sizes)[strata[order]]
-    rows = order[place < quotas[strata[order]]]
-    weights, stratum = relative(design.weights), strata[rows]
-    shares = np.bincount(strata, weights) / weights.sum()
-    return rows, weights[rows] / np.bincount(stratum, weights[rows])[stratum] * shares[stratum]
+    chosen = order[place < quotas[strata[order]]]
+    shares, stratum = np.bincount(strata, weights) / weights.sum(), strata[chosen]
+    totals = np.bincount(stratum, weights[chosen])
+    return among[chosen], weights[chosen] / totals[stratum] * shares[stratum]

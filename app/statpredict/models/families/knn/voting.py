@@ -15,7 +15,8 @@ from statpredict.models.families.knn.search import Neighbours, Search
 from statpredict.models.families.knn.strategies import arrangement
 from statpredict.models.families.votes import CsrMatrix, smooth
 
-TINY = float(np.finfo(np.float64).tiny)
+WIDE_SHARE = 0.25
+"""The part of a probability that comes from the wider neighbourhood, where there is one."""
 FEWEST_FOR_BATCH = 32
 """The number of queries from which a BLAS product beats a scan for each."""
 
@@ -70,17 +71,18 @@ class Ballots:
 
 
 @kernel
-def smooth_locally(near: Matrix, wide: Matrix, prior_votes: Vector) -> Matrix:
-    """Share out the prior votes in the `near` outputs by the probabilities of the `wide` ones."""
-    outputs, smoothing = np.empty_like(near), prior_votes.sum()
+def blend(near: Matrix, wide: Matrix) -> Matrix:
+    """Mix the probabilities of two sets of log counts."""
+    outputs = np.empty_like(near)
     for row in range(len(near)):
-        total = 0.0
-        for k in range(len(prior_votes)):
-            total += math.exp(wide[row, k])
-        for k in range(len(prior_votes)):
-            votes = max(math.exp(near[row, k]) - prior_votes[k], 0.0)
-            local = max(smoothing * (math.exp(wide[row, k]) / total), TINY)
-            outputs[row, k] = math.log(votes + local)
+        near_total = wide_total = 0.0
+        for k in range(near.shape[1]):
+            near_total += math.exp(near[row, k])
+            wide_total += math.exp(wide[row, k])
+        near_scale = math.log((1 - WIDE_SHARE) / near_total)
+        wide_scale = math.log(WIDE_SHARE / wide_total)
+        for k in range(near.shape[1]):
+            outputs[row, k] = np.logaddexp(near[row, k] + near_scale, wide[row, k] + wide_scale)
     return outputs
 
 

@@ -17,6 +17,9 @@ each sample's worth of the root's impurity that a leaf must save."""
 RARE_SHARE = 0.1
 """Left to itself, a tree cuts off the densest part of a class this rare, and leaves the rest in
 one large leaf where no cost can reach it."""
+MARGIN_SHARE = 0.1
+"""A cut at a rare class's last sample misses those just beyond it. Closing in on the class by
+steps leaves a margin of leaves around it, whose shrunk probabilities are low but not nil."""
 MOST_SHRUNK_CELLS = 2**24
 """Rows times classes. Shrunk leaves store every class, so a larger tree is not shrunk unasked."""
 
@@ -31,7 +34,9 @@ class TreeFamily(Family[TreeOptions]):
         from statpredict.models.families.tree.pruning import Pruner
 
         resolved = options.having(
-            shrinkage=options.shrinkage or 0.0, balanced=bool(options.balanced and design.classes)
+            shrinkage=options.shrinkage or 0.0,
+            balanced=bool(options.balanced and design.classes),
+            min_share=options.min_share or 0.0,
         )
         return Fitted(Pruner(design, options).predictor(options), resolved)
 
@@ -50,6 +55,8 @@ class TreeFamily(Family[TreeOptions]):
         if options.balanced is None:
             is_rare = len(design.classes) == 2 and design.class_shares.min() < RARE_SHARE
             options = options.having(balanced=bool(is_rare and options.max_depth is None))
+        if options.min_share is None and options.balanced:
+            options = options.having(min_share=MARGIN_SHARE)
         total, root = float(design.weights.sum()), root_impurity(design, options)
         # Half steps keep the levels off simple fractions, where rounding would decide a split.
         shares = 2 ** -np.arange(-0.5, np.clip(np.log2(2 * total), 1, MOST_OCTAVES))

@@ -51,7 +51,7 @@ def grow(design: Design, options: TreeOptions, class_weights: Vector) -> Grown:
     nodes = splitting.split_all(
         lists,
         (y, weights, design.weights),
-        (criterion, least_leaf, table),
+        (criterion, least_leaf, options.min_share or 0.0, table),
         len(design.classes),
         options.max_depth or len(y),
         leaf,

@@ -24,6 +24,11 @@ class TreeOptions(FamilyOptions):
     balanced: bool | None = None
     """Measure impurity as if the classes were equally common, so that the tree finds all of a rare
     one. The default where pruning is "auto", depth unlimited and one of two classes under 10%."""
+    min_share: Annotated[float, Field(ge=0, le=0.5)] | None = Field(
+        None, title="Least share a side"
+    )
+    """Each side of a split takes at least this share of the node's rows, as nearly as equal values
+    allow. By default 0.1 in a balanced tree whose pruning is "auto", and otherwise 0."""
     smoothing: Smoothing = 1.0
     """The number of votes given to the class priors."""
 

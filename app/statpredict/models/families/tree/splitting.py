@@ -114,6 +114,19 @@ def _allowed(entries: Indices, sizes: Vector, least_leaf: float) -> tuple[int, i
     return fewest, most
 
 
+@inlined
+def _nearly_allowed(entries: Indices, sizes: Vector, least_side: float) -> tuple[int, int]:
+    """`_allowed`, widened past equal values, so that a rare category can still be split off."""
+    fewest, most = _allowed(entries, sizes, least_side)
+    # Under uneven weights no cut may qualify; the two nearest then do.
+    fewest, most = min(fewest, most), max(fewest, most)
+    while fewest > 0 and not _may_cut(entries, fewest - 1, 0):
+        fewest -= 1
+    while most < len(entries) and not _may_cut(entries, most - 1, 0):
+        most += 1
+    return fewest, most
+
+
 # Each scan finds the cut whose merit passes `bar`, and gives the new bar and the number of entries
 # that go left, or 0. It multiplies out the division, which only a better cut then pays for.
 # No row weighs under 1, and nor may a side whose weight has been rounded away.
@@ -241,12 +254,12 @@ def _best_split(
     stop: int,
     member: int,
     samples: tuple[Vector, Vector, Vector],
-    rules: tuple[int, float, Vector],
+    rules: tuple[int, float, float, Vector],
     scratch: tuple[Vector, Indices, Indices, Matrix],
 ) -> tuple[int, int]:
     """The column and the number of entries that go left, or LEAF."""
     y, weights, sizes = samples
-    criterion, least_leaf, table = rules
+    criterion, least_leaf, least_share, table = rules
     amounts, labels, places, by_class = scratch
     members = lists[member, start:stop]
     weight, present, squares = 0.0, 0, 0.0
@@ -260,10 +273,16 @@ def _best_split(
     if squares == 0 and present < 2:
         return best, best_cut
     totals, counts, terms = by_class[0, :present], by_class[1], by_class[2]
+    least_side = 0.0
+    for entry in members[: len(members) if least_share else 0]:
+        least_side += least_share * (1 - 1e-9) * sizes[entry & ROW_MASK]
     for column in range(len(lists)):
         if not _varies(lists[column, start:stop]):
             continue
         fewest, most = _allowed(lists[column, start:stop], sizes, least_leaf)
+        if least_side > least_leaf:
+            low, high = _nearly_allowed(lists[column, start:stop], sizes, least_side)
+            fewest, most = max(fewest, low), min(most, high)
         entries = lists[column, start : start + most + 1]
         if criterion == SQUARED_ERROR:
             tie = SQUARES_TIE * squares
@@ -295,7 +314,7 @@ def _apply_split(
 def split_all(
     lists: Entries,
     samples: tuple[Vector, Vector, Vector],
-    rules: tuple[int, float, Vector],
+    rules: tuple[int, float, float, Vector],
     n_classes: int,
     max_depth: int,
     leaf: OutIndices,
@@ -303,8 +322,8 @@ def split_all(
     """Grow a tree. Gives, depth first, each node's column and the ranks on either side of its cut.
 
     `samples` holds the targets or classes, the criterion's weights, and the weights that a leaf's
-    size is measured in. `rules` holds the criterion, the least size of a leaf, and n·ln n for each
-    n if all weights are whole. `leaf` receives the node that each row ends in.
+    size is measured in. `rules` holds the criterion, the least size of a leaf, the least share of a
+    side, and n·ln n for each n if all weights are whole. `leaf` receives each row's last node.
     """
     n = len(leaf)
     places, by_class = np.full(n_classes, -1), np.empty((3, n_classes))

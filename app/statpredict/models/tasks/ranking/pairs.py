@@ -123,7 +123,7 @@ def _joined(classifiers: dict[int, Predictor], constants: Vector, width: int) ->
         one.rule if isinstance(one, GenerativePredictor) else one for one in classifiers.values()
     ]
     linear = [rule for rule in rules if isinstance(rule, LinearPredictor)]
-    if not linear:
+    if not linear or len(linear) < len(rules):
         return SeparatePairs(
             tuple(
                 classifiers.get(pair)
