@@ -167,7 +167,7 @@ def test_cells_are_sent_as_users_mean_them():
     ("x", "words"),
     [
         ([[1.0], [np.inf]], r"x\[1\]\[0\] is inf"),
-        (pd.DataFrame({"a": [-np.inf, 1]}), r"x\[0\]\['a'\] is -inf"),
+        ([{"a": -np.inf}], r"x\[0\]\['a'\] is -inf"),
         (pd.DataFrame(X, columns=["a", "a"]), "two columns named 'a'"),
         ([[1j]], "type complex"),
     ],
@@ -182,7 +182,7 @@ def test_parts_give_what_the_whole_gives(client, splitting, name):
     x.iloc[[3, 70], 0] = np.nan
     client.create_session(name, "classification", "generative")
     added = splitting.add_samples(name, x, pd.Series(Y, index=x.index))
-    assert added == {"added": 90, "replaced": 0, "n_samples": 90}
+    assert added == {"added": 90, "replaced": 0, "n_samples": 90, "skipped": 0, "notes": []}
     assert [y for page in client.samples(name, 40) for y in page["y"]] == Y.tolist()
     client.fit(name)
     asked = {"y": Y, "ids": [None] * 50 + list(range(40)), "level": 0.5}

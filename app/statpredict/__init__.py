@@ -17,7 +17,7 @@ from statpredict.errors import (
 )
 
 if TYPE_CHECKING:
-    from statpredict.client import Client, Csv, PredictionReply
+    from statpredict.client import Client, Csv, File, PredictionReply
     from statpredict.local import LocalModel, load
 
 __all__ = [
@@ -25,6 +25,7 @@ __all__ = [
     "Client",
     "Conflict",
     "Csv",
+    "File",
     "Forbidden",
     "Invalid",
     "LocalModel",
@@ -42,6 +43,7 @@ __all__ = [
 _MODULES = {
     "Client": "client",
     "Csv": "client",
+    "File": "client",
     "PredictionReply": "client",
     "LocalModel": "local",
     "load": "local",

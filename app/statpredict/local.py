@@ -9,7 +9,7 @@ from typing import Unpack
 import numpy as np
 import orjson
 
-from statpredict.api.http.bodies import read_body
+from statpredict.api.http.bodies import read_body, unpacked
 from statpredict.api.http.rows import PredictRequest
 from statpredict.client.client import PredictOptions
 from statpredict.client.connection import without_none
@@ -48,7 +48,8 @@ class LocalModel:
         is_matrix = _is_plain_matrix(x)
         sent = OutgoingRows([] if is_matrix else x, y=y, ids=ids).payload(options)
         content_type, query = sent.headers["Content-Type"], list(without_none(sent.query).items())
-        request = read_body(PredictRequest, sent.content or b"", content_type, query, _LIMITS)
+        content = unpacked(sent.content or b"", sent.headers.get("Content-Encoding", ""), _LIMITS)
+        request = read_body(PredictRequest, content, content_type, query, _LIMITS)
         batch = request.batch()
         if is_matrix:
             batch = batch._replace(x=np.ascontiguousarray(x, np.float64))

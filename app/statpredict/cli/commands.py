@@ -28,13 +28,17 @@ Url = Annotated[
         show_default="STATPREDICT_URL, or http://127.0.0.1:8000",
     ),
 ]
-File = Annotated[Path, Argument(metavar="FILE", help="A CSV file with a header.")]
+FilePath = Annotated[
+    Path, Argument(metavar="FILE", help="A .csv, .csv.gz, .xlsx or .parquet file.")
+]
 Target = Annotated[str, Option(metavar="COLUMN", help="The column to predict.")]
 Weight = Annotated[str | None, Option(metavar="COLUMN", help="The column of weights.")]
 Id = Annotated[str | None, Option("--id", metavar="COLUMN", help="The column of ids.")]
 Group = Annotated[str | None, Option(metavar="COLUMN", help="Marks a sequence's chains.")]
 Decimal = Annotated[Literal[".", ","] | None, Option(help="If the file's numbers leave it open.")]
 Encoding = Annotated[str, Option(help="The file's character set.")]
+Sheet = Annotated[str | None, Option(help="A workbook's sheet.", show_default="the first")]
+Header = Annotated[bool, Option(help="With none, the columns are named 1, 2, 3 and so on.")]
 
 
 def _show_version(asked: bool) -> None:
@@ -83,7 +87,7 @@ def demo(
 
 @cli.command()
 def fit(
-    file: File,
+    file: FilePath,
     target: Target,
     name: Annotated[str | None, Option(show_default="the file's name")] = None,
     task: Annotated[
@@ -106,6 +110,8 @@ def fit(
     group: Group = None,
     decimal: Decimal = None,
     encoding: Encoding = "utf-8",
+    sheet: Sheet = None,
+    header: Header = True,
     folds: Annotated[
         str | None, Option(metavar="NUMBER|time", help="How to validate.", show_default="5")
     ] = None,
@@ -116,49 +122,56 @@ def fit(
     ] = False,
     url: Url = None,
 ) -> None:
-    """Fit a model to a CSV file. Fitting the same file again adds a version."""
+    """Fit a model to a file. Fitting the same file again adds a version."""
     from statpredict.cli import display
     from statpredict.cli.uploading import Upload, guess_task
-    from statpredict.client import Client, Csv, Declarations
+    from statpredict.client import Client, Declarations, File
 
-    name = name or re.sub(r"[^A-Za-z0-9._-]+", "-", file.stem).strip("._-")[:64] or "model"
+    stem = Path(file.name.removesuffix(".gz")).stem
+    name = name or re.sub(r"[^A-Za-z0-9._-]+", "-", stem).strip("._-")[:64] or "model"
     options = {"kind": model, **dict(map(_name_and_value, option or ()))}
     label = _label(positive)
     costs = {"false_negative": false_negative, "false_positive": false_positive}
     declared = Declarations(
         loss=_loss(loss, label, costs), positive=label, ignore=ignore, categorical=categorical
     )
-    table = Csv(file.read_bytes(), target, weight, id_column, group, decimal, encoding)
+    table = File(
+        file, target, weight, id_column, group, decimal, encoding, sheet=sheet, header=header
+    )
     with Client(url) as client, display.bar(f"Reading {file.name}") as step:
         chosen = task or guess_task(client, table, options, declared)
-        with Upload(client, table, chosen, options, declared).as_session(name, replace):
+        with Upload(client, table, chosen, options, declared).as_session(name, replace) as stored:
             progress = step(f"Fitting {name}")
             fitted = client.fit(name, options, folds=_value(folds), seed=seed, progress=progress)
-    print(display.summary(fitted, guessed=task is None))
+    print(display.summary(fitted, stored, guessed=task is None))
 
 
 @cli.command()
 def retrain(
     name: Annotated[str, Argument(metavar="NAME", help="The session.")],
-    file: File,
+    file: FilePath,
     target: Target,
     weight: Weight = None,
     id_column: Id = None,
     group: Group = None,
     decimal: Decimal = None,
     encoding: Encoding = "utf-8",
+    sheet: Sheet = None,
+    header: Header = True,
     url: Url = None,
 ) -> None:
-    """Add a CSV file's rows to a session, and fit again. A row whose id exists replaces it."""
+    """Add a file's rows to a session, and fit again. A row whose id exists replaces it."""
     from statpredict.cli import display
-    from statpredict.client import Client, Csv
+    from statpredict.client import Client, File
 
-    table = Csv(file.read_bytes(), target, weight, id_column, group, decimal, encoding)
+    table = File(
+        file, target, weight, id_column, group, decimal, encoding, sheet=sheet, header=header
+    )
     with Client(url) as client, display.bar(f"Reading {file.name}") as step:
         stored = client.add_samples(name, table)
         print(f"Samples: {stored['added']:,} added, {stored['replaced']:,} replaced.")
         fitted = client.fit(name, progress=step(f"Fitting {name}"))
-    print(display.summary(fitted, guessed=False))
+    print(display.summary(fitted, stored, guessed=False))
 
 
 @cli.command()
@@ -183,7 +196,7 @@ def promote(
 @cli.command()
 def predict(
     model: Annotated[str, Argument(metavar="MODEL", help="A name, name@3 or name@alias.")],
-    file: File,
+    file: FilePath,
     output: Annotated[Path | None, Option("--output", "-o", show_default="stdout")] = None,
     target: Annotated[
         str | None, Option(metavar="COLUMN", help="The truth, for margins or residuals.")
@@ -192,21 +205,28 @@ def predict(
     unknown: Annotated[
         Literal["impute", "refuse"] | None, Option(help="For gaps and new categories.")
     ] = None,
+    keep: Annotated[
+        list[str] | None, Option(metavar="COLUMN", help="Repeat it in the output; '*' is all.")
+    ] = None,
     id_column: Id = None,
     group: Group = None,
     decimal: Decimal = None,
     encoding: Encoding = "utf-8",
+    sheet: Sheet = None,
+    header: Header = True,
     url: Url = None,
 ) -> None:
-    """Predict each row of a CSV file, as CSV."""
+    """Predict each row of a file, as CSV."""
     from statpredict.cli import display
-    from statpredict.client import Client, Csv
+    from statpredict.client import Client, File
 
-    table = Csv(file.read_bytes(), target, None, id_column, group, decimal, encoding)
+    table = File(
+        file, target, None, id_column, group, decimal, encoding, sheet=sheet, header=header
+    )
     if output and output.exists() and output.samefile(file):
         raise Invalid(f"The output would overwrite {file}; choose another.")
     with Client(url) as client, display.bar(f"Predicting {file.name}"):
-        content = client.predict_as_csv(model, table, level=level, unknown=unknown)
+        content = client.predict_as_csv(model, table, keep or (), level=level, unknown=unknown)
     if output:
         output.write_bytes(content)
     else:

@@ -31,7 +31,7 @@ def bar(description: str) -> Iterator[Callable[[str], Progress]]:
         yield step
 
 
-def summary(model: Reply, guessed: bool) -> str:
+def summary(model: Reply, upload: Reply, guessed: bool) -> str:
     options = dict(model["model"])
     kind = options.pop("kind")
     chosen = [f"{name}={_shown(value)}" for name, value in options.items() if value is not None]
@@ -43,11 +43,12 @@ def summary(model: Reply, guessed: bool) -> str:
         ("task", model["task"] + (" (guessed; --task sets it)" if guessed else "")),
         ("options", f"{kind}: {' '.join(chosen)}"),
         ("samples", f"{model['n_samples']:,}"),
+        ("skipped", f"{upload['skipped']:,}" if upload["skipped"] else ""),
         ("features", ", ".join(model["features"])),
         ("classes", ", ".join(map(str, model["classes"] or ()))),
         ("validation loss", f"{validated} ({model['loss']['kind']})"),
         ("baseline loss", _shown(model["baseline_loss"])),
-        *(("note", note) for note in model["notes"]),
+        *(("note", note) for note in upload["notes"] + model["notes"]),
     ]
     return _aligned([row for row in rows if row[1]])
 

@@ -1,4 +1,4 @@
-"""A CSV file as a session. Only the server reads the file, so it is asked what the file holds."""
+"""A file as a session. Only the server reads the file, so it is asked what the file holds."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from operator import eq
 from uuid import uuid4
 
-from statpredict.client import Client, Csv, Declarations, Tagged, Task
+from statpredict.client import Client, Declarations, File, Reply, Tagged, Task
 from statpredict.errors import Conflict, NotFound, StatpredictError
 
 _FREE_TO_DIFFER = {"name": None, "model": None, "latest_version": None}
 
 
-def guess_task(client: Client, table: Csv, model: Tagged, declared: Declarations) -> Task:
+def guess_task(client: Client, table: File, model: Tagged, declared: Declarations) -> Task:
     catalog = client.catalog()
     # A kind that the server lacks is left for the session to report.
     families = {family["kind"]: family for family in catalog["families"]}
@@ -37,48 +37,50 @@ def guess_task(client: Client, table: Csv, model: Tagged, declared: Declarations
 @dataclass(frozen=True)
 class Upload:
     client: Client
-    table: Csv
+    table: File
     task: Task
     model: Tagged
     declared: Declarations
 
     @contextmanager
-    def as_session(self, name: str, replace: bool) -> Iterator[None]:
-        """See that the session holds just this file. A new one is removed if the block fails."""
-        if self._is_stored(name, replace):
-            yield
-        else:
-            with self._new_session(name):
-                yield
+    def as_session(self, name: str, replace: bool) -> Iterator[Reply]:
+        """See that the session holds just this file, and give the upload's reply.
 
-    def _is_stored(self, name: str, replace: bool) -> bool:
+        A new session is removed if the block fails.
+        """
+        if stored := self._stored_already(name, replace):
+            yield stored
+        else:
+            with self._new_session(name) as stored:
+                yield stored
+
+    def _stored_already(self, name: str, replace: bool) -> Reply | None:
         """A session that holds something else is refused or, once the file is read, deleted."""
         client = self.client
         try:
             existing = client.session(name)
         except NotFound:
-            return False
+            return None
         trial = f"upload-{uuid4().hex}"
-        with self._new_session(trial):
+        with self._new_session(trial) as stored:
             alike = existing | _FREE_TO_DIFFER == client.session(trial) | _FREE_TO_DIFFER
             same = alike and all(map(eq, client.samples(name), client.samples(trial)))
         client.delete_session(trial)
         if same:
-            return True
+            return stored
         if not replace:
             raise Conflict(
                 f"The session {name!r} has other samples or settings. Choose another --name, add "
                 "--replace to delete it with its models, or add these rows to it with `retrain`."
             )
         client.delete_session(name)
-        return False
+        return None
 
     @contextmanager
-    def _new_session(self, name: str) -> Iterator[None]:
+    def _new_session(self, name: str) -> Iterator[Reply]:
         self.client.create_session(name, self.task, self.model, **self.declared)
         try:
-            self.client.add_samples(name, self.table)
-            yield
+            yield self.client.add_samples(name, self.table)
         except BaseException:
             with suppress(StatpredictError):
                 self.client.delete_session(name)

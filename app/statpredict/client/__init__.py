@@ -1,15 +1,16 @@
-"""A client of the service, which needs httpx alone."""
+"""A client of the service, whose import loads httpx alone."""
 
 from statpredict.client.client import Client, Declarations, Tagged, Task
 from statpredict.client.connection import Progress, Reply
+from statpredict.client.files import Csv, File
 from statpredict.client.replies import PredictionReply
-from statpredict.client.rows import Csv
 from statpredict.prediction import Label
 
 __all__ = [
     "Client",
     "Csv",
     "Declarations",
+    "File",
     "Label",
     "PredictionReply",
     "Progress",

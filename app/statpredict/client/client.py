@@ -5,8 +5,9 @@ from collections.abc import Iterator, Mapping, Sequence, Sized
 from typing import Any, Literal, Self, TypedDict, Unpack, cast
 
 from statpredict.client.connection import Connection, Payload, Progress, Reply, path
+from statpredict.client.files import File
 from statpredict.client.replies import PredictionReply
-from statpredict.client.rows import Csv, OutgoingRows, Table, in_later_part
+from statpredict.client.rows import OutgoingRows, Table, from_later_part, in_later_part
 from statpredict.errors import StatpredictError
 from statpredict.prediction import Label, Prediction, join
 
@@ -39,7 +40,7 @@ class PredictOptions(DecisionOptions, total=False):
 class Client:
     """A statpredict server. A refusal raises the error of `statpredict.errors` that has its status.
 
-    Tables of more than about `part_bytes` of JSON are added and predicted in parts.
+    Tables of more than about `part_bytes` are added and predicted in parts.
     """
 
     def __init__(
@@ -69,9 +70,9 @@ class Client:
         """The server's model families, with their options, and its tasks."""
         return self._server.ask("GET", path("catalog"))
 
-    def describe_csv(self, file: Csv) -> Reply:
-        """Its columns, as the server reads them. Nothing is stored."""
-        body = OutgoingRows(Csv(file.content, encoding=file.encoding)).payload({})
+    def describe_csv(self, file: File) -> Reply:
+        """A file's columns, of any format, as the server reads them. Nothing is stored."""
+        body = Payload(file.content, file.headers, file.layout)
         return self._server.ask("POST", path("tables", "describe"), body, repeatable=True)
 
     def create_session(
@@ -108,7 +109,7 @@ class Client:
             OutgoingRows(x, y=y, weights=weights, ids=ids),
             path("sessions", name, "samples"),
         )
-        total = {"added": 0, "replaced": 0}
+        total: Reply = {}
         for span in rows.spans(self._part_bytes):
             try:
                 reply = self._server.ask("POST", url, rows.payload({}, span))
@@ -117,8 +118,8 @@ class Client:
                     raise
                 stored = f" The first {span.start:,} samples were stored; go on from there."
                 raise in_later_part(error, span, stored) from None
-            total = {count: total[count] + reply[count] for count in total}
-        return reply | total
+            total = _with_part(total, reply, span)
+        return total
 
     def samples(self, name: str, page_size: int = 10_000) -> Iterator[Reply]:
         """Pages of `x`, `y`, `weights` and `ids`, in the order of arrival."""
@@ -153,9 +154,11 @@ class Client:
     ) -> PredictionReply:
         return self._in_parts(ref, "predict", OutgoingRows(x, y=y, ids=ids), options)
 
-    def predict_as_csv(self, ref: str, x: Table, **options: Unpack[PredictOptions]) -> bytes:
-        """The reply as a CSV file, from one request."""
-        body = OutgoingRows(x).payload(options).with_header("Accept", "text/csv")
+    def predict_as_csv(
+        self, ref: str, x: Table, keep: Sequence[str] = (), **options: Unpack[PredictOptions]
+    ) -> bytes:
+        """The reply as a CSV file, from one request. `keep` names columns of `x` to repeat."""
+        body = OutgoingRows(x).payload(options, keep=keep).with_header("Accept", "text/csv")
         url = path("models", ref, "predict")
         return self._server.send("POST", url, body, repeatable=True).content
 
@@ -238,7 +241,7 @@ class Client:
     def _in_parts(
         self, ref: str, action: str, rows: OutgoingRows, options: Mapping[str, object]
     ) -> PredictionReply:
-        replies = []
+        replies, notes = [], []
         for span in rows.spans(self._part_bytes):
             try:
                 url, body = path("models", ref, action), rows.payload(options, span)
@@ -247,8 +250,10 @@ class Client:
                 if not span.start:
                     raise
                 raise in_later_part(error, span) from None
+            notes += _notes_of(replies[-1], span)
             ref = replies[0]["model"]  # A fit or a promotion meanwhile must not mix two versions.
-        return PredictionReply(join(cast(list[Prediction], replies)) if replies[1:] else replies[0])
+        joined = join(cast(list[Prediction], replies)) if replies[1:] else replies[0]
+        return PredictionReply(joined, **({"notes": notes} if notes else {}))
 
     def _pages(self, url: str, **query: object) -> Iterator[Reply]:
         while True:
@@ -257,6 +262,19 @@ class Client:
             yield page
             if query["cursor"] is None:
                 return
+
+
+def _with_part(total: Reply, reply: Reply, span: slice) -> Reply:
+    """The reply to an upload, now that one more of its parts is stored."""
+    counts = reply.keys() & {"added", "replaced", "skipped"}
+    sums = {count: total.get(count, 0) + reply[count] for count in counts}
+    if "notes" in reply:
+        sums["notes"] = total.get("notes", []) + _notes_of(reply, span)
+    return reply | sums
+
+
+def _notes_of(reply: Reply, span: slice) -> list[str]:
+    return [from_later_part(note, span) if span.start else note for note in reply.get("notes", ())]
 
 
 def _options(model: str | Tagged | None) -> Tagged | None:

@@ -28,14 +28,14 @@ def take(values: Any, rows: slice) -> Any:
 
 def as_rows(x: Any) -> Any:
     """A series that stands for a row keeps its names."""
-    if isinstance(x, list) and x and hasattr(x[0], "to_dict") and not _is_frame(x[0]):
+    if isinstance(x, list) and x and hasattr(x[0], "to_dict") and not is_frame(x[0]):
         return [row.to_dict() if hasattr(row, "to_dict") else row for row in x]
     return x
 
 
 def as_column(values: Any) -> Any:
     """Labels, weights or ids may be a frame: of one column, or of one a place in a ranking."""
-    if not _is_frame(values):
+    if not is_frame(values):
         return values
     columns = [values[name].to_list() for name in values.columns]
     return columns[0] if len(columns) == 1 else list(zip(*columns, strict=True))
@@ -77,7 +77,7 @@ def _plain(value: Any) -> object:
     kind = type(value).__name__
     if kind in _MISSING_TYPES:
         return None
-    if _is_frame(value):
+    if is_frame(value):
         return _frame_rows(value)
     if hasattr(value, "to_list"):
         return value.to_list()
@@ -106,21 +106,24 @@ def _array_cells(array: Any) -> object:
     return array.tolist()
 
 
-def _is_frame(value: object) -> bool:
+def is_frame(value: object) -> bool:
     return hasattr(type(value), "columns")
 
 
-def _frame_rows(frame: Any) -> list[Any]:
-    """Objects, so that columns are matched by name; arrays if they are only numbered."""
+def column_names(frame: Any) -> list[str] | None:
+    """None if the columns are only numbered, and so go by their order."""
     names = list(frame.columns)
     keys = list(map(str, names))
     if len(set(keys)) < len(keys):
         twice = next(key for key in keys if keys.count(key) > 1)
         raise Invalid(f"The frame has two columns named {twice!r}.")
-    rows = zip(*(_column_cells(frame[name]) for name in names), strict=True)
-    if names == list(range(len(names))):
-        return list(rows)
-    return [dict(zip(keys, row, strict=False)) for row in rows]
+    return None if names == list(range(len(names))) else keys
+
+
+def _frame_rows(frame: Any) -> list[Any]:
+    keys = column_names(frame)
+    rows = zip(*(_column_cells(frame[name]) for name in frame.columns), strict=True)
+    return list(rows) if keys is None else [dict(zip(keys, row, strict=False)) for row in rows]
 
 
 def _column_cells(column: Any) -> list[Any]:

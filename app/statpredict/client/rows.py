@@ -1,51 +1,54 @@
 """Rows on their way to the server: whole, or in parts whose replies are joined again."""
 
-from collections.abc import Mapping, Sized
-from dataclasses import dataclass, field
-from typing import Any
+from collections.abc import Mapping, Sequence, Sized
+from functools import cached_property
+from os import PathLike
+from typing import TYPE_CHECKING, Any
 
 from statpredict.client.connection import Payload, without_none
-from statpredict.client.encoding import as_column, as_rows, take, to_json
+from statpredict.client.encoding import as_column, as_rows, is_frame, take, to_json
+from statpredict.client.files import File
 from statpredict.errors import Invalid, StatpredictError
+from statpredict.formats import MEDIA_TYPES
+
+if TYPE_CHECKING:
+    from statpredict.client.columnar import ColumnarRows
 
 # A reply can be far larger than its request.
 _MOST_ROWS = 200_000
 _ROWS_MEASURED = 64
+# An array of fewer cells is quicker as JSON, for which the server has a fast path.
+_MANY_CELLS = 20_000
+# A file's options travel in the address, whose length servers and proxies limit.
+_LONGEST_QUERY = 2000
 _ALL = slice(0, None)
 
-
-@dataclass(frozen=True)
-class Csv:
-    """A file for the server to read as it is, and the columns that are not features."""
-
-    content: bytes = field(repr=False)
-    target: str | None = None
-    weight: str | None = None
-    id: str | None = None
-    group: str | None = None
-    decimal: str | None = None
-    encoding: str = "utf-8"
-
-
-Table = Sized | Csv
-"""A list of rows, an array, a data frame, or a CSV file."""
+Table = Sized | File | PathLike[str]
+"""A list of rows, an array, a data frame, a file, or a file's path."""
 
 
 class OutgoingRows:
     def __init__(self, x: Table | None, **beside: Sized | None) -> None:
         """`beside` has one entry a row: `y`, `weights` or `ids`."""
-        self._x = as_rows(x)
+        self._x = File(x) if isinstance(x, str | PathLike) else as_rows(x)
         self._beside = {name: as_column(values) for name, values in without_none(beside).items()}
 
-    def payload(self, options: Mapping[str, object], span: slice = _ALL) -> Payload:
-        if not isinstance(self._x, Csv):
-            return Payload.json(**self._fields(span), **options)
-        if self._beside:
-            raise Invalid(f"With a CSV file, `{next(iter(self._beside))}` comes from a column.")
-        named = dict(vars(self._x))
-        headers = {"Content-Type": f"text/csv; charset={named.pop('encoding')}"}
-        query = {name: to_json(value).decode() for name, value in without_none(options).items()}
-        return Payload(named.pop("content"), headers, named | query)
+    def payload(
+        self, options: Mapping[str, object], span: slice = _ALL, keep: Sequence[str] = ()
+    ) -> Payload:
+        if isinstance(self._x, File):
+            if self._beside:
+                raise Invalid(f"With a file, `{next(iter(self._beside))}` comes from a column.")
+            query = self._x.query | _as_query(options, keep)
+            return Payload(self._x.content, self._x.headers, query)
+        if (columnar := self._columnar) and len(str(_as_query(options, ()))) <= _LONGEST_QUERY:
+            headers = {"Content-Type": MEDIA_TYPES["parquet"]}
+            return Payload(
+                columnar.encode(span), headers, columnar.query | _as_query(options, keep)
+            )
+        if keep:
+            raise Invalid("`keep` takes the columns of a file or a data frame.")
+        return Payload.json(**self._fields(span), **options)
 
     def spans(self, part_bytes: int) -> list[slice]:
         """Runs of rows that take about so many bytes each."""
@@ -55,13 +58,28 @@ class OutgoingRows:
         for name, values in self._beside.items():
             if len(values) != count:
                 raise Invalid(f"`{name}` has {len(values):,} entries, but `x` has {count:,}.")
-        stride = max(count // _ROWS_MEASURED, 16)
         try:
-            measured = len(to_json(self._fields(slice(0, None, stride))))
+            bytes_a_row = self._bytes_a_row(count)
         except Invalid:  # The whole meets the same fault, and names its true row.
             return [_ALL]
-        size = min(max(part_bytes * len(range(0, count, stride)) // measured, 1), _MOST_ROWS)
+        size = min(max(int(part_bytes / bytes_a_row), 1), _MOST_ROWS)
         return [slice(start, start + size) for start in range(0, count, size)]
+
+    @cached_property
+    def _columnar(self) -> "ColumnarRows | None":
+        x: Any = self._x
+        is_matrix = type(x).__name__ == "ndarray" and x.ndim == 2 and _are_exact_as_floats(x)
+        if not (is_frame(x) or (is_matrix and x.size >= _MANY_CELLS)) or not len(x):
+            return None
+        from statpredict.client.columnar import ColumnarRows  # pyarrow loads NumPy
+
+        return ColumnarRows.of(x, self._beside)
+
+    def _bytes_a_row(self, count: int) -> float:
+        if self._columnar:
+            return self._columnar.n_bytes / count
+        stride = max(count // _ROWS_MEASURED, 16)
+        return len(to_json(self._fields(slice(0, None, stride)))) / len(range(0, count, stride))
 
     def _fields(self, span: slice) -> dict[str, Any]:
         fields = {"x": self._x, **self._beside}
@@ -69,4 +87,19 @@ class OutgoingRows:
 
 
 def in_later_part(error: StatpredictError, span: slice, outcome: str = "") -> StatpredictError:
-    return type(error)(f"Counting row {span.start:,} as row 0: {error}{outcome}")
+    return type(error)(from_later_part(f"{error}{outcome}", span))
+
+
+def from_later_part(message: str, span: slice) -> str:
+    return f"Counting row {span.start:,} as row 0: {message}"
+
+
+def _as_query(options: Mapping[str, object], keep: Sequence[str]) -> dict[str, Any]:
+    query = {name: to_json(value).decode() for name, value in without_none(options).items()}
+    return {**query, "keep": [keep] if isinstance(keep, str) else list(keep)} if keep else query
+
+
+def _are_exact_as_floats(array: Any) -> bool:
+    if array.dtype.kind in "iu":
+        return max(int(array.max(initial=0)), -int(array.min(initial=0))) <= 2**53
+    return bool(array.dtype.kind == "f")

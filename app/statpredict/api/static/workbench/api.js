@@ -3,6 +3,10 @@
 import { askForKey, currentKey } from "./key.js";
 
 const POLL_MILLISECONDS = 200;
+const MEDIA_TYPES = new Map([
+  ["xlsx", "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"],
+  ["parquet", "application/vnd.apache.parquet"],
+]);
 
 export function urlOf({ path, query = {} }) {
   // Relative to the page, which a proxy may serve under a path.
@@ -14,9 +18,15 @@ export function urlOf({ path, query = {} }) {
   return url.href;
 }
 
-export function contentTypeOf({ file, charset }) {
-  if (!file) return "application/json";
-  return charset ? `text/csv; charset=${charset}` : "text/csv";
+/** The headers that describe a request's body. A file goes by its extension. */
+export function contentHeadersOf({ file, charset }) {
+  if (!file) return { "Content-Type": "application/json" };
+  const [, extension, packed] = file.name.toLowerCase().match(/(?:\.(\w+?))??(\.gz)?$/);
+  const csv = charset ? `text/csv; charset=${charset}` : "text/csv";
+  return {
+    "Content-Type": MEDIA_TYPES.get(extension) ?? csv,
+    ...(packed && { "Content-Encoding": "gzip" }),
+  };
 }
 
 /** The reply's JSON, or its picture. A refusal is thrown in the server's words. */
@@ -24,7 +34,7 @@ export async function send(request, signal) {
   const key = currentKey();
   const body = request.file ?? JSON.stringify(request.json);
   const headers = {
-    ...(body && { "Content-Type": contentTypeOf(request) }),
+    ...(body && contentHeadersOf(request)),
     ...(key && { Authorization: `Bearer ${key}` }),
     ...request.headers,
   };

@@ -1,6 +1,6 @@
 // A request as a command for a POSIX shell.
 
-import { contentTypeOf, urlOf } from "./api.js";
+import { contentHeadersOf, urlOf } from "./api.js";
 import { currentKey } from "./key.js";
 
 const quoted = (text) => `'${text.replaceAll("'", "'\\''")}'`;
@@ -15,11 +15,12 @@ function bodyOf({ file, json, pipedFrom }) {
 export function curl(request) {
   const { method, pipedFrom, saveAs } = request;
   const body = bodyOf(request);
+  const headers = body ? Object.entries(contentHeadersOf(request)) : [];
   const command = [
     method ? `curl -X ${method}` : "curl",
     quoted(urlOf(request)),
     currentKey() && '-H "Authorization: Bearer $STATPREDICT_API_KEY"',
-    body && `-H ${quoted(`Content-Type: ${contentTypeOf(request)}`)}`,
+    ...headers.map(([name, value]) => `-H ${quoted(`${name}: ${value}`)}`),
     body,
     saveAs && `-o ${quoted(saveAs)}`,
   ]

@@ -29,8 +29,9 @@ export async function create(api, definition, samples, distribution) {
   const json = { ...definition, model: { kind: "linear" } };
   const { name } = await api.send({ method: "POST", path: "/v1/sessions", json });
   const path = `/v1/sessions/${name}`;
+  let added;
   try {
-    await api.send({ ...samples, method: "POST", path: `${path}/samples` });
+    added = await api.send({ ...samples, method: "POST", path: `${path}/samples` });
   } catch (error) {
     await send({ method: "DELETE", path }); // Frees the name for the next try.
     throw error;
@@ -38,6 +39,7 @@ export async function create(api, definition, samples, distribution) {
   names.add(name);
   distributions.set(name, distribution);
   show(await send({ path }));
+  return added;
 }
 
 export async function refresh(fetchAll = list) {

@@ -1,4 +1,4 @@
-// Data from a CSV file. The server reads it; the page only shows what the server found.
+// Data from a file. The server reads it; the page only shows what the server found.
 
 import { hasOneClass, loadCatalog, tasks } from "./catalog.js";
 import { Costs } from "./costs.js";
@@ -8,14 +8,14 @@ import { create, freeName, step } from "./sessions.js";
 import { count } from "./words.js";
 
 const form = byId("upload");
-const { charset, decimal, session: name, target, task } = form.elements;
+const { charset, decimal, session: name, sheet, target, task } = form.elements;
 const costs = new Costs(form, "Some mistakes cost more than others", fetchClasses);
 let file, table, rows;
 
 export function choose(chosen) {
   file = chosen;
   byId("file-name").textContent = file.name;
-  byId("file-size").textContent = "";
+  byId("file-size").textContent = byId("file-notes").textContent = "";
   byId("table").hidden = true;
   step.run(async (api) => {
     table = await api.send(describing());
@@ -33,7 +33,8 @@ export function choose(chosen) {
   });
 }
 
-function describing(query) {
+function describing(options) {
+  const query = { ...options, sheet: sheet.value };
   return { method: "POST", path: "/v1/tables/describe", query, file, charset: charset.value };
 }
 
@@ -64,7 +65,7 @@ const featureNames = (test) =>
     .map((row) => row.name);
 
 function suggestName() {
-  name.value = freeName(file.name.replace(/\.\w+$/, ""));
+  name.value = freeName(file.name.replace(/\.\w+(\.gz)?$/, ""));
 }
 
 function takeTarget() {
@@ -87,7 +88,7 @@ form.elements.file.onchange = ({ target: input }) => {
   if (input.files.length) choose(input.files[0]);
   input.value = ""; // So that the same file can be chosen again once it is corrected.
 };
-charset.onchange = () => file && choose(file);
+charset.onchange = sheet.onchange = () => file && choose(file);
 target.onchange = takeTarget;
 task.onchange = takeTask;
 
@@ -100,9 +101,10 @@ onSubmit(form, () => {
     ignore: featureNames((row) => !row.used.checked),
     categorical: featureNames((row) => row.used.checked && row.type.selectedIndex > 0),
   };
-  const query = { target: target.value, decimal: decimal.value };
+  const query = { target: target.value, decimal: decimal.value, sheet: sheet.value };
   step.run(async (api) => {
-    await create(api, definition, { query, file, charset: charset.value });
+    const { notes } = await create(api, definition, { query, file, charset: charset.value });
+    byId("file-notes").textContent = notes.join(" ");
     suggestName();
   });
 });
