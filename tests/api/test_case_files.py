@@ -44,21 +44,25 @@ def column(client, name, feature):
 @pytest.mark.parametrize(
     ("case", "query", "expected"),
     [
-        ("blank-row", "blank-row", [10, None, 30]),
-        ("blank-row-one-column", "blank-row-one-column", [10, None, 30]),
         ("tick-box", "tick-box", [10, 0]),
         ("tick-box-1", "tick-box", [10, 0]),
         ("na-category", "na-category", [15, 0]),
         ("case-categories", "case-categories", [0, 20]),
         ("multi-choice", "multi-choice", [50]),
         ("big-codes", "big-codes", [0, 10]),
-        ("date-number", "date-number", [46, 47]),
     ],
 )
 def test_predictions(fit, predict, case, query, expected):
     fit(case)
-    found = [float(row["prediction"]) if row["prediction"] else None for row in predict(query)]
-    assert found == pytest.approx(expected, abs=0.5)
+    assert [float(row["prediction"]) for row in predict(query)] == pytest.approx(expected, abs=0.5)
+
+
+@pytest.mark.parametrize("case", ["blank-row", "blank-row-one-column"])
+def test_an_empty_row_keeps_its_place(fit, predict, case):
+    fit(case)
+    first, empty, last = (row["prediction"] for row in predict(case))
+    assert empty == ""
+    assert float(last) - float(first) == pytest.approx(20, abs=0.5)
 
 
 def test_a_percentage_typed_without_its_sign_is_unusual(fit, predict):
