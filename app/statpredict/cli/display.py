@@ -35,9 +35,6 @@ def summary(model: Reply, upload: Reply, guessed: bool) -> str:
     options = dict(model["model"])
     kind = options.pop("kind")
     chosen = [f"{name}={_shown(value)}" for name, value in options.items() if value is not None]
-    validated = _shown(model["validation_loss"])
-    if model["standard_error"] is not None:
-        validated += f" ± {model['standard_error']:.2g}"
     rows = [
         ("model", model["ref"]),
         ("task", model["task"] + (" (guessed; --task sets it)" if guessed else "")),
@@ -46,7 +43,9 @@ def summary(model: Reply, upload: Reply, guessed: bool) -> str:
         ("skipped", f"{upload['skipped']:,}" if upload["skipped"] else ""),
         ("features", ", ".join(model["features"])),
         ("classes", ", ".join(map(str, model["classes"] or ()))),
-        ("validation loss", f"{validated} ({model['loss']['kind']})"),
+        ("validation loss", f"{_shown(model['validation_loss'])} ({model['loss']['kind']})"),
+        ("95% interval", " to ".join(map(_shown, model["validation_interval"] or ()))),
+        ("validated", _scheme(model["validation"]) if model["validation"] else ""),
         ("baseline loss", _shown(model["baseline_loss"])),
         *(("note", note) for note in upload["notes"] + model["notes"]),
     ]
@@ -54,7 +53,17 @@ def summary(model: Reply, upload: Reply, guessed: bool) -> str:
 
 
 def listing(models: Sequence[Reply]) -> str:
-    header = ("MODEL", "TASK", "KIND", "SAMPLES", "VALIDATION", "BASELINE", "ALIASES")
+    header = (
+        "MODEL",
+        "TASK",
+        "KIND",
+        "SAMPLES",
+        "VALIDATION",
+        "FOLDS",
+        "BASELINE",
+        "CREATED",
+        "ALIASES",
+    )
     rows = [
         (
             model["ref"],
@@ -62,7 +71,9 @@ def listing(models: Sequence[Reply]) -> str:
             model["model"]["kind"],
             f"{model['n_samples']:,}",
             _shown(model["validation_loss"]),
+            model["validation"]["scheme"] if model["validation"] else "-",
             _shown(model["baseline_loss"]),
+            _shown(model["created_at"])[:10],
             ",".join(model["aliases"]),
         )
         for model in models
@@ -80,6 +91,14 @@ def families(catalog: Reply) -> str:
         for family in catalog["families"]
     ]
     return _aligned([("KIND", "TASKS", "OPTIONS"), *rows])
+
+
+def _scheme(validation: Reply) -> str:
+    folds, by, group = validation["folds"], validation["by"], validation.get("group")
+    if validation["scheme"] == "time":
+        apart = f", of other values of {group}" if group else ""
+        return f"{folds} blocks in order of {by or 'arrival'}, each on earlier rows{apart}"
+    return f"{folds} fold{'s' * (folds > 1)}, " + (f"by {by}" if by else "at random")
 
 
 def _shown(value: object) -> str:

@@ -1,5 +1,7 @@
 """A file as a session. Only the server reads the file, so it is asked what the file holds."""
 
+import dataclasses
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -10,6 +12,7 @@ from statpredict.client import Client, Declarations, File, Reply, Tagged, Task
 from statpredict.errors import Conflict, NotFound, StatpredictError
 
 _FREE_TO_DIFFER = {"name": None, "model": None, "latest_version": None}
+_MOST_TAGS = 100
 
 
 def guess_task(client: Client, table: File, model: Tagged, declared: Declarations) -> Task:
@@ -17,21 +20,41 @@ def guess_task(client: Client, table: File, model: Tagged, declared: Declaration
     # A kind that the server lacks is left for the session to report.
     families = {family["kind"]: family for family in catalog["families"]}
     allowed = families.get(model["kind"], {}).get("tasks")
+    chained = table.group is not None and not _is_quantity(_target(client, table))
     possible: list[Task] = [
         task["name"]
         for task in catalog["tasks"]
         if (allowed is None or task["name"] in allowed)
-        and task["shape"]["chained"] == (table.group is not None)
+        and task["shape"]["chained"] == chained
         and (declared.get("positive") is None or "binary_costs" in task["losses"])
     ]
     if len(possible) == 1:
         return possible[0]
-    described = client.describe_csv(table)
-    by_name = {column["name"].casefold(): column for column in described["columns"]}
-    # An absent target is left for the upload to report.
-    target = by_name.get(str(table.target).strip().casefold())
+    target = _target(client, table)
     likeliest: Task = possible[0] if target is None else target["task"]
     return likeliest if likeliest in possible else possible[0]
+
+
+def without_chains(client: Client, table: File, task: Task) -> tuple[File, str | None]:
+    """In a task that has no chains the file's group is a plain column. Gives its name too."""
+    chained = {one["name"] for one in client.catalog()["tasks"] if one["shape"]["chained"]}
+    if task in chained:
+        return table, None
+    return dataclasses.replace(table, group=None), table.group
+
+
+def _target(client: Client, table: File) -> Reply | None:
+    """An absent target is left for the upload to report."""
+    by_name = {one["name"].casefold(): one for one in client.describe_csv(table)["columns"]}
+    return by_name.get(str(table.target).strip().casefold())
+
+
+def _is_quantity(column: Reply | None) -> bool:
+    """Whether a column plainly holds no labels, not even the numbered tags of a sequence."""
+    if column is None or column["type"] != "numeric":
+        return False
+    fractions = any(re.search(r"[.,]\d*[1-9]", example) for example in column["examples"])
+    return fractions or column["n_distinct"] > _MOST_TAGS
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,9 @@
 """A fitted model: all that is needed to read a row and answer it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -39,10 +41,14 @@ class Model:
     empirical_loss: float | None = None
     validation_loss: float | None = None
     standard_error: float | None = None
+    validation_interval: tuple[float, float] | None = None
     validation: Scheme | None = None
     baseline_loss: float | None = None
     calibration: Calibration | None = None
     notes: tuple[str, ...] = ()
+    request: dict[str, Any] | None = None
+    """The body of the fit that made it, with the session's options filled in."""
+    created_at: datetime | None = None
 
     def __post_init__(self) -> None:
         width = len(self.blueprint.columns.names)
@@ -59,6 +65,10 @@ class Model:
             strata = max(len(self.classes), 1)
             require(len(self.calibration.counts) == strata, "a calibration for each class")
         freeze(self)
+
+    def stamped(self, request: dict[str, Any] | None = None) -> "Model":
+        """The model as a new version: with the time, and the request that would make it again."""
+        return replace(self, request=request, created_at=datetime.now(UTC).replace(microsecond=0))
 
     def rule(self, loss: Loss | None = None, priors: Priors | None = None) -> Rule:
         """The decision rule, under the model's own loss and priors unless others are given."""

@@ -15,7 +15,7 @@ from statpredict.plots.palette import FAINT, INK, MUTED, colour, marker, tint
 from statpredict.plots.wording import number
 
 STANDARD_ERRORS = 2
-"""How far a bar or a band reaches to each side."""
+"""How far a band reaches to each side."""
 
 # Losses that differ by more than this factor get a logarithmic axis, or bars that are shrunk.
 _WIDE_RATIO = 30
@@ -36,7 +36,7 @@ class Reference(NamedTuple):
 class Dot(NamedTuple):
     name: str
     loss: float
-    error: float
+    interval: tuple[float, float]
     stands_out: bool
 
 
@@ -59,9 +59,9 @@ def dots(
     caption: Caption, loss_name: str, rows: Sequence[Dot], references: Sequence[Reference]
 ) -> Figure:
     axes = _rows(caption, loss_name, [row.name for row in rows])
-    for place, (_, loss, error, stands_out) in enumerate(rows):
+    for place, (_, loss, (low, high), stands_out) in enumerate(rows):
         ink, fill = (colour(0), colour(0)) if stands_out else (MUTED, "white")
-        axes.errorbar(loss, place, xerr=STANDARD_ERRORS * error, fmt="o", color=ink, mfc=fill)
+        axes.errorbar(loss, place, xerr=[[loss - low], [high - loss]], fmt="o", color=ink, mfc=fill)
         axes.annotate(number(loss, 3), (loss, place), (0, 6), ha="center", **_BESIDE)
     keys = [_mark(axes, reference, upright=True) for reference in references]
     losses = np.array([row.loss for row in rows] + [each.high for each in references])

@@ -79,4 +79,10 @@ def require_same(then: Session, now: Session) -> None:
 def _train(
     stored: Snapshot, spec: ProblemSpec, options: Options, validate: bool, folds: FoldChoice
 ) -> bytes:
-    return pack(train(stored.samples(), spec, options, validate, folds))
+    request = {
+        "model": options.model_dump(),
+        "validate": validate,
+        "folds": folds,
+        "seed": spec.seed,
+    }
+    return pack(train(stored.samples(), spec, options, validate, folds).stamped(request))

@@ -22,6 +22,7 @@ from statpredict.tables.encoding.categories import CategoryFeature
 # Parameters of more numbers than these are null in a list of models, and for a single model.
 _LISTED_NUMBERS = 1_000
 _SHOWN_NUMBERS = 2_000_000
+_NOT_IN_FORMAT_1 = dict.fromkeys(("validation_interval", "validation", "request", "created_at"))
 
 
 def describe(service: Service, ref: str) -> Reply:
@@ -38,7 +39,7 @@ def page(service: Service, name: str | None, cursor: str, limit: int) -> Reply:
     return page_of(
         found,
         limit,
-        lambda row: _identity(service, row[0], row[1]) | orjson.loads(row[2]),
+        lambda row: _identity(service, row[0], row[1]) | _NOT_IN_FORMAT_1 | orjson.loads(row[2]),
         lambda row: f"{row[0]}@{row[1]}",
     )
 
@@ -72,7 +73,7 @@ def import_file(service: Service, name: str, content: bytes) -> Reply:
 
 
 def give(service: Service, name: str, model: Model) -> Reply:
-    return import_file(service, name, pack(model))
+    return import_file(service, name, pack(model.stamped()))
 
 
 def export_file(service: Service, ref: str) -> tuple[str, bytes]:
@@ -125,9 +126,13 @@ def _summary(model: Model) -> Reply:
         "empirical_loss": model.empirical_loss,
         "validation_loss": model.validation_loss,
         "standard_error": model.standard_error,
+        "validation_interval": model.validation_interval,
+        "validation": model.validation and model.validation.summary(),
         "baseline_loss": model.baseline_loss,
         "parameters": _at_most(model.predictor.parameters(model.blueprint.columns), _SHOWN_NUMBERS),
         "notes": model.notes,
+        "request": model.request,
+        "created_at": model.created_at,
     }
 
 

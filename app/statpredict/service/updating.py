@@ -77,4 +77,10 @@ def _unchanged_session(connection: Connection, version: Version, lock: bool) -> 
 
 
 def _updated(model: Model, rows: Samples | None, schema: Schema, priors: Priors | None) -> bytes:
-    return pack(updated(model, rows, schema, priors))
+    request = model.request
+    if request is not None and priors is not None:
+        options = model.options.model_dump() if model.options else {}
+        asked = request.get("model", {})
+        options = asked if asked.get("kind") == options.get("kind") else options
+        request = request | {"model": options | {"priors": priors.model_dump()}}
+    return pack(updated(model, rows, schema, priors).stamped(request))

@@ -5,8 +5,6 @@ from contextlib import suppress
 from functools import partial
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from statpredict.core.limits import Limits
 from statpredict.core.parallel import ParallelMap
 from statpredict.errors import Invalid, TooLarge
@@ -19,6 +17,7 @@ from statpredict.models.selection.folds import FoldChoice
 from statpredict.models.selection.held_out import Difference, Validation
 from statpredict.models.selection.problem import Problem
 from statpredict.models.selection.training import fit
+from statpredict.models.tasks import TASKS
 from statpredict.models.tasks.task import PredictOptions
 from statpredict.studies.sources import Data
 from statpredict.tables.batch import Batch
@@ -38,7 +37,8 @@ class Contender(NamedTuple):
 
     def summary(self) -> dict[str, Any]:
         loss, error = self.validation.loss, self.validation.standard_error
-        return {"model": self.model, "loss": loss, "standard_error": error}
+        interval = self.validation.interval()
+        return {"model": self.model, "loss": loss, "standard_error": error, "interval": interval}
 
 
 def compare(
@@ -139,5 +139,6 @@ def _validate(data: Data, options: Options, folds: FoldChoice) -> Contender:
 
 def _test(model: Model, batch: Batch, loss: Loss, unknown: Unknown, limits: Limits) -> Validation:
     samples = read_query(batch, model.blueprint, model.task, model.classes, limits)
-    losses, weights = sample_losses(model, scored(model, samples, unknown), PredictOptions(loss))
-    return Validation(losses, weights, np.arange(len(losses)))
+    rows = scored(model, samples, unknown)
+    losses, weights = sample_losses(model, rows, PredictOptions(loss))
+    return Validation.on_new(losses, weights, TASKS[model.task].loss_range(rows, loss))

@@ -1,5 +1,6 @@
 """The registry: immutable versions, their aliases, and their files."""
 
+from datetime import datetime
 from functools import partial
 from typing import Annotated, Any, Literal, Self
 
@@ -19,6 +20,7 @@ from statpredict.models.families import Options
 from statpredict.models.given import GivenTask, linear_model
 from statpredict.models.losses import Loss, Priors
 from statpredict.models.model import Model
+from statpredict.models.selection.scheme import Scheme
 from statpredict.service import models, updating
 from statpredict.tables.labels import ClassLabel
 from statpredict.tables.shapes import TaskName
@@ -61,11 +63,19 @@ class ModelView(View):
     validation_loss: float | None
     """The loss on held-out samples: the figure to expect on new ones."""
     standard_error: float | None
+    validation_interval: tuple[float, float] | None
+    """Holds the expected loss on new samples 95% of the time."""
+    validation: Scheme | None
+    """How samples were held out: at random, by a group, or forward in time."""
     baseline_loss: float | None
     """The loss of the best constant prediction."""
     parameters: dict[str, Any]
     """One of over 1,000 numbers is null in a list, and one of over 2,000,000 always."""
     notes: list[str]
+    request: dict[str, Any] | None
+    """The body of a fit that would make this version again; null for a given model."""
+    created_at: datetime | None
+    """Null, like `validation` and `request`, for a version of an early release."""
 
 
 class GivenModel(Spec):

@@ -1,7 +1,7 @@
 """Sessions: a task, a model's options and a loss, with samples to fit them on."""
 
 from functools import partial
-from typing import Annotated, Literal
+from typing import Annotated, Literal, get_args
 
 from fastapi import Body, Response
 from pydantic import Field
@@ -16,7 +16,7 @@ from statpredict.models.families import Options
 from statpredict.models.losses import Loss
 from statpredict.service import fitting, sessions
 from statpredict.tables.labels import ClassLabel
-from statpredict.tables.schema import Kind, Schema
+from statpredict.tables.schema import Kind, Role, Schema
 from statpredict.tables.shapes import TaskName
 from statpredict.tables.table import Label
 
@@ -25,6 +25,7 @@ fits = router_for("Fitting")
 deletions = router_for("Deleting")
 
 Folds = Annotated[int, Field(ge=2, le=1000)] | Literal["time"] | None
+Bound = Annotated[float, Field(ge=-1e150, le=1e150)] | None
 
 
 class NewSession(Spec):
@@ -44,6 +45,15 @@ class NewSession(Spec):
     """The classes' order, by default sorted. Other labels are then refused."""
     positive: ClassLabel | None = None
     """The class that goes last, and that a positive score stands for."""
+    group: str | None = None
+    """The feature whose rows are held out together, such as a patient. It is not fitted. If absent,
+    a column named like an id whose values repeat; null turns that guess off."""
+    time: str | None = None
+    """The date or number that orders the rows: each block is validated on those before it. If
+    absent, a date by which the rows arrive sorted; null turns that guess off."""
+    range: Annotated[list[Bound], Field(min_length=2, max_length=2)] | None = None
+    """The least and greatest value of a regression's target, which bound its predictions and
+    intervals. Either end may be null."""
 
     def table_schema(self) -> Schema:
         return Schema(
@@ -53,6 +63,10 @@ class NewSession(Spec):
             ignore=tuple(self.ignore),
             classes=None if self.classes is None else tuple(self.classes),
             positive=self.positive,
+            group=self.group,
+            time=self.time,
+            guesses=tuple(role for role in get_args(Role) if role not in self.model_fields_set),
+            range=None if self.range is None else (self.range[0], self.range[1]),
         )
 
 
@@ -66,6 +80,11 @@ class SessionView(View):
     ignore: list[str]
     classes: list[Label] | None
     positive: Label | None
+    group: str | None
+    time: str | None
+    guesses: list[Role]
+    """Which of `group` and `time` each fit looks for by itself."""
+    range: tuple[float | None, float | None] | None
     types: dict[str, Kind | None]
     """Each feature's type; null while all of its values have been missing."""
     n_samples: int
@@ -78,7 +97,8 @@ class FitRequest(Spec):
     validates: bool = Field(True, alias="validate")
     """Measure the loss on held-out samples, and calibrate intervals and sets."""
     folds: Folds = None
-    """By default five; "time" validates each block of samples on those that came before it."""
+    """By default five; "time" validates each block of samples on those that came before it, even
+    in a session that has no `time`."""
     seed: Seed = 0
 
 

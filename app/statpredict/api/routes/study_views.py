@@ -25,11 +25,13 @@ class Tried(View):
     """The options as resolved, or the ref of a fitted version."""
     loss: float
     standard_error: float
+    interval: tuple[float, float]
+    """Holds the expected loss 95% of the time."""
 
 
 class Placing(Tried):
     tied_with_best: bool
-    """Behind the best by no more than two standard errors of their paired difference."""
+    """Chance may explain its gap to the best, allowing for a costly error that no sample showed."""
 
 
 class Comparison(FlooredStudy):

@@ -1,5 +1,6 @@
 """What held-out samples show of a model: its loss, how sure that is, and whether another ties."""
 
+import sys
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -10,10 +11,21 @@ from statpredict.models.averages import mean_loss, standard_error
 from statpredict.models.selection.folds import Folds
 from statpredict.models.selection.problem import Problem
 from statpredict.models.selection.scheme import Scheme
-from statpredict.models.tasks.task import Trial
+from statpredict.models.selection.uncertainty import (
+    Bounds,
+    Draws,
+    expected_loss_interval,
+    may_be_chance,
+    next_period_interval,
+)
+from statpredict.models.tasks.task import LossRange, Trial
 
 STANDARD_ERRORS = 2.0
 """A difference within this many standard errors may well be chance."""
+
+# A model's gap between held-out and own loss closes by about this share of each relative gain in
+# samples: by half for least squares, and by up to all of it for a memoriser of noiseless labels.
+_GAP_CLOSED = 0.75
 
 
 class Difference(NamedTuple):
@@ -42,21 +54,36 @@ class Validation:
     periods: Indices | None = None
     """Each one's block of time, where the folds follow time."""
     scheme: Scheme | None = None
+    bounds: Bounds | None = None
+    """The least and the greatest loss that a group can have, unless that is unbounded."""
+    withheld: float = 0.0
+    """The share of the samples that a fold's model did not learn from."""
 
     @classmethod
     def of(cls, problem: Problem, folds: Folds, trials: list[Trial]) -> "Validation":
         """From one trial a split, each on that split's test samples in the problem's order."""
         samples = folds.tested
         scores = [trial.nonconformity for trial in trials if trial.nonconformity is not None]
+        weights = problem.task.loss_weights(problem.samples, problem.spec.loss)
+        groups, sizes = problem.grouping.groups, np.bincount(folds.parts)
+        learned = [sizes[list(train)].sum() for train, _ in folds.splits]
         return cls(
             np.concatenate([trial.losses for trial in trials]),
-            problem.task.loss_weights(problem.samples, problem.spec.loss)[samples],
-            problem.grouping.groups[samples],
+            weights[samples],
+            groups[samples],
             samples,
             np.concatenate(scores) if scores else None,
             None if folds.periods is None else folds.periods[samples],
             problem.scheme(folds),
+            _bounds(problem.task.loss_range(problem.rows, problem.spec.loss), weights, groups),
+            1 - float(np.mean(learned)) / len(groups),
         )
+
+    @classmethod
+    def on_new(cls, losses: Vector, weights: Vector, possible: LossRange | None) -> "Validation":
+        """From independent samples that a fitted model has never seen."""
+        groups = np.arange(len(losses))
+        return cls(losses, weights, groups, bounds=_bounds(possible, weights, groups))
 
     @property
     def loss(self) -> float:
@@ -66,6 +93,22 @@ class Validation:
     def standard_error(self) -> float:
         """Over groups, or over blocks of time if those differ more."""
         return max(standard_error(self.losses, self.weights, one) for one in self._clusterings)
+
+    def interval(self, empirical_loss: float | None = None) -> Bounds:
+        """Holds the expected loss 95% of the time.
+
+        Given the loss of the final model on its own samples, the lower end also allows for what
+        that model gains by learning from more samples than the folds' models did.
+        """
+        draws = self._draws(self.groups)
+        low, high = expected_loss_interval(draws, self.bounds)
+        if self.periods is not None:
+            later = next_period_interval(self._draws(self.periods), draws.error)
+            low, high = min(low, later[0]), max(high, later[1])
+        if empirical_loss is not None:
+            low -= _GAP_CLOSED * self.withheld * max(self.loss - empirical_loss, 0)
+        least, most = self.bounds or (0.0, sys.float_info.max)
+        return min(max(low, least), self.loss), max(min(high, most), self.loss)
 
     def having(self, losses: Vector) -> "Validation":
         """Another model's losses on the same samples."""
@@ -77,9 +120,25 @@ class Validation:
 
     def ties_with(self, best: "Validation") -> bool:
         """Whether chance may explain all that this model loses beyond `best`."""
-        gap = self.behind(best)
-        return gap.mean <= STANDARD_ERRORS * gap.error
+        gap = self.having(self.losses - best.losses)
+        gaps = gap._draws(self.groups)
+        if self.bounds is None:
+            reversal = min(best._draws(self.groups).losses.max(), np.abs(gaps.losses).max())
+        else:
+            reversal = self.bounds[1] - self.bounds[0]
+        by_period = self.periods is not None and may_be_chance(gap._draws(self.periods))
+        return by_period or may_be_chance(gaps, reversal)
+
+    def _draws(self, clusters: Indices) -> Draws:
+        return Draws.of(self.losses, self.weights, clusters)
 
     @property
     def _clusterings(self) -> list[Indices]:
         return [self.groups] if self.periods is None else [self.groups, self.periods]
+
+
+def _bounds(possible: LossRange | None, weights: Vector, groups: Indices) -> Bounds | None:
+    """A group can lose no more than its labels allow, and few groups hold only costly labels."""
+    if possible is None:
+        return None
+    return possible.least, float(Draws.of(possible.greatest, weights, groups).losses.max())

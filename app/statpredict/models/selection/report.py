@@ -49,6 +49,7 @@ def reported(problem: Problem, model: Model, validation: Validation | None) -> M
         model,
         validation_loss=validation.loss,
         standard_error=validation.standard_error,
+        validation_interval=validation.interval(model.empirical_loss),
         validation=validation.scheme,
         calibration=calibration,
         notes=(*model.notes, *validation_notes(problem, validation, baseline)),

@@ -1,7 +1,7 @@
 """How a model was validated, as it is stored with the model."""
 
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import asdict, dataclass
+from typing import Any, Literal
 
 
 @dataclass(frozen=True)
@@ -12,3 +12,6 @@ class Scheme:
     folds: int
     group: str | None = None
     """The group column, where the folds follow time and keep groups apart as well."""
+
+    def summary(self) -> dict[str, Any]:
+        return {name: value for name, value in asdict(self).items() if value or name != "group"}

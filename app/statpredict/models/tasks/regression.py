@@ -36,6 +36,9 @@ class Regression(Task):
     def n_outputs(self, classes: Sequence[Label]) -> int:
         return 1
 
+    def loss_range(self, rows: Encoded, loss: Loss) -> None:
+        return None
+
     def nonconformity(self, outputs: Matrix, rows: Encoded) -> Vector:
         return np.abs(rows.targets - _prediction(outputs))
 

@@ -4,6 +4,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from typing import Any, ClassVar, NamedTuple
 
+import numpy as np
+
 from statpredict.core.arrays import Indices, Mask, Matrix, Vector
 from statpredict.core.limits import Limits
 from statpredict.core.packing import require
@@ -44,6 +46,12 @@ class Trial(NamedTuple):
 
     def of(self, chosen: Mask) -> "Trial":
         return Trial._make(None if field is None else field[chosen] for field in self)
+
+
+class LossRange(NamedTuple):
+    least: float
+    greatest: Vector
+    """The most that each sample can lose."""
 
 
 class Assessment(NamedTuple):
@@ -117,6 +125,14 @@ class Task(ABC):
     def loss_weights(self, samples: Samples, loss: Loss) -> Vector:
         """How much each sample counts in the mean loss."""
         return samples.weights
+
+    def loss_range(self, rows: Encoded, loss: Loss) -> LossRange | None:
+        """None where the loss has no bound."""
+        costs, strata = loss.matrix(rows.classes), self.strata(rows)
+        greatest = (
+            np.full(len(rows.samples), costs.max()) if strata is None else costs.max(1)[strata]
+        )
+        return LossRange(float(costs.min()), greatest)
 
     def strata(self, rows: Encoded) -> Indices | None:
         """What folds are balanced on, and conformal scores are calibrated by."""

@@ -54,10 +54,10 @@ def draw_study(study: Result) -> Figure:
 
 def _comparison(study: Result, loss_name: str) -> Figure:
     rows = [
-        Dot(_name(each["model"]), each["loss"], each["standard_error"], each["tied_with_best"])
+        Dot(_name(each["model"]), each["loss"], _interval(each), each["tied_with_best"])
         for each in study["results"]
     ]
-    notes = [f"Filled dots tie with the best. Bars reach {_REACH}"]
+    notes = ["Filled dots tie with the best. Bars are 95% intervals."]
     references = _floor(study)
     if (baseline := study["baseline_loss"]) is not None:
         if baseline <= _FAR_BASELINE * rows[-1].loss:
@@ -65,6 +65,16 @@ def _comparison(study: Result, loss_name: str) -> Figure:
         else:
             notes.append(f"The best constant prediction has {number(baseline, 3)}.")
     return dots(Caption("Models compared on held-out samples", notes), loss_name, rows, references)
+
+
+def _interval(tried: Result) -> tuple[float, float]:
+    """A study that an early release stored has only a standard error."""
+    low, high = tried.get("interval") or _around(tried["loss"], tried["standard_error"])
+    return low, high
+
+
+def _around(loss: float, error: float) -> tuple[float, float]:
+    return loss - STANDARD_ERRORS * error, loss + STANDARD_ERRORS * error
 
 
 def _learning_curves(study: Result, loss_name: str) -> Figure:
@@ -94,10 +104,11 @@ def _decomposition(study: Result, loss_name: str) -> Figure:
 
 
 def _bounds(study: Result, loss_name: str) -> Figure:
+    nearest = study["nearest_neighbour_error"]
     rows = [
-        Dot("lower end", study["lower"], 0.0, True),
-        Dot("upper end", study["upper"], study["standard_error"], True),
-        Dot("nearest neighbour", study["nearest_neighbour_error"], 0.0, False),
+        Dot("lower end", study["lower"], (study["lower"],) * 2, True),
+        Dot("upper end", study["upper"], _around(study["upper"], study["standard_error"]), True),
+        Dot("nearest neighbour", nearest, (nearest, nearest), False),
     ]
     caption = Caption("Bounds on the Bayes loss", [study["method"], f"Its bar reaches {_REACH}"])
     return dots(caption, loss_name, rows, [_estimate(study), *_floor(study)])

@@ -3,7 +3,7 @@
 import { bar, byId, element, items } from "./dom.js";
 import { diagnosis, model, session } from "./state.js";
 import { Step } from "./step.js";
-import { lossName, modelName, number, validated } from "./words.js";
+import { heldOut, lossName, modelName, number, validated } from "./words.js";
 
 const step = new Step("loss");
 let truth = null;
@@ -30,7 +30,7 @@ function bayesRow() {
 }
 
 function draw() {
-  const { baseline_loss: baseline, validation_loss: loss, standard_error: error } = model.value;
+  const { baseline_loss: baseline, validation_loss: loss, validation_interval: interval } = model.value;
   const rows = [
     baseline !== null && {
       name: "Baseline",
@@ -41,10 +41,10 @@ function draw() {
     },
     {
       name: "Validated loss",
-      note: "on held-out samples",
+      note: heldOut(model.value),
       text: validated(model.value),
-      low: loss - error,
-      high: loss + error,
+      low: interval?.[0] ?? loss ?? 0,
+      high: interval?.[1] ?? loss ?? 0,
     },
     truth &&
       known("Expected loss", truth.expected_loss, `${number(truth.excess_loss, 2)} above Bayes`),

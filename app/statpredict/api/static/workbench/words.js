@@ -33,7 +33,15 @@ export function modelName({ kind, degree, l1, k, max_depth, covariance }) {
   return [families.get(kind)?.title ?? kind, ...details].filter(Boolean).join(", ");
 }
 
-export function validated({ validation_loss: loss, standard_error: error }) {
+export function validated({ validation_loss: loss, validation_interval: interval }) {
   if (loss === null) return "not validated";
-  return error === null ? number(loss) : `${number(loss)} ± ${number(error, 2)}`;
+  return number(loss) + (interval ? ` (${number(interval[0])} to ${number(interval[1])})` : "");
+}
+
+export function heldOut({ validation, validation_interval: interval }) {
+  const { scheme, by, group } = validation ?? {};
+  const samples = { group: `on new values of ${by}`, time: "on later samples" }[scheme];
+  return [samples ?? "on held-out samples", group && `of new ${group}`, interval && "(95% interval)"]
+    .filter(Boolean)
+    .join(" ");
 }
