@@ -15,7 +15,13 @@ def test_any_losses_get_plain_ticks(losses):
     losses, floor = np.array(losses, dtype=float), Reference("floor", losses[0], losses[0])
     curve = Curve("m", np.array([1.0, 1e6]), losses[::-1], abs(losses) / 2, 0 * losses)
     for draw in (
-        partial(dots, CAPTION, "loss", [Dot("m", x, (0.9 * x, 1.1 * x), True) for x in losses], [floor]),
+        partial(
+            dots,
+            CAPTION,
+            "loss",
+            [Dot("m", x, (x - abs(x), x + 2 * abs(x)), True) for x in losses],
+            [floor],
+        ),
         partial(curves, CAPTION, "loss", [curve], [floor]),
         partial(stacks, CAPTION, "loss", [Parts("m", losses[0], x, x) for x in losses], floor),
     ):

@@ -7,14 +7,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from statpredict.core.arrays import Indices, Mask
+from statpredict.core.arrays import Indices, Mask, Matrix, Vector
 from statpredict.core.distinct import row_ranks
 from statpredict.errors import Invalid
 from statpredict.models.selection.repeats import Cells, independent_draws
 from statpredict.models.selection.roles import Roles, comparable, of_samples, times_of
 from statpredict.tables.schema import Schema
-from statpredict.tables.table import Samples
+from statpredict.tables.table import Samples, first_rows
 from statpredict.tables.text import quoted
+
+_ROWS_OF_A_CHAIN = 5
 
 
 @dataclass(frozen=True)
@@ -64,7 +66,7 @@ def group_samples(samples: Samples, schema: Schema, roles: Roles, seed: int) -> 
     return Grouping(shuffle[groups], times, roles.group is not None, copies)
 
 
-def _ids(samples: Samples, position: int) -> NDArray[np.float64]:
+def _ids(samples: Samples, position: int) -> Vector:
     column = comparable(samples.x, position)
     ids = of_samples(column, samples)
     if not np.array_equal(ids[samples.row_owners], column, equal_nan=True):
@@ -91,14 +93,22 @@ def _draws(samples: Samples, schema: Schema, positions: list[int]) -> Indices:
     counts, first = np.diff(starts, append=len(x)), order[starts]
     has_classes = not (schema.shape.numeric or schema.shape.is_structured)
     cells = Cells(counts, x[first], y[first] if has_classes else np.zeros_like(first))
-    points = features[np.unique(x, return_index=True)[1]] if samples.lengths is None else None
-    draws = independent_draws(cells, points)
+    draws = independent_draws(cells, _points(features, samples, np.unique(x, return_index=True)[1]))
 
     cell = np.repeat(np.arange(len(counts)), counts)
     within = (np.arange(len(x)) - starts[cell]) % draws[cell]
     numbers = np.empty_like(x)
     numbers[order] = (draws.cumsum() - draws)[cell] + within
     return numbers
+
+
+def _points(features: Matrix, samples: Samples, chosen: Indices) -> Matrix:
+    """Some samples' features. A chain is known by its length and by a few rows along it."""
+    if samples.lengths is None:
+        return features[chosen]
+    lengths, starts = samples.lengths[chosen], first_rows(samples.lengths)[chosen]
+    rows = starts[:, None] + np.linspace(0, lengths - 1, _ROWS_OF_A_CHAIN, axis=1).astype(np.int64)
+    return np.column_stack([lengths, features[rows].reshape(len(chosen), -1)])
 
 
 def _ranks(values: NDArray[Any]) -> Indices:

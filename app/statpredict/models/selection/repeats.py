@@ -34,10 +34,10 @@ class Cells(NamedTuple):
     """The class, or zeros. A class that was oversampled is judged apart from the others."""
 
 
-def independent_draws(cells: Cells, points: Matrix | None) -> Indices:
+def independent_draws(cells: Cells, points: Matrix) -> Indices:
     """How many of each cell's samples are independent. The others are copies of those.
 
-    `points` holds the distinct rows of features; it is None for chains.
+    `points` holds the distinct rows of features.
     """
     from scipy.special import gammainc
 
@@ -47,9 +47,7 @@ def independent_draws(cells: Cells, points: Matrix | None) -> Indices:
         return counts
     # A default row would make its values look common in all of the other rows.
     at_point = np.bincount(cells.points, np.where(tested, counts, 1)).astype(np.int64)
-    chance = np.full(len(at_point), 1 / len(at_point))
-    if points is not None:
-        chance = _chances(points, at_point, np.unique(cells.points[tested]))
+    chance = _chances(points, at_point, np.unique(cells.points[tested]))
     tested &= ~_recur(counts, cells.points, tested, counts.sum() * chance)
 
     draws = counts
