@@ -110,6 +110,9 @@ def test_correct_retrain_and_roll_back(run, fit, http, file, name):
     for ref, served, before in [("latest", 2, 1), ("1", 1, 2)]:
         assert run("promote", f"{name}@{ref}").out.endswith(f"it was {name}@{before}.\n")
         assert ok(http.get(f"/v1/models/{name}"))["version"] == served
+    assert "is at version 1" in run("promote", f"{name}@2", "--if-version", "2").error
+    assert "is at version 1" in run("rollback", name, "--if-version", "2").error
+    assert run("rollback", name).out == f"{name}@production is now {name}@2; it was {name}@1.\n"
 
 
 @pytest.mark.parametrize(

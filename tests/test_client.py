@@ -112,7 +112,13 @@ def test_a_model_from_samples_to_deletion(client, http, name):
     assert client.delete_samples(name, np.array([1, 2]))["deleted"] == 2
     with pytest.raises(Conflict, match="production"):
         client.delete_session(name)
-    client.delete_alias(name, "production")
+    with pytest.raises(Conflict, match="not unset"):
+        client.set_alias(name, "production", 2, if_version=None)
+    client.set_alias(name, "production", 2, if_version=1)
+    assert client.roll_back(name, if_version=2)["version"] == 1
+    assert [move["version"] for move in client.alias_history(name)] == [1, 2, 1]
+    assert f"POST /v1/sessions/{name}/fit" in [job["request"] for job in client.jobs("succeeded")]
+    client.delete_alias(name, "production", if_version=1)
     client.delete_model(f"{name}@2")
     assert name in [session["name"] for session in client.sessions()]
     client.delete_session(name)

@@ -11,6 +11,7 @@ from pydantic import (
     NonNegativeFloat,
     PositiveFloat,
     PositiveInt,
+    ValidationError,
     field_validator,
     model_validator,
 )
@@ -110,6 +111,16 @@ class Settings(Limits, BaseSettings):
         if address:
             _require_extra("dask", "distributed")
         return address
+
+
+def read_settings() -> Settings:
+    """From the environment, for a command. A wrong one ends the command with one line."""
+    try:
+        return Settings()
+    except ValidationError as error:
+        first = error.errors()[0]  # Its input is left out, since it may hold a password.
+        variable, cause = str(first["loc"][0]).upper(), first["msg"].removeprefix("Value error, ")
+        raise SystemExit(f"{ENV_PREFIX}{variable} cannot be used: {cause}.") from None
 
 
 def _require_extra(extra: str, module: str) -> None:

@@ -40,6 +40,8 @@ def test_every_example_succeeds_in_the_order_of_the_page(tmp_path):
         http, supplied = server.http, {}
         for method, path, operation in in_page_order(ok(http.get("/openapi.json"))):
             url, options = request_for(path, operation, supplied)
+            if path.endswith("/rollback"):
+                ok(http.put(url.removesuffix("/rollback"), json={"version": 2}))
             reply = http.request(method, url, **options)
             assert reply.is_success, f"{method} {url}: {reply.text}"
             if path.endswith("/export"):

@@ -37,7 +37,8 @@ def test_deleting_names_the_versions_that_saw_the_row(http, new_session):
     ok(http.post(f"{url}/fit"))
     assert ok(http.delete(f"{url}/samples?id=c"))["models"] == [f"{name}@2"]
     assert ok(http.delete(f"{url}/samples?id=a"))["models"] == [f"{name}@1", f"{name}@2"]
-    assert ok(http.delete(f"{url}/samples?id=a")) == {"deleted": 0, "n_samples": 1, "models": []}
+    again = ok(http.delete(f"{url}/samples?id=a"))
+    assert again == {"deleted": 0, "n_samples": 1, "models": [], "studies": []}
     assert "id is required" in refused(http.delete(f"{url}/samples"), 422)
 
 

@@ -1,4 +1,4 @@
-"""PostgreSQL and Dask on loopback, started and stopped by the tests."""
+"""PostgreSQL, PgBouncer and Dask on loopback, started and stopped by the tests."""
 
 import os
 import secrets
@@ -19,6 +19,7 @@ _NOBODY = 65534
 # The arguments of `subprocess.run` for a program that must not run as root.
 AS_ORDINARY_USER = {"user": _NOBODY, "group": _NOBODY, "extra_groups": []} if IS_ROOT else {}
 POSTGRES = max(Path("/usr/lib/postgresql").glob("*/bin/initdb"), default=None)
+PGBOUNCER = shutil.which("pgbouncer", path=f"{os.environ['PATH']}:/usr/sbin")
 _DASK = str(Path(sys.executable).with_name("dask"))
 
 
@@ -41,7 +42,7 @@ def run_as_ordinary_user(command, folder, **options):
 class Postgres:
     def __init__(self, folder):
         self._folder, self.port, self._numbers = folder, free_port(), count()
-        password = secrets.token_hex()
+        password = self._password = secrets.token_hex()
         self._url = f"postgresql://tester:{password}@127.0.0.1:{self.port}"
         (folder / "password").write_text(password)
         self._run(
@@ -80,6 +81,28 @@ class Postgres:
         name = f"test{next(self._numbers)}"
         self._run("createdb", f"--maintenance-db={self._url}/postgres", name)
         return f"{self._url}/{name}"
+
+    @contextmanager
+    def pooled(self, url):
+        """The database's address through PgBouncer, in transaction mode."""
+        port, folder = free_port(), self._folder
+        (folder / "users").write_text(f'"tester" "{self._password}"')
+        (folder / "pgbouncer.ini").write_text(
+            f"[databases]\n* = host=127.0.0.1 port={self.port}\n"
+            f"[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {port}\nunix_socket_dir =\n"
+            "auth_type = scram-sha-256\nauth_file = users\n"
+            "pool_mode = transaction\ndefault_pool_size = 3\nserver_round_robin = 1\n"
+        )
+        command, path = [PGBOUNCER, "pgbouncer.ini"], folder / "pgbouncer.log"
+        with (
+            path.open("wb") as log,
+            subprocess.Popen(command, cwd=folder, stderr=log, **AS_ORDINARY_USER) as process,
+        ):
+            try:
+                wait_until(lambda: "process up" in path.read_text(), 30)
+                yield url.replace(f":{self.port}/", f":{port}/")
+            finally:
+                process.kill()
 
     def _run(self, program, *arguments):
         run_as_ordinary_user([POSTGRES.with_name(program), *arguments], self._folder)

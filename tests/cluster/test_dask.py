@@ -26,7 +26,8 @@ def test_jobs_are_refused_while_the_cluster_is_away_and_run_once_it_is_back(dask
         wait_until(lambda: fit().is_success)
 
         job = endless_job()
-        processes = nanny.children(recursive=True)
+        # Dask's workers exit with their scheduler, so the manual has them restarted.
+        processes = [nanny, *nanny.children(recursive=True)]
         scheduler.kill()
         assert ended(server, job)["error"]["status"] == 503
         wait_until(lambda: all(map(is_gone, processes)))

@@ -3,16 +3,20 @@
 import socket
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from contextlib import ExitStack, closing
 
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
-from statpredict.errors import Unavailable
+from statpredict.errors import Conflict, Unavailable
+from statpredict.store.backup import restore
 from statpredict.store.database import Database
 from statpredict.store.jobs import JobRecords
 from statpredict.store.tables import jobs, metadata, registry
+from tests.cluster.peers import PGBOUNCER
+from tests.servers import Server
+from tests.store.test_backup import assert_survives_a_restore
 
 
 @pytest.fixture
@@ -58,15 +62,50 @@ def test_a_read_only_standby_counts_as_away(database):
 
 
 def test_a_job_is_not_blamed_for_the_heartbeats_that_an_outage_lost(postgres, database):
-    owner, other = JobRecords(database), JobRecords(database)
-    owner.create("job")
+    with closing(JobRecords(database)) as owner:
+        owner.create("job", "POST /")
     with database.write() as connection:
-        connection.execute(jobs.update().values(heartbeat=database.now - 60))
-    with postgres.stopped(), pytest.raises(Unavailable):
-        other.get("job")
-    assert other.get("job").status == "queued"
-    database.last_away -= 60
-    assert other.get("job").status == "failed"
+        connection.execute(jobs.update().values(heartbeat=jobs.c.heartbeat - 60))
+    with closing(JobRecords(database)) as other:
+        with postgres.stopped(), pytest.raises(Unavailable):
+            other.get("job")
+        assert other.get("job").status == "queued"
+        database.last_away -= 60
+        assert other.get("job").status == "failed"
+
+
+def test_a_heartbeat_does_not_queue_behind_writers_that_wait(database):
+    with closing(JobRecords(database)) as records, ExitStack() as writers:
+        records.create("job", "POST /")
+        for _ in range(10):
+            writers.enter_context(database.write())
+        assert records.beat({"job": ("running", 0.5)}) == []
+        assert records.get("job").progress == 0.5
+
+
+@pytest.mark.skipif(PGBOUNCER is None, reason="PgBouncer is not installed")
+def test_writes_go_through_a_pooler_in_transaction_mode(postgres, tmp_path):
+    def write(_):
+        with database.write() as connection:
+            connection.execute(registry.update().values(revision=registry.c.revision + 1))
+
+    with (
+        postgres.pooled(postgres.new_database()) as url,
+        closing(Database(url, tmp_path)) as database,
+        ThreadPoolExecutor(8) as threads,
+    ):
+        list(threads.map(write, range(200)))
+        with database.read() as connection:
+            assert connection.scalar(registry.select()) == 200
+
+
+def test_a_backup_of_one_database_restores_into_another(postgres, tmp_path):
+    source = {"data_dir": tmp_path / "source", "database_url": postgres.new_database()}
+    target = {"data_dir": tmp_path / "target", "database_url": postgres.new_database()}
+    with Server(**source) as server:
+        assert_survives_a_restore(server, tmp_path, source, target)
+    with pytest.raises(Conflict, match="used already"):
+        restore(target["database_url"], tmp_path, tmp_path / "backup.db")
 
 
 def test_only_one_thread_waits_for_a_database_that_is_away(postgres, database):

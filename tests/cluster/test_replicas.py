@@ -8,6 +8,7 @@ from tests.api.test_durability import line
 from tests.api.test_jobs import ENDLESS, QUICK, SAMPLES, ended, is_gone, prepare, start
 from tests.api.test_limits import GAUSSIAN
 from tests.servers import Server, ok, refused, wait_until
+from tests.store.test_erasure import assert_erased, run_later
 
 
 @pytest.fixture(scope="module")
@@ -17,8 +18,13 @@ def nannies(dask):
 
 
 @pytest.fixture(scope="module")
-def replicas(postgres, dask, nannies, tmp_path_factory):
-    shared = {"database_url": postgres.new_database(), "dask_address": dask.address}
+def database_url(postgres):
+    return postgres.new_database()
+
+
+@pytest.fixture(scope="module")
+def replicas(database_url, dask, nannies, tmp_path_factory):
+    shared = {"database_url": database_url, "dask_address": dask.address}
     folder = tmp_path_factory.mktemp("replicas")
     with Server(folder / "first", **shared) as first, Server(folder / "second", **shared) as second:
         prepare(first)
@@ -155,6 +161,35 @@ def test_with_the_database_stopped_only_predictions_go_on(replicas, postgres, na
         wait_until(lambda replica=replica: replica.http.get("/v1/sessions/s").is_success)
     assert ok(give(replicas[1], name, 3))["version"] == 2
     wait_until(lambda: slope_of(replicas[0], name) == 3, 1)
+
+
+def test_a_replica_that_is_ready_serves_promoted_versions_without_the_database(
+    replicas, postgres, database_url, name, tmp_path
+):
+    for slope in (2, 3):
+        ok(give(replicas[0], name, slope))
+    ok(replicas[0].http.put(f"/v1/models/{name}/aliases/production", json={"version": 1}))
+    with Server(tmp_path / "new", database_url=database_url) as new, postgres.stopped():
+        assert [slope_of(replica, name) for replica in (new, replicas[1])] == [2, 2]
+    wait_until(lambda: replicas[0].http.get("/v1/sessions/s").is_success)
+
+
+def test_erasures_rollbacks_and_lists_hold_across_replicas(replicas, name):
+    first, second = replicas
+    session = {"name": name, "task": "regression", "model": {"kind": "linear"}}
+    ok(first.http.post("/v1/sessions", json=session))
+    ok(first.http.post(f"/v1/sessions/{name}/samples", json=line(2, 3) | {"ids": [0, 1, 2]}))
+    alias = f"/v1/models/{name}/aliases/production"
+    for version in (1, 2):
+        job, _ = run_later(first, f"/v1/sessions/{name}/fit")
+        ok(second.http.put(alias, json={"version": version, "if_version": version - 1 or None}))
+    assert ok(first.http.post(f"{alias}/rollback"))["version"] == 1
+    ok(second.http.delete(f"/v1/sessions/{name}/samples?id=0"))
+    assert_erased(first.http, job)
+    newest = ok(second.http.get("/v1/jobs?limit=1"))
+    assert job.endswith(newest["items"][0]["id"])
+    earlier = ok(second.http.get("/v1/jobs", params={"cursor": newest["next"]}))["items"][0]
+    assert (earlier["request"], earlier["id"] in job) == (f"POST /v1/sessions/{name}/fit", False)
 
 
 def test_predictions_do_not_wait_for_a_database_that_hangs(replicas, postgres, name):

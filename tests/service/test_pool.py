@@ -25,20 +25,20 @@ def pool():
 
 @pytest.fixture
 def new_job(pool):
-    return partial(Tasks, pool, Turns(pool), lambda: None)
+    return partial(Tasks, pool, Turns(pool))
 
 
 def test_a_lone_job_has_every_worker(new_job, tmp_path):
-    assert len(set(new_job().parallel_map([partial(meet, tmp_path, 2)] * 6))) == 2
+    assert len(set(new_job().run([partial(meet, tmp_path, 2)] * 6))) == 2
 
 
 def test_a_worker_is_sent_an_array_once_until_it_changes(new_job, pool):
     job, array = new_job(), np.ones((500, 100)).T
     tasks = [partial(look_at, array)] * 8
-    results = [result for _ in range(3) for result in job.parallel_map(tasks)]
+    results = [result for _ in range(3) for result in job.run(tasks)]
     assert {(total, copies) for total, _, copies in results} == {(50_000, 1)}
     array[3, 4] = 2
-    assert {total for total, _, _ in job.parallel_map(tasks)} == {50_001}
+    assert {total for total, _, _ in job.run(tasks)} == {50_001}
     assert any(worker.held for worker in pool._idle)
     job.release()
     assert not any(worker.held for worker in pool._idle)
@@ -53,15 +53,15 @@ def test_a_task_is_small_once_its_large_values_are_taken_out():
 
 def test_a_failing_task_gives_its_traceback_and_the_pool_goes_on(new_job):
     with pytest.raises(RuntimeError, match="ZeroDivisionError"):
-        new_job().parallel_map([partial(truediv, 1, 0)])
-    assert new_job().parallel_map([partial(truediv, 1, 2)]) == [0.5]
+        new_job().run([partial(truediv, 1, 0)])
+    assert new_job().run([partial(truediv, 1, 2)]) == [0.5]
 
 
 def test_a_job_runs_while_anothers_endless_tasks_hold_every_worker(new_job, tmp_path):
     with ThreadPoolExecutor(1) as thread:
-        many = thread.submit(new_job().parallel_map, [partial(meet, tmp_path, 3)] * 20)
+        many = thread.submit(new_job().run, [partial(meet, tmp_path, 3)] * 20)
         wait_until(lambda: len(list(tmp_path.iterdir())) == 2)
-        assert new_job().parallel_map([partial(truediv, 1, 2)]) == [0.5]
+        assert new_job().run([partial(truediv, 1, 2)]) == [0.5]
         assert not many.done()
         (tmp_path / "the end").touch()
         assert len(many.result()) == 20

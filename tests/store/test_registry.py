@@ -6,7 +6,7 @@ import pytest
 from statpredict.core.packing import pack
 from statpredict.errors import NotFound, Unavailable
 from statpredict.models.given import linear_model
-from statpredict.store import versions
+from statpredict.store import aliases, versions
 from statpredict.store.change_signal import ChangeSignal
 from statpredict.store.database import Database
 from statpredict.store.registry import Registry
@@ -88,3 +88,13 @@ def test_a_loaded_version_is_served_while_a_refresh_hangs(registry, new_registry
         assert registry.get("line@1") is loaded
         with pytest.raises(Unavailable):
             registry.get("line@2")
+
+
+def test_promoted_versions_are_loaded_before_use_and_production_first(registry, new_registry):
+    with new_registry(1).changing("line") as connection:
+        for alias, number in {"a": 1, "b": 2, "c": 3, "production": 4}.items():
+            aliases.point(connection, "line", alias, number, None)
+    registry.refresh()
+    registry.load_promoted()
+    assert len(in_memory(registry)) == 2
+    assert registry.at_hand("line").number == 4

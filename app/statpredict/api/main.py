@@ -18,11 +18,13 @@ from statpredict.api.fast_path.routes import FastPath
 from statpredict.api.http.auth import Auth
 from statpredict.api.http.connection import Connections
 from statpredict.api.http.errors import handle_errors
+from statpredict.api.http.gauges import watch_service
 from statpredict.api.http.metrics import Metrics
 from statpredict.api.http.middleware import Middleware
 from statpredict.api.http.openapi import complete_document
 from statpredict.api.http.proxy import UnderRootPath
 from statpredict.api.routes import (
+    aliases,
     catalog,
     distributions,
     jobs,
@@ -53,11 +55,14 @@ _ROUTERS = (
     plots.router,
     catalog.router,
     models.router,
+    aliases.router,
+    aliases.rollbacks,
     inference.router,
     jobs.router,
     operations.router,
     studies.deletions,
     samples.deletions,
+    aliases.deletions,
     models.deletions,
     sessions.deletions,
 )
@@ -82,6 +87,7 @@ def create_app(settings: Settings | None = None) -> FastAPI:
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[dict[str, Any]]:
         service = app.state.service = Service(settings)
+        watch_service(metrics, service, settings)
         gc.freeze()  # What exists now lives on, so the collector need not pause for it again.
         gc.enable()
         sys.setswitchinterval(_SWITCH_SECONDS)

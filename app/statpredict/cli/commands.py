@@ -10,7 +10,8 @@ from typing import Annotated, Any, Literal
 import typer
 from typer import Argument, Option
 
-from statpredict.errors import Invalid
+from statpredict.cli import backups
+from statpredict.errors import Invalid, NotFound
 
 cli = typer.Typer(
     no_args_is_help=True,
@@ -39,6 +40,9 @@ Decimal = Annotated[Literal[".", ","] | None, Option(help="If the file's numbers
 Encoding = Annotated[str, Option(help="The file's character set.")]
 Sheet = Annotated[str | None, Option(help="A workbook's sheet.", show_default="the first")]
 Header = Annotated[bool, Option(help="With none, the columns are named 1, 2, 3 and so on.")]
+IfVersion = Annotated[
+    int | None, Option(metavar="NUMBER", help="Only if the alias points at this version.")
+]
 
 
 def _show_version(asked: bool) -> None:
@@ -178,19 +182,38 @@ def retrain(
 def promote(
     model: Annotated[str, Argument(metavar="MODEL", help="Such as name@3 or name@latest.")],
     alias: str = "production",
+    if_version: IfVersion = None,
     url: Url = None,
 ) -> None:
-    """Point an alias at a version. To roll back, promote the previous one."""
+    """Point an alias at a version, unless someone else moves it meanwhile."""
     from statpredict.client import Client
 
     if "@" not in model:
         raise Invalid(f"Say which version to promote, such as {model}@latest.")
+    name, seen = model.partition("@")[0], if_version
     with Client(url) as client:
-        chosen = client.model(model)
-        name = chosen["name"]
-        previous = client.set_alias(name, alias, chosen["version"])["previous"]
-    before = "" if previous is None else f"; it was {name}@{previous}"
-    print(f"{name}@{alias} is now {chosen['ref']}{before}.")
+        if seen is None:
+            with suppress(NotFound):
+                seen = client.model(f"{name}@{alias}")["version"]
+        version = client.model(model)["version"]
+        _print_move(client.set_alias(name, alias, version, if_version=seen))
+
+
+@cli.command()
+def rollback(
+    name: Annotated[str, Argument(metavar="NAME", help="The model's name.")],
+    alias: str = "production",
+    if_version: IfVersion = None,
+    url: Url = None,
+) -> None:
+    """Undo an alias's last move. Each further rollback goes one move further back."""
+    from statpredict.client import Client
+
+    with Client(url) as client:
+        if if_version is None:
+            _print_move(client.roll_back(name, alias))
+        else:
+            _print_move(client.roll_back(name, alias, if_version=if_version))
 
 
 @cli.command()
@@ -254,6 +277,16 @@ def catalog(url: Url = None) -> None:
 
     with Client(url) as client:
         print(display.families(client.catalog()))
+
+
+cli.command()(backups.backup)
+cli.command()(backups.restore)
+
+
+def _print_move(move: dict[str, Any]) -> None:
+    name, previous = move["name"], move["previous"]
+    before = "" if previous is None else f"; it was {name}@{previous}"
+    print(f"{name}@{move['alias']} is now {name}@{move['version']}{before}.")
 
 
 def _value(text: str | None) -> Any:

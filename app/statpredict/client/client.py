@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence, Sized
 from typing import Any, Literal, Self, TypedDict, Unpack, cast
 
 from statpredict.client.connection import Connection, Payload, Progress, Reply, path
+from statpredict.client.encoding import to_json
 from statpredict.client.files import File
 from statpredict.client.replies import PredictionReply
 from statpredict.client.rows import OutgoingRows, Table, from_later_part, in_later_part
@@ -35,6 +36,11 @@ class DecisionOptions(TypedDict, total=False):
 
 class PredictOptions(DecisionOptions, total=False):
     level: float | None
+
+
+class AliasCondition(TypedDict, total=False):
+    if_version: int | None
+    """Raise `Conflict` unless the alias points at this version or, for None, is unset."""
 
 
 class Client:
@@ -89,7 +95,7 @@ class Client:
         return self._server.ask("GET", path("sessions", name))
 
     def sessions(self) -> list[Reply]:
-        return [item for page in self._pages(path("sessions")) for item in page["items"]]
+        return self._items(path("sessions"))
 
     def delete_session(self, name: str) -> None:
         """Its samples and models go too."""
@@ -126,8 +132,9 @@ class Client:
         return self._pages(path("sessions", name, "samples"), limit=page_size)
 
     def delete_samples(self, name: str, ids: Sequence[int | str]) -> Reply:
-        query = {"id": [ids] if isinstance(ids, str) else list(map(str, ids))}
-        return self._server.ask("DELETE", path("sessions", name, "samples"), Payload(query=query))
+        """Erases the jobs' outcomes and the studies that were made from them, too."""
+        body = Payload.json(ids=[ids] if isinstance(ids, str) else list(map(str, ids)))
+        return self._server.ask("DELETE", path("sessions", name, "samples"), body)
 
     def fit(
         self,
@@ -198,17 +205,31 @@ class Client:
         return self._server.ask("GET", path("models", ref))
 
     def models(self, name: str | None = None) -> list[Reply]:
-        return [item for page in self._pages(path("models"), name=name) for item in page["items"]]
+        return self._items(path("models"), name=name)
 
     def delete_model(self, ref: str) -> None:
         self._server.send("DELETE", path("models", ref))
 
-    def set_alias(self, name: str, alias: str, version: int) -> Reply:
+    def set_alias(
+        self, name: str, alias: str, version: int, **condition: Unpack[AliasCondition]
+    ) -> Reply:
         url = path("models", name, "aliases", alias)
-        return self._server.ask("PUT", url, Payload.json(version=version))
+        return self._server.ask("PUT", url, _with_condition(condition, version=version))
 
-    def delete_alias(self, name: str, alias: str) -> None:
-        self._server.send("DELETE", path("models", name, "aliases", alias))
+    def delete_alias(self, name: str, alias: str, *, if_version: int | None = None) -> None:
+        query = Payload(query={"if_version": if_version})
+        self._server.send("DELETE", path("models", name, "aliases", alias), query)
+
+    def roll_back(
+        self, name: str, alias: str = "production", **condition: Unpack[AliasCondition]
+    ) -> Reply:
+        """Undo the alias's last move. Each further call goes one move further back."""
+        url = path("models", name, "aliases", alias, "rollback")
+        return self._server.ask("POST", url, _with_condition(condition))
+
+    def alias_history(self, name: str, alias: str = "production") -> list[Reply]:
+        """The alias's moves, the newest first."""
+        return self._items(path("models", name, "aliases", alias, "history"))
 
     def export_model(self, ref: str) -> bytes:
         return self._server.send("GET", path("models", ref, "export")).content
@@ -235,6 +256,14 @@ class Client:
     def study(self, study_id: str) -> Reply:
         return self._server.ask("GET", path("studies", study_id))
 
+    def studies(self) -> list[Reply]:
+        """Each study's `id`, `kind`, `created_at` and `names`, the newest first."""
+        return self._items(path("studies"))
+
+    def jobs(self, status: str | None = None) -> list[Reply]:
+        """The last week's jobs, the newest first."""
+        return self._items(path("jobs"), status=status)
+
     def delete_study(self, study_id: str) -> None:
         self._server.send("DELETE", path("studies", study_id))
 
@@ -254,6 +283,9 @@ class Client:
             ref = replies[0]["model"]  # A fit or a promotion meanwhile must not mix two versions.
         joined = join(cast(list[Prediction], replies)) if replies[1:] else replies[0]
         return PredictionReply(joined, **({"notes": notes} if notes else {}))
+
+    def _items(self, url: str, **query: object) -> list[Reply]:
+        return [item for page in self._pages(url, **query) for item in page["items"]]
 
     def _pages(self, url: str, **query: object) -> Iterator[Reply]:
         while True:
@@ -275,6 +307,11 @@ def _with_part(total: Reply, reply: Reply, span: slice) -> Reply:
 
 def _notes_of(reply: Reply, span: slice) -> list[str]:
     return [from_later_part(note, span) if span.start else note for note in reply.get("notes", ())]
+
+
+def _with_condition(condition: AliasCondition, **fields: object) -> Payload:
+    """Here None is sent, since it differs from no condition."""
+    return Payload(to_json({**fields, **condition}), {"Content-Type": "application/json"})
 
 
 def _options(model: str | Tagged | None) -> Tagged | None:

@@ -130,7 +130,7 @@ class Connection:
             raise
         if job["status"] == "cancelled":
             raise Conflict("The job was cancelled.")
-        if job["status"] == "failed":
+        if job["error"]:
             raise _error(job["error"]["status"], job["error"]["detail"])
         if progress:
             progress(1.0)

@@ -6,7 +6,6 @@ from sqlalchemy import Connection
 
 from statpredict.core.budget import claiming
 from statpredict.core.packing import pack
-from statpredict.errors import Conflict
 from statpredict.models.families import Options
 from statpredict.models.families.family import Size
 from statpredict.models.losses import Loss
@@ -22,7 +21,7 @@ from statpredict.service.service import Service
 from statpredict.service.sessions import find
 from statpredict.store import sessions
 from statpredict.store.samples import Snapshot
-from statpredict.store.sessions import Session
+from statpredict.store.sessions import Session, require_same
 
 
 def fit(
@@ -69,11 +68,6 @@ def spec_of(service: Service, session: Session, seed: int, loss: Loss | None = N
     return ProblemSpec(
         session.definition.schema, loss or session.definition.loss, seed, service.limits
     )
-
-
-def require_same(then: Session, now: Session) -> None:
-    if now.key != then.key:
-        raise Conflict(f"Session {then.name!r} was deleted and made again while the job ran.")
 
 
 def _train(

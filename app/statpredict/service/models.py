@@ -1,4 +1,4 @@
-"""Registering, describing, moving and deleting model versions."""
+"""Registering, describing and deleting model versions."""
 
 from collections.abc import Callable
 from typing import Any
@@ -87,17 +87,9 @@ def delete(service: Service, ref: str) -> None:
     name, _, which = ref.partition("@")
     if (number := version_number(which)) is None:
         raise Invalid(f"Deleting takes a version number, such as '{name}@1', not {ref!r}.")
-    with service.registry.changing(name) as connection:
+    with service.registry.changing(name, deleting=True) as connection:
         versions.delete(connection, name, number)
     service.database.scrub()
-
-
-def point_alias(service: Service, name: str, alias: str, number: int | None) -> Reply:
-    if number is not None and (alias == "latest" or alias.isdigit()):
-        raise Invalid(f"{alias!r} cannot be an alias: it already means a version.")
-    with service.registry.changing(name) as connection:
-        previous = versions.point_alias(connection, name, alias, number)
-    return {"name": name, "alias": alias, "version": number, "previous": previous}
 
 
 def _identity(service: Service, name: str, number: int) -> Reply:

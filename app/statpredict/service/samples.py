@@ -9,7 +9,7 @@ from statpredict.errors import Conflict
 from statpredict.service.replies import Reply
 from statpredict.service.service import Service
 from statpredict.service.sessions import find
-from statpredict.store import samples, sessions, versions
+from statpredict.store import samples, sessions, sources, versions
 from statpredict.store.samples import Snapshot
 from statpredict.store.sessions import Session
 from statpredict.tables.batch import Batch, TableFile
@@ -51,14 +51,22 @@ def put(connection: Connection, session: Session, rows: Samples, schema: Schema)
 
 
 def delete(service: Service, name: str, ids: set[str]) -> Reply:
-    with service.database.write() as connection:
+    """Erase samples, and the jobs' outcomes and the studies that were made from them."""
+    models, studies = [], []
+    with service.database.deleting() as connection:
         before = sessions.get(connection, name, lock=True)
         after, serials = samples.delete(connection, before, ids)
         sessions.save(connection, before, after)
-        models = versions.fitted_on(connection, name, min(serials)) if serials else []
+        if serials:
+            models = versions.fitted_on(connection, name, min(serials))
+            studies = sources.forget_samples(connection, name, min(serials))
     service.database.scrub()
-    refs = [f"{name}@{number}" for number in models]
-    return {"deleted": len(serials), "n_samples": after.n_samples, "models": refs}
+    return {
+        "deleted": len(serials),
+        "n_samples": after.n_samples,
+        "models": [f"{name}@{number}" for number in models],
+        "studies": studies,
+    }
 
 
 def page(service: Service, name: str, cursor: int, limit: int) -> Page:

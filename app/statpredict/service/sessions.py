@@ -1,8 +1,10 @@
 """Creating, describing and deleting sessions."""
 
+from contextlib import suppress
 from dataclasses import replace
 from uuid import uuid4
 
+from statpredict.errors import Unavailable
 from statpredict.models.families import Options
 from statpredict.models.losses import BinaryCosts, Loss
 from statpredict.models.tasks import TASKS
@@ -51,11 +53,13 @@ def page(service: Service, cursor: str, limit: int) -> Reply:
 
 
 def delete(service: Service, name: str) -> None:
-    with service.registry.changing(name) as connection:
+    with service.registry.changing(name, deleting=True) as connection:
         session = sessions.get(connection, name, lock=True)
         versions.delete(connection, name)
         sessions.delete(connection, session)
     service.database.scrub()
+    with suppress(Unavailable):  # The service's upkeep does the rest.
+        sessions.sweep(service.database)
 
 
 def _view(service: Service, session: Session) -> Reply:

@@ -13,10 +13,11 @@ from statpredict.models.losses import Loss
 from statpredict.models.selection.folds import FoldChoice
 from statpredict.models.tasks import TASKS
 from statpredict.service.jobs.job import Runner, Work
-from statpredict.service.replies import Reply, to_json
+from statpredict.service.replies import Reply, page_of, to_json
 from statpredict.service.service import Service
 from statpredict.service.study_input import StudyInput
 from statpredict.store import studies
+from statpredict.store.clock import cursor_after, rfc_3339
 from statpredict.studies.bias_variance import bias_variance
 from statpredict.studies.bounds import bayes_bounds
 from statpredict.studies.compare import compare, compare_fitted
@@ -107,9 +108,21 @@ def find(service: Service, study_id: str) -> Reply:
     return result
 
 
+def page(service: Service, cursor: str, limit: int) -> Reply:
+    with service.database.read() as connection:
+        found = studies.page(connection, cursor, limit + 1)
+    return page_of(
+        found,
+        limit,
+        lambda one: one._asdict() | {"created_at": rfc_3339(one.created_at)},
+        lambda one: cursor_after(one.created_at, one.id),
+    )
+
+
 def delete(service: Service, study_id: str) -> None:
-    with service.database.write() as connection:
+    with service.database.deleting(in_bulk=True) as connection:
         studies.delete(connection, study_id)
+    service.database.scrub()
 
 
 def _of_samples(
@@ -137,7 +150,7 @@ def _kept(service: Service, kind: str, loss: Loss, study: Callable[[ParallelMap]
         result = {"id": uuid4().hex, "kind": kind, "loss": loss, **study(job.parallel_map)}
         job.seal()
         with service.database.write() as connection:
-            studies.add(connection, result["id"], to_json(result))
+            studies.add(connection, result["id"], kind, to_json(result))
         return result
 
     return Work(run)

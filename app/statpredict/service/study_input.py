@@ -13,11 +13,11 @@ from statpredict.models.losses import Loss
 from statpredict.models.selection.problem import ProblemSpec
 from statpredict.models.selection.validation import LEAST_TO_VALIDATE
 from statpredict.models.tasks import TASKS
-from statpredict.service.fitting import check_fit, require_same, spec_of
+from statpredict.service.fitting import check_fit, spec_of
 from statpredict.service.samples import require_samples, snapshot
 from statpredict.service.service import Service
 from statpredict.service.sessions import find
-from statpredict.store.sessions import Session
+from statpredict.store.sessions import Session, require_same
 from statpredict.studies.sources import Data, Truth
 from statpredict.tables.encoding.columns import Columns
 from statpredict.tables.schema import Schema

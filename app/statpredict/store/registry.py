@@ -11,7 +11,7 @@ from sqlalchemy import Connection
 
 from statpredict.errors import Invalid, NotFound, Unavailable
 from statpredict.models.model import Model
-from statpredict.store import versions
+from statpredict.store import sources, versions
 from statpredict.store.change_signal import ChangeSignal
 from statpredict.store.database import Database
 from statpredict.store.model_file import read_model
@@ -42,6 +42,8 @@ class Registry:
             cache_bytes, lambda version: min(version.n_bytes, cache_bytes)
         )
         self._by_ref: dict[str, Version] = {}
+        self._promoted: dict[tuple[str, int], bool] = {}
+        """The versions for `load_promoted`, and whether each is in production."""
         self._memory = threading.Lock()  # Held only briefly: the event loop takes it.
         self._refreshing, self._loading = threading.Lock(), threading.Lock()
         self.refresh()
@@ -58,27 +60,42 @@ class Registry:
         return version
 
     def get(self, ref: str) -> Version:
-        if version := self.at_hand(ref):
-            return version
-        try:
-            self.refresh()
-        except Unavailable:
-            if version := self.at_hand(ref):
-                return version
-            raise
+        version = self._find(ref)
+        sources.current().versions.add((version.name, version.number))
+        return version
+
+    def load_promoted(self) -> None:
+        """Load the versions that aliases have moved to, so that they outlast a database outage.
+
+        `production` goes first, and one call loads no more than the cache holds.
+        """
         with self._memory:
-            key = self._resolve(ref)
-            version = self._loaded.get(key)
-        return version or self._load(*key)
+            keys = sorted(self._promoted, key=self._promoted.__getitem__, reverse=True)
+        room = int(self._loaded.maxsize)
+        for key in keys:
+            with suppress(NotFound, Invalid):  # A request for it will be told why.
+                with self._database.read() as connection:
+                    n_bytes = _bytes_loaded(versions.size(connection, *key))
+                if n_bytes <= room:
+                    room -= n_bytes
+                    self._load(*key)
+            with self._memory:
+                self._promoted.pop(key, None)
+
+    def usage(self) -> tuple[int, int]:
+        """The number of versions in memory, and their estimated bytes."""
+        with self._memory:
+            return len(self._loaded), int(self._loaded.currsize)
 
     def lineage(self, name: str) -> Lineage:
         """As of the last refresh."""
         return self._lineages.get(name, Lineage())
 
     @contextmanager
-    def changing(self, name: str) -> Iterator[Connection]:
+    def changing(self, name: str, deleting: bool = False) -> Iterator[Connection]:
         """A transaction on one name, whose change all workers see once it ends."""
-        with self._database.write() as connection:
+        database = self._database
+        with database.deleting(in_bulk=True) if deleting else database.write() as connection:
             versions.touch(connection, name)
             yield connection
         self._change_signal.flash()
@@ -88,7 +105,7 @@ class Registry:
     def keep(self, name: str, number: int, model: Model, stored: Stored) -> Version:
         """Put a version that is in the database into memory."""
         _warm_up(model)
-        n_bytes = _GROWTH_ON_LOAD * len(stored.content) + _OVERHEAD_BYTES
+        n_bytes = _bytes_loaded(len(stored.content))
         version = Version(f"{name}@{number}", name, number, model, stored.session_revision, n_bytes)
         with self._memory:
             if number in self.lineage(name).versions:
@@ -112,11 +129,28 @@ class Registry:
             self._word_seen = word
             self._refreshing.release()
 
+    def _find(self, ref: str) -> Version:
+        if version := self.at_hand(ref):
+            return version
+        try:
+            self.refresh()
+        except Unavailable:
+            if version := self.at_hand(ref):
+                return version
+            raise
+        with self._memory:
+            key = self._resolve(ref)
+            version = self._loaded.get(key)
+        return version or self._load(*key)
+
     def _apply(self, changed: dict[str, Lineage]) -> None:
         with self._memory:
             for name, lineage in changed.items():
-                for number in self._lineages.pop(name, lineage).versions - lineage.versions:
+                before = self._lineages.pop(name, Lineage())
+                for number in before.versions - lineage.versions:
                     self._loaded.pop((name, number), None)
+                for _, number in lineage.aliases.items() - before.aliases.items():
+                    self._promoted[name, number] = number == lineage.aliases.get("production")
                 if lineage.versions:
                     self._lineages[name] = lineage
             # Refs that are in use get resolved again, which marks their versions as recent.
@@ -149,6 +183,10 @@ class Registry:
             with self._database.read() as connection:
                 stored = versions.read(connection, name, number)
             return self.keep(name, number, read_model(stored.content), stored)
+
+
+def _bytes_loaded(file_bytes: int) -> int:
+    return _GROWTH_ON_LOAD * file_bytes + _OVERHEAD_BYTES
 
 
 def _warm_up(model: Model) -> None:

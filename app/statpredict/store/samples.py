@@ -12,13 +12,16 @@ import sqlalchemy as sa
 from sqlalchemy import Connection
 
 from statpredict.core.arrays import Indices
+from statpredict.core.budget import charge
 from statpredict.core.packing import pack, unpack
+from statpredict.store import sources
 from statpredict.store.sessions import Session
 from statpredict.store.tables import chunks, sample_ids
 from statpredict.tables.table import SampleId, Samples, concatenate
 
 _CHUNK_SAMPLES = 8192
 _CHUNK_CELLS = 2**17
+_BYTES_A_LISTED_CELL = 200
 _IDS_A_QUERY = 5000
 
 
@@ -80,8 +83,13 @@ def delete(connection: Connection, session: Session, ids: set[str]) -> tuple[Ses
             content = _packed(chunk.serials[~doomed], chunk.samples.take(np.flatnonzero(~doomed)))
             connection.execute(chunks.update().where(_at(session, start)), {"content": content})
         connection.execute(sample_ids.delete().where(_among(session, digests)))
-    remaining, revision = session.n_samples - len(serials), session.revision + bool(serials)
-    return replace(session, n_samples=remaining, revision=revision), serials
+    after = replace(
+        session,
+        n_samples=session.n_samples - len(serials),
+        revision=session.revision + bool(serials),
+        erasures=session.erasures + bool(serials),
+    )
+    return after, serials
 
 
 def chunks_holding(
@@ -103,6 +111,7 @@ def stored_bytes(connection: Connection, session: Session) -> int:
 
 
 def snapshot(connection: Connection, session: Session) -> Snapshot:
+    sources.current().samples.setdefault(session.name, session)
     return Snapshot(list(connection.scalars(_contents(session))))
 
 
@@ -121,6 +130,7 @@ def page(
             wanted = np.flatnonzero(chunk.serials >= serial)
             if len(taken := wanted[:limit]):
                 parts.append(chunk.samples.take(taken))
+                charge(_BYTES_A_LISTED_CELL * parts[-1].x.values.size, "This page of samples")
             if len(wanted) > limit:
                 following = int(chunk.serials[wanted[limit]])
                 break

@@ -11,8 +11,11 @@ from statpredict.core.packing import pack, unpack
 from statpredict.errors import Conflict, NotFound
 from statpredict.models.families import Options
 from statpredict.models.losses import Loss
-from statpredict.store.tables import chunks, sample_ids, sessions, versions
+from statpredict.store.database import Database
+from statpredict.store.tables import chunks, deleted_sessions, sample_ids, sessions, versions
 from statpredict.tables.schema import Schema
+
+_IDS_A_STEP = 20_000
 
 
 @dataclass(frozen=True)
@@ -33,6 +36,8 @@ class Session:
     """Samples are numbered in the order of arrival."""
     revision: int = 0
     """Counts the changes to the samples."""
+    erasures: int = 0
+    """Counts those that erased some."""
 
 
 def create(connection: Connection, name: str, definition: Definition) -> Session:
@@ -70,12 +75,40 @@ def save(connection: Connection, old: Session, new: Session) -> None:
         connection.execute(sessions.update().where(sessions.c.key == old.key), changes)
 
 
+def require_same(then: Session, now: Session) -> None:
+    if now.key != then.key:
+        raise Conflict(f"Session {then.name!r} was deleted and made again while the job ran.")
+
+
 def delete(connection: Connection, session: Session) -> None:
-    for table in (chunks, sample_ids):
-        connection.execute(table.delete().where(table.c.session == session.key))
+    """Its index of ids is left to `sweep`."""
+    connection.execute(chunks.delete().where(chunks.c.session == session.key))
     connection.execute(sessions.delete().where(sessions.c.key == session.key))
+    connection.execute(deleted_sessions.insert().values(key=session.key))
+
+
+def sweep(database: Database) -> bool:
+    """Delete some of a deleted session's ids. False if none were left.
+
+    All at once, they could need more log than a full disk has room for.
+    """
+    with database.read() as connection:
+        key = connection.scalar(deleted_sessions.select().limit(1))
+    if key is None:
+        return False
+    with database.deleting() as connection:
+        doomed = sample_ids.c.session == key
+        digests = sa.select(sample_ids.c.digest).where(doomed).order_by(sample_ids.c.digest)
+        if (bound := connection.scalar(digests.offset(_IDS_A_STEP).limit(1))) is None:
+            connection.execute(deleted_sessions.delete().filter_by(key=key))
+        else:
+            doomed &= sample_ids.c.digest < bound
+        connection.execute(sample_ids.delete().where(doomed))
+    database.scrub()
+    return True
 
 
 def _session(row: sa.Row[Any]) -> Session:
     definition = unpack(row.definition, Definition)
-    return Session(row.name, row.key, definition, row.n_samples, row.next_serial, row.revision)
+    counts = row.n_samples, row.next_serial, row.revision, row.erasures
+    return Session(row.name, row.key, definition, *counts)

@@ -5,10 +5,12 @@ from sqlalchemy import (
     Boolean,
     Column,
     Double,
+    Index,
     LargeBinary,
     MetaData,
     String,
     Table,
+    Text,
 )
 
 NAME_LENGTH = 64
@@ -35,7 +37,11 @@ sessions = Table(
     Column("n_samples", BigInteger, nullable=False),
     Column("next_serial", BigInteger, nullable=False),
     Column("revision", BigInteger, nullable=False),
+    Column("erasures", BigInteger, nullable=False, server_default="0"),
 )
+
+# Sessions whose rows of `sample_ids` have yet to be deleted.
+deleted_sessions = Table("deleted_sessions", metadata, Column("key", String(32), primary_key=True))
 
 chunks = Table(
     "chunks",
@@ -73,6 +79,18 @@ aliases = Table(
     Column("version", BigInteger, nullable=False),
 )
 
+alias_moves = Table(
+    "alias_moves",
+    metadata,
+    Column("name", String(NAME_LENGTH), primary_key=True),
+    Column("alias", String(NAME_LENGTH), primary_key=True),
+    Column("serial", BigInteger, primary_key=True),
+    Column("version", BigInteger),
+    Column("previous", BigInteger),
+    Column("undoes", BigInteger),
+    Column("moved_at", Double, nullable=False),
+)
+
 jobs = Table(
     "jobs",
     metadata,
@@ -83,6 +101,10 @@ jobs = Table(
     Column("progress", Double, nullable=False),
     Column("cancellable", Boolean, nullable=False),
     Column("outcome", LargeBinary),
+    Column("created_at", Double, nullable=False, server_default="0"),
+    Column("request", Text),
+    Column("erased", Boolean, nullable=False, server_default="0"),
+    Index("ix_jobs_created_at", "created_at", "id"),
 )
 
 studies = Table(
@@ -90,4 +112,17 @@ studies = Table(
     metadata,
     Column("id", String(32), primary_key=True),
     Column("result", LargeBinary, nullable=False),
+    Column("created_at", Double, nullable=False, server_default="0"),
+    Column("kind", String(NAME_LENGTH)),
+    Index("ix_studies_created_at", "created_at", "id"),
+)
+
+# What each job's outcome and each study was made from.
+sources = Table(
+    "sources",
+    metadata,
+    Column("record", String(32), primary_key=True),
+    Column("name", String(NAME_LENGTH), primary_key=True, index=True),
+    Column("version", BigInteger, primary_key=True),
+    Column("next_serial", BigInteger),
 )

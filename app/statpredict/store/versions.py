@@ -1,4 +1,4 @@
-"""Model versions and aliases in the database. Change them within `Registry.changing`."""
+"""Model versions in the database. Change them within `Registry.changing`."""
 
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -8,8 +8,9 @@ import sqlalchemy as sa
 from sqlalchemy import Connection
 
 from statpredict.errors import Conflict, NotFound, TooLarge
+from statpredict.store import sources
 from statpredict.store.sessions import Session
-from statpredict.store.tables import NAME_LENGTH, aliases, names, registry, versions
+from statpredict.store.tables import NAME_LENGTH, alias_moves, aliases, names, registry, versions
 
 # PostgreSQL stores a gigabyte a value, but reads and dumps only half that, since it does so in hex.
 MAX_MODEL_BYTES = 500 * 2**20
@@ -60,16 +61,21 @@ def changes(connection: Connection, since: int) -> tuple[int, dict[str, Lineage]
 def add(
     connection: Connection, name: str, content: bytes, summary: bytes, fitted_on: Session | None
 ) -> int:
+    """Raises `Erased` if it was fitted on samples that have been erased since."""
     if len(content) > MAX_MODEL_BYTES:
         raise TooLarge(
             f"The model takes {len(content) >> 20:,} MiB; the limit is {MAX_MODEL_BYTES >> 20} MiB."
         )
+    noted = sources.current()
+    noted.require_samples(connection)
     bump = names.update().where(names.c.name == name).values(last_version=names.c.last_version + 1)
     number: int = connection.scalars(bump.returning(names.c.last_version)).one()
     row = {"name": name, "version": number, "summary": summary, "content": content}
     if fitted_on is not None:
         row |= {"session_revision": fitted_on.revision, "next_serial": fitted_on.next_serial}
+        noted.samples[name] = fitted_on
     connection.execute(versions.insert(), row)
+    noted.versions.add((name, number))
     return number
 
 
@@ -78,6 +84,13 @@ def read(connection: Connection, name: str, number: int) -> Stored:
     if (row := connection.execute(query).first()) is None:
         raise no_version(name, number)
     return Stored(*row)
+
+
+def size(connection: Connection, name: str, number: int) -> int:
+    query = sa.select(sa.func.length(versions.c.content)).where(_is(name, number))
+    if (n_bytes := connection.scalar(query)) is None:
+        raise no_version(name, number)
+    return int(n_bytes)
 
 
 def require(connection: Connection, name: str, number: int) -> None:
@@ -102,7 +115,7 @@ def fitted_on(connection: Connection, name: str, serial: int) -> list[int]:
 
 
 def delete(connection: Connection, name: str, number: int | None = None) -> None:
-    """Delete one version, or all of a name's."""
+    """Delete one version, or all of a name's, with what was made from them."""
     pointers = aliases.select().where(aliases.c.name == name)
     for row in connection.execute(pointers).all():
         if number in (None, row.version):
@@ -111,21 +124,13 @@ def delete(connection: Connection, name: str, number: int | None = None) -> None
                 "move or delete the alias first."
             )
     if number is None:
-        connection.execute(versions.delete().where(versions.c.name == name))
-    elif not connection.execute(versions.delete().where(_is(name, number))).rowcount:
+        for table in (versions, alias_moves):
+            connection.execute(table.delete().filter_by(name=name))
+        sources.forget_session(connection, name)
+    elif connection.execute(versions.delete().where(_is(name, number))).rowcount:
+        sources.forget_version(connection, name, number)
+    else:
         raise no_version(name, number)
-
-
-def point_alias(connection: Connection, name: str, alias: str, number: int | None) -> int | None:
-    """Point an alias at a version, or at nothing. Returns where it pointed before."""
-    old = aliases.delete().where(aliases.c.name == name, aliases.c.alias == alias)
-    previous: int | None = connection.scalar(old.returning(aliases.c.version))
-    if number is not None:
-        require(connection, name, number)
-        connection.execute(aliases.insert(), {"name": name, "alias": alias, "version": number})
-    elif previous is None:
-        raise no_alias(name, alias)
-    return previous
 
 
 def no_version(name: str, number: int) -> NotFound:

@@ -2,8 +2,11 @@
 
 import os
 from bisect import bisect_right
+from collections.abc import Callable
+from pathlib import Path
 
-from prometheus_client import CollectorRegistry, Counter, Histogram, generate_latest
+import psutil
+from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, generate_latest
 from prometheus_client.multiprocess import MultiProcessCollector
 
 SHARED_FOLDER_VARIABLE = "PROMETHEUS_MULTIPROC_DIR"
@@ -14,6 +17,8 @@ _METHODS = {"GET", "HEAD", "POST", "PUT", "DELETE"}
 class Metrics:
     def __init__(self) -> None:
         self._registry = CollectorRegistry()
+        self._gauges: dict[str, Gauge] = {}
+        self._readings: list[tuple[Gauge, Callable[[], float]]] = []
         self._requests = Counter(
             "statpredict_requests",
             "Requests answered.",
@@ -27,6 +32,23 @@ class Metrics:
             buckets=_BUCKETS,
             registry=self._registry,
         )
+
+    def gauge(self, name: str, meaning: str, read: Callable[[], float], **labels: str) -> None:
+        """Report what `read` gives, summed over the processes that are alive."""
+        if name not in self._gauges:
+            self._gauges[name] = Gauge(
+                f"statpredict_{name}",
+                meaning,
+                list(labels),
+                registry=self._registry,
+                multiprocess_mode="livesum",
+            )
+        gauge = self._gauges[name]
+        self._readings.append((gauge.labels(**labels) if labels else gauge, read))
+
+    def read_gauges(self) -> None:
+        for gauge, read in self._readings:
+            gauge.set(read())
 
     def record(self, method: str, route: str, status: int, durations: list[float]) -> None:
         """Count several requests at once, at about the cost of one."""
@@ -43,8 +65,12 @@ class Metrics:
                 counted = within
 
     def exposition(self) -> bytes:
+        self.read_gauges()
         if SHARED_FOLDER_VARIABLE not in os.environ:
             return generate_latest(self._registry)
+        for path in Path(os.environ[SHARED_FOLDER_VARIABLE]).glob("gauge_livesum_*.db"):
+            if not psutil.pid_exists(int(path.stem.rpartition("_")[2])):
+                path.unlink(missing_ok=True)
         everyone = CollectorRegistry()
         MultiProcessCollector(everyone)  # type: ignore[no-untyped-call]
         return generate_latest(everyone)

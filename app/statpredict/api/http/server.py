@@ -11,13 +11,12 @@ from pathlib import Path
 from tempfile import NamedTemporaryFile, TemporaryDirectory
 
 import uvicorn
-from pydantic import ValidationError
 
 from statpredict.api.http.logs import LOG_CONFIG
 from statpredict.api.http.metrics import SHARED_FOLDER_VARIABLE
 from statpredict.core.cores import keep_libraries_on_one_thread
 from statpredict.errors import Unavailable
-from statpredict.settings import ENV_PREFIX, Settings
+from statpredict.settings import ENV_PREFIX, read_settings
 from statpredict.store.database import Database
 
 
@@ -28,7 +27,7 @@ def serve(**options: object) -> None:
     for name, value in options.items():
         if value is not None:
             os.environ[ENV_PREFIX + name.upper()] = str(value)
-    settings = _read_settings()
+    settings = read_settings()
     if not settings.api_key and (settings.predict_key or not _is_loopback(settings.host)):
         if settings.shares_database:
             raise SystemExit(
@@ -78,15 +77,6 @@ def kept_key(data_dir: Path) -> str:
     if not (key := path.read_text().strip()):
         raise SystemExit(f"The key file {path} is empty; delete it to have a new key made.")
     return key
-
-
-def _read_settings() -> Settings:
-    try:
-        return Settings()
-    except ValidationError as error:
-        first = error.errors()[0]  # Its input is left out, since it may hold a password.
-        variable, cause = str(first["loc"][0]).upper(), first["msg"].removeprefix("Value error, ")
-        raise SystemExit(f"{ENV_PREFIX}{variable} cannot be used: {cause}.") from None
 
 
 def _is_loopback(host: str) -> bool:

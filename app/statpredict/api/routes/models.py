@@ -1,4 +1,4 @@
-"""The registry: immutable versions, their aliases, and their files."""
+"""The registry: immutable versions and their files."""
 
 from datetime import datetime
 from functools import partial
@@ -12,7 +12,7 @@ from statpredict.api.http.replies import MAY_ANSWER_LATER, AsJob, Page, View, js
 from statpredict.api.http.routing import TheService, router_for
 from statpredict.api.http.rows import TAKES_CSV, Ids, RowsBody, Weights, X, Y
 from statpredict.api.routes import examples
-from statpredict.api.routes.parameters import NAME, Cursor, Name, NewName, PageSize, Ref, example
+from statpredict.api.routes.parameters import NAME, Cursor, NewName, PageSize, Ref, example
 from statpredict.bayes.distributions import Distribution
 from statpredict.bayes.rules import bayes_model
 from statpredict.core.spec import Spec
@@ -29,7 +29,6 @@ from statpredict.tables.table import Label
 router = router_for("Models")
 deletions = router_for("Deleting")
 
-Alias = Annotated[str, Path(pattern=NAME, openapi_examples=example("production"))]
 Number = Annotated[float, Field(ge=-1e150, le=1e150)]
 FILE: dict[str, Any] = {
     "content": {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}
@@ -122,18 +121,6 @@ class UpdateRequest(RowsBody):
     priors: Priors | None = None
 
 
-class AliasTarget(Spec):
-    version: int = Field(ge=1, lt=2**62)
-
-
-class AliasView(View):
-    name: str
-    alias: str
-    version: int
-    previous: int | None
-    """Where the alias pointed before; put it back to roll back."""
-
-
 @router.get("/models", response_model=Page[ModelView])
 def list_models(
     service: TheService,
@@ -167,17 +154,6 @@ async def update_model(
     new priors. The old samples are not read, so the new version's losses are null."""
     work = partial(updating.update, service, ref, body.batch_if_any(), body.priors)
     return await job.reply(work, 201)
-
-
-@router.put("/models/{name}/aliases/{alias}", response_model=AliasView)
-def set_alias(
-    name: Name,
-    alias: Alias,
-    body: Annotated[AliasTarget, Body(openapi_examples=example({"version": 1}))],
-    service: TheService,
-) -> Response:
-    """Promote a version. Once `production` is set, the plain name means that version."""
-    return json_reply(models.point_alias(service, name, alias, body.version))
 
 
 @router.post("/models", status_code=201, response_model=ModelView)
@@ -214,11 +190,6 @@ async def import_model(
     """Register an exported file as the next version of a name that is not a session's."""
     view = await run_in_threadpool(models.import_file, service, name, await request.body())
     return json_reply(view, 201)
-
-
-@deletions.delete("/models/{name}/aliases/{alias}", status_code=204, response_class=Response)
-def delete_alias(name: Name, alias: Alias, service: TheService) -> None:
-    models.point_alias(service, name, alias, None)
 
 
 @deletions.delete("/models/{ref}", status_code=204, response_class=Response)

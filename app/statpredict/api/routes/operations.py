@@ -24,5 +24,5 @@ async def health() -> Response:
 
 @router.get("/metrics", response_class=PlainTextResponse)
 def metrics(request: Request) -> Response:
-    """Request counts and times for Prometheus, over all workers."""
+    """Requests, jobs and memory for Prometheus, over all workers."""
     return Response(request.app.state.metrics.exposition(), media_type=CONTENT_TYPE_LATEST)

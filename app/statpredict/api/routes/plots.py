@@ -1,13 +1,12 @@
 """Pictures of models and studies."""
 
-import asyncio
 from collections.abc import Callable
 from functools import partial
 from typing import Annotated, Any
 
-from fastapi import Path, Query, Response
-from fastapi.concurrency import run_in_threadpool
+from fastapi import Path, Query, Request, Response
 
+from statpredict.api.http.replies import LongWork
 from statpredict.api.http.routing import TheService, router_for
 from statpredict.api.http.validation import validated
 from statpredict.api.routes.parameters import Ref, example
@@ -19,7 +18,6 @@ from statpredict.models.tasks.task import PredictOptions
 from statpredict.service import plots
 from statpredict.service.jobs.job import Work
 from statpredict.service.plots import Format, Picture, PlotRequest
-from statpredict.service.service import Service
 from statpredict.tables.json.body import decode_json
 
 router = router_for("Pictures")
@@ -53,6 +51,7 @@ async def draw_model(
     ref: Ref,
     picture: Annotated[Picture, Path(openapi_examples=example("regions"))],
     service: TheService,
+    http_request: Request,
     file_format: FileFormat = "svg",
     x: Annotated[str | None, _text("The feature across `regions` or `fit`.")] = None,
     y: Annotated[str | None, _text("The feature up `regions`.")] = None,
@@ -81,16 +80,16 @@ async def draw_model(
         request = PlotRequest(picture, asked, mistakes, given.distribution, x, y, depth)
         return plots.model_picture(service, ref, request, file_format)
 
-    return await _reply(service, prepare, file_format)
+    return await _reply(LongWork(service, http_request), prepare, file_format)
 
 
 @router.get("/studies/{study_id}/plot", response_class=Response, responses=_PICTURE)
 async def draw_study(
-    study_id: str, service: TheService, file_format: FileFormat = "svg"
+    study_id: str, service: TheService, http_request: Request, file_format: FileFormat = "svg"
 ) -> Response:
     """Take the id from a study's reply."""
     prepare = partial(plots.study_picture, service, study_id, file_format)
-    return await _reply(service, prepare, file_format)
+    return await _reply(LongWork(service, http_request), prepare, file_format)
 
 
 def _from_json(**texts: str | None) -> _JsonOptions:
@@ -104,7 +103,6 @@ def _from_json(**texts: str | None) -> _JsonOptions:
     return options
 
 
-async def _reply(service: Service, prepare: Callable[[], Work], file_format: Format) -> Response:
-    job = await run_in_threadpool(lambda: service.jobs.submit(prepare(), recorded=False))
-    content = (await asyncio.wrap_future(job.future))["content"]
+async def _reply(job: LongWork, prepare: Callable[[], Work], file_format: Format) -> Response:
+    content = (await job.result(prepare))["content"]
     return Response(content, 200, {"Content-Security-Policy": _POLICY}, _MEDIA_TYPES[file_format])

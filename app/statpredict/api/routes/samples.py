@@ -19,6 +19,8 @@ from statpredict.api.http.rows import (
 )
 from statpredict.api.routes import examples
 from statpredict.api.routes.parameters import Name, example
+from statpredict.core.spec import Spec
+from statpredict.errors import Invalid
 from statpredict.prediction import Answers
 from statpredict.service import samples
 from statpredict.tables.batch import Batch
@@ -47,11 +49,17 @@ class Added(View):
     """For a file: what was not read as it stood, such as `?` among numbers or a new column."""
 
 
+class SampleIds(Spec):
+    ids: list[SampleId] = Field(min_length=1)
+
+
 class Deleted(View):
     deleted: int
     n_samples: int
     models: list[str]
     """The versions that were fitted on those samples, and may still hold them."""
+    studies: list[str]
+    """The studies that were made from them, and are deleted too."""
 
 
 class SamplePage(View):
@@ -94,8 +102,13 @@ def list_samples(
 @deletions.delete("/sessions/{name}/samples", response_model=Deleted)
 def delete_samples(
     name: Name,
-    ids: Annotated[list[str], Query(alias="id", min_length=1, openapi_examples=example(["1"]))],
     service: TheService,
+    ids: Annotated[list[str] | None, Query(alias="id", openapi_examples=example(["1"]))] = None,
+    body: Annotated[SampleIds | None, Body(openapi_examples=example({"ids": [1]}))] = None,
 ) -> Response:
-    """Erase samples by id. Repeat `id` for more than one."""
-    return json_reply(samples.delete(service, name, set(ids)))
+    """Erase samples by id, with the outcomes of jobs and the studies that were made from them.
+    Send `ids` in the body, which proxies do not log, or repeat `id` in the query."""
+    chosen = {*(ids or ()), *map(str, body.ids if body else ())}
+    if not chosen:
+        raise Invalid('An id is required: send {"ids": [...]}, or `id` in the query.')
+    return json_reply(samples.delete(service, name, chosen))

@@ -5,11 +5,11 @@ from typing import Annotated, Any
 from fastapi import Body, Response
 from pydantic import Field
 
-from statpredict.api.http.replies import MAY_ANSWER_LATER, AsJob, json_reply
+from statpredict.api.http.replies import MAY_ANSWER_LATER, AsJob, Page, View, json_reply
 from statpredict.api.http.routing import TheService, router_for
 from statpredict.api.http.rows import TAKES_CSV, RowsBody, Weights, X, Y
 from statpredict.api.routes import examples
-from statpredict.api.routes.parameters import NewName, Seed, example
+from statpredict.api.routes.parameters import Cursor, NewName, PageSize, Seed, example
 from statpredict.api.routes.sessions import Folds
 from statpredict.api.routes.study_views import (
     AnyStudy,
@@ -107,6 +107,15 @@ class DiagnoseRequest(SamplesRequest):
     """The model in use: by default the session's, or a linear one."""
 
 
+class StudySummary(View):
+    id: str
+    kind: str
+    created_at: str | None
+    """Null for a study of format 1."""
+    names: list[str]
+    """The sessions and models that were studied."""
+
+
 def _body(**request: object) -> Any:
     return Body(openapi_examples=example(request))
 
@@ -168,6 +177,12 @@ async def diagnose(
 ) -> Response:
     """What would help most: more data, another model or better features?"""
     return await job.reply(lambda: studies.diagnosis(body.study_input(service), body.n, body.model))
+
+
+@router.get("/studies", response_model=Page[StudySummary])
+def list_studies(service: TheService, cursor: Cursor = "", limit: PageSize = 100) -> Response:
+    """The newest first."""
+    return json_reply(studies.page(service, cursor, limit))
 
 
 @router.get("/studies/{study_id}", response_model=AnyStudy)

@@ -1,18 +1,24 @@
-"""One job: a coordinator that hands its tasks to the back end and waits for them."""
+"""One job: work that can be stopped, and that starts again if its samples are erased."""
 
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
+from contextlib import suppress
 from typing import Any, NamedTuple, Protocol, TypeVar
 from uuid import uuid4
 
-from statpredict.errors import StatpredictError, TooLarge
+from statpredict.errors import StatpredictError, TooLarge, Unavailable
 from statpredict.service.jobs.backend import Backend
 from statpredict.service.jobs.tasks import Tasks
 from statpredict.service.jobs.turns import Turns
+from statpredict.store.database import Database
 from statpredict.store.jobs import JobRecords, Status
+from statpredict.store.sources import Erased, Sources, tracking
 
 Result = TypeVar("Result")
+
+_RESTARTS = 2
+_LOOK_SECONDS = 0.5
 
 
 class Cancelled(StatpredictError):
@@ -40,45 +46,81 @@ class Work(NamedTuple):
     """Takes less time than a worker does to start, and so may run in the server."""
 
 
+class JobContext(NamedTuple):
+    backend: Backend
+    turns: Turns
+    database: Database
+    seconds: float
+    """The time limit."""
+
+
 class Job:
     future: Future[dict[str, Any]]
 
     def __init__(
-        self, backend: Backend, turns: Turns, records: JobRecords | None, seconds: float
+        self, prepare: Callable[[], Work], context: JobContext, records: JobRecords | None
     ) -> None:
+        """`prepare` checks the request, now and whenever the job starts again."""
         self.id = uuid4().hex
         self.records = records
         self.status: Status = "queued"
-        self._tasks = Tasks(backend, turns, self._check)
-        self._seconds = seconds
-        self._deadline = float("inf")
+        self._prepare, self._context = prepare, context
+        self._tasks = Tasks(context.backend, context.turns)
+        self._deadline = self._next_look = float("inf")
         self._stop: StatpredictError | None = None
+        self._begin()
 
     @property
     def progress(self) -> float:
         return self._tasks.progress
 
-    def run(self, work: Work) -> dict[str, Any]:
-        self.status, self._deadline = "running", time.monotonic() + self._seconds
-        self._check()
-        try:
-            return work.run(self)
-        finally:
-            self._tasks.release()
+    def run(self, runner: Runner | None = None) -> dict[str, Any]:
+        """Its tasks go to the back end, unless another `runner` is given."""
+        self.status, self._deadline = "running", time.monotonic() + self._context.seconds
+        self._next_look = time.monotonic() + _LOOK_SECONDS
+        for _ in range(_RESTARTS):
+            with suppress(Erased):
+                return self._attempt(runner or self)
+            self._set_cancellable(True)
+            self._tasks.progress = 0.0
+            self._begin()
+        return self._attempt(runner or self)
 
     def stop(self, reason: StatpredictError) -> None:
         self._stop = reason
 
     def parallel_map(self, tasks: Sequence[Callable[[], Result]], share: float = 1) -> list[Result]:
-        return self._tasks.parallel_map(tasks, share)
+        return self._tasks.run(tasks, share, self._check)
 
     def seal(self) -> None:
         self._check()
-        if self.records is not None and not self.records.seal(self.id):
+        self._set_cancellable(False)
+
+    def _begin(self) -> None:
+        self.sources = Sources()
+        with tracking(self.sources):
+            self.work = self._prepare()
+
+    def _attempt(self, runner: Runner) -> dict[str, Any]:
+        self._check()
+        try:
+            with tracking(self.sources):
+                return self.work.run(runner)
+        finally:
+            self._tasks.release()
+
+    def _set_cancellable(self, cancellable: bool) -> None:
+        if self.records is not None and not self.records.set_cancellable(self.id, cancellable):
             raise Cancelled("The job was cancelled.")
 
     def _check(self) -> None:
         if self._stop is not None:
             raise self._stop
         if time.monotonic() > self._deadline:
-            raise TooLarge(f"The job was stopped at the time limit of {self._seconds:g} seconds.")
+            seconds = self._context.seconds
+            raise TooLarge(f"The job was stopped at the time limit of {seconds:g} seconds.")
+        if self.sources.samples and time.monotonic() > self._next_look:
+            # Only to stop early: the store checks again when it is given the result.
+            with suppress(Unavailable), self._context.database.read() as connection:
+                self.sources.require_samples(connection, lock=False)
+            self._next_look = time.monotonic() + _LOOK_SECONDS

@@ -14,20 +14,25 @@ _POLL_SECONDS = 0.05
 
 
 class Tasks:
-    def __init__(self, backend: Backend, turns: Turns, check: Callable[[], None]) -> None:
-        """`check` is called often, and stops the tasks by raising."""
+    def __init__(self, backend: Backend, turns: Turns) -> None:
         self.progress = 0.0
-        self._backend, self._turns, self._check = backend, turns, check
+        self._backend, self._turns = backend, turns
         self._shared = SharedValues()
 
-    def parallel_map(self, tasks: Sequence[Callable[[], Result]], share: float = 1) -> list[Result]:
+    def run(
+        self,
+        tasks: Sequence[Callable[[], Result]],
+        share: float = 1,
+        check: Callable[[], None] = lambda: None,
+    ) -> list[Result]:
+        """`check` is called often, and stops the tasks by raising."""
         results: dict[int, Result] = {}
         running: dict[int, Running[Result]] = {}
         before = self.progress
         self._shared.next_round()
         try:
             while len(results) < len(tasks):
-                self._check()
+                check()
                 started = len(results) + len(running)
                 granted = self._turns.take(self, len(running), len(tasks) - started)
                 for index in range(started, started + granted):

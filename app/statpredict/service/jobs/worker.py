@@ -12,6 +12,7 @@ from contextlib import suppress
 from functools import partial
 from io import BufferedRWPair
 from multiprocessing.util import Finalize
+from pathlib import Path
 from typing import Any
 
 from statpredict.core.cores import keep_libraries_on_one_thread
@@ -97,6 +98,8 @@ def _serve(connection: socket.socket) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
     os.nice(_NICENESS)  # Predictions come first.
+    with suppress(OSError):  # Out of memory, Linux then kills a job and not the server.
+        Path("/proc/self/oom_score_adj").write_text("1000")
     when_orphaned(partial(os._exit, 1))
     keep_libraries_on_one_thread()
     load_fitting_code()
