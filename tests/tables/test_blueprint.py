@@ -7,6 +7,8 @@ from sklearn.preprocessing import StandardScaler
 from statpredict.core.limits import Limits
 from statpredict.core.packing import pack, unpack
 from statpredict.errors import Invalid, TooLarge
+from statpredict.models.selection.problem import Problem, ProblemSpec
+from statpredict.models.tasks import TASKS
 from statpredict.tables.batch import Batch, TableFile
 from statpredict.tables.encoding.blueprint import Blueprint, learn_blueprint
 from statpredict.tables.encoding.categories import CategoryFeature
@@ -188,7 +190,7 @@ def test_an_inconsistent_blueprint_cannot_exist(build):
 @pytest.mark.parametrize(
     ("name", "target", "left_out", "most_errors"),
     [
-        ("titanic", "survived", {"name", "ticket", "cabin"}, 0.25),
+        ("titanic", "survived", set(), 0.25),
         ("penguins", "species", set(), 0.05),
     ],
 )
@@ -199,13 +201,14 @@ def test_public_tables_as_they_are(shared_data, name, target, left_out, most_err
     del lines[::4]
     file = TableFile(header + b"".join(lines * copies), target)
     samples, schema = read(file, task="classification")
-    blueprint, _ = learn_blueprint(samples, schema, LIMITS)
+    problem = Problem(samples, ProblemSpec(schema, TASKS[schema.task].default_loss))
+    blueprint = problem.blueprint
     assert set(blueprint.inputs) - set(blueprint.names) == left_out
 
     batch = Batch(TableFile(header + b"".join(held_out), target))
     query = read_query(batch, blueprint, "classification", samples.labels)
     model = make_pipeline(StandardScaler(), LogisticRegression())
-    model.fit(blueprint.encode(samples.x, None)[0], np.take(samples.labels, samples.codes[:, 0]))
+    model.fit(problem.rows.x, np.take(samples.labels, samples.codes[:, 0]))
     predictions = model.predict(blueprint.encode(query.x, "impute")[0])
     assert np.mean(predictions != np.take(query.labels, query.codes[:, 0])) < most_errors
 

@@ -65,11 +65,16 @@ class Schema:
     """The feature that orders the rows."""
     guesses: tuple[Role, ...] = ("group", "time")
     """Which of those two a fit looks for by itself, if they are not named."""
+    text: tuple[str, ...] = ()
+    """The features to read as free text."""
     range: tuple[float | None, float | None] | None = None
     """The least and the greatest value that a regression's target can take."""
 
     def __post_init__(self) -> None:
-        require_unicode((*self.categorical, *self.ignore), "the feature names")
+        require_unicode((*self.categorical, *self.text, *self.ignore), "the feature names")
+        categorical = set(map(name_key, self.categorical))
+        if both := [name for name in self.text if name_key(name) in categorical]:
+            raise Invalid(f"{listed(both)} cannot be in both `text` and `categorical`.")
         self._check_roles()
         if self.features is not None:
             object.__setattr__(self, "features", tuple(name.strip() for name in self.features))
@@ -87,7 +92,9 @@ class Schema:
 
     def slots(self) -> list[Slot]:
         names = self.features or ()
-        verbatim = set(map(name_key, (*self.categorical, *self.ignore, self.group or "")))
+        verbatim = set(
+            map(name_key, (*self.categorical, *self.text, *self.ignore, self.group or ""))
+        )
         return [
             Slot(name, kind, name_key(name) in verbatim)
             for name, kind in zip(names, self.kinds or (None,) * len(names), strict=True)
@@ -95,17 +102,17 @@ class Schema:
 
     def ignored(self) -> set[str]:
         """The features that `ignore` names, as `features` spells them."""
-        return self._named(self.ignore)
+        return self.named(self.ignore)
 
     def column_types(self) -> dict[str, Kind | None]:
         """Each feature's type; None while all of its cells have been missing."""
-        declared = self._named(self.categorical)
+        declared = self.named((*self.categorical, *self.text))
         return {
             slot.name: "categorical" if slot.name in declared else slot.kind
             for slot in self.slots()
         }
 
-    def _named(self, names: Iterable[str]) -> set[str]:
+    def named(self, names: Iterable[str]) -> set[str]:
         keys = set(map(name_key, names))
         return {name for name in self.features or () if name_key(name) in keys}
 
@@ -122,6 +129,7 @@ class Schema:
             keys.add(name_key(name))
         for option, names in (
             ("categorical", self.categorical),
+            ("text", self.text),
             ("ignore", self.ignore),
             *self._roles(),
         ):

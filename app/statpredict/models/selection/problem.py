@@ -21,6 +21,7 @@ from statpredict.models.selection.scheme import Scheme
 from statpredict.models.tasks import TASKS, Task
 from statpredict.tables.encoding.blueprint import Blueprint, learn_blueprint
 from statpredict.tables.encoding.columns import Style
+from statpredict.tables.encoding.readings import Readings
 from statpredict.tables.schema import Schema
 from statpredict.tables.table import Label, Samples
 
@@ -53,10 +54,13 @@ class Problem:
         spec.limits.check_classes(len(self.classes))
         self.notes: tuple[str, ...] = ()
         if blueprint is None:
-            blueprint, notes = learn_blueprint(self.samples, self.schema, spec.limits)
+            blueprint, notes = learn_blueprint(
+                self.samples, self.schema, spec.limits, grouping=lambda: self.grouping
+            )
             self.notes = (*self.roles.notes, *notes)
         self.blueprint = blueprint
         self._restyled: dict[Style, Self] = {}
+        self._readings = Readings(self.samples, blueprint, spec.schema, spec.limits)
 
     def for_family(self, options: Options) -> Self:
         """The same problem in the columns that this family takes. Nothing is learned again."""
@@ -83,7 +87,7 @@ class Problem:
 
     @cached_property
     def rows(self) -> Encoded:
-        x, _ = self.blueprint.encode(self.samples.x, "impute")
+        x = self.blueprint.matrix(self._readings.whole(lambda: self.grouping))
         return Encoded.of(x, self.blueprint.columns, self.samples, self.classes)
 
     @cached_property
@@ -122,13 +126,14 @@ class Problem:
 
         Both are encoded by what the training samples alone show.
         """
-        train = self.samples.take(training)
-        rest = self.samples.take(~training if tested is None else tested)
-        schema, limits = self.schema, self.spec.limits
-        blueprint, _ = learn_blueprint(train, schema, limits, like=self.blueprint)
+        tested = ~training if tested is None else tested
+        learned, parts = self._readings.split(
+            training, tested, lambda: self.grouping.take(training)
+        )
+        blueprint = learned.in_style(self.blueprint.style)
         inside, outside = (
-            Encoded.of(blueprint.encode(part.x, "impute")[0], blueprint.columns, part, self.classes)
-            for part in (train, rest)
+            Encoded.of(blueprint.matrix(values), blueprint.columns, samples, self.classes)
+            for samples, values in parts
         )
         groups, times = self.grouping.groups, self.grouping.times
         return inside.grouped(groups[training], None if times is None else times[training]), outside

@@ -7,7 +7,8 @@ def load_fitting_code() -> None:
     from statpredict.models.families import FAMILIES
 
     of_families = [name for family in FAMILIES.values() for name in family.fitting_modules]
-    for name in ("statpredict.models.selection.training", "statpredict.bayes.loss", *of_families):
+    own = ("models.selection.training", "tables.encoding.corpus", "bayes.loss")
+    for name in (*(f"statpredict.{name}" for name in own), *of_families):
         import_module(name)
 
 

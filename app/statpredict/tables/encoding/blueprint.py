@@ -5,7 +5,7 @@ family takes. Both readers go through these two steps.
 """
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import accumulate
@@ -24,7 +24,8 @@ from statpredict.tables.encoding.feature import Feature
 from statpredict.tables.encoding.feature_inference import AnyFeature, choose_features
 from statpredict.tables.encoding.layout import Layout
 from statpredict.tables.encoding.numbers import NumberFeature
-from statpredict.tables.encoding.training import Training
+from statpredict.tables.encoding.scoring import cross_fit, rescored
+from statpredict.tables.encoding.training import Grouping, Training
 from statpredict.tables.labels import listed
 from statpredict.tables.schema import Schema, Slot
 from statpredict.tables.table import Samples, Table
@@ -80,6 +81,10 @@ class Blueprint:
     @cached_property
     def all_numeric(self) -> bool:
         return all(isinstance(feature, NumberFeature) for feature in self.features)
+
+    @cached_property
+    def has_scores(self) -> bool:
+        return any(feature.embedding for feature in self.features)
 
     @cached_property
     def slots(self) -> tuple[Slot, ...]:
@@ -138,6 +143,13 @@ class Blueprint:
                 _refuse_odd_cells(feature, table, position, imputed[:, at], unusual[:, at], unknown)
         return values, Flagged(self._cells(imputed), self._cells(unusual | self._outliers(values)))
 
+    def read_training(self, samples: Samples, grouping: Callable[[], Grouping]) -> Matrix:
+        """The values to fit on, of samples with positive weights. No score saw its row's label."""
+        values, _ = self.read(samples.x, "impute")
+        if self.has_scores:
+            cross_fit(Training(samples, grouping), self.features, values)
+        return values
+
     def flag_outliers(self, values: Matrix) -> Flagged:
         if are_within(values, self.usual_ranges):
             return NOTHING_FLAGGED
@@ -160,22 +172,28 @@ class Blueprint:
 
 
 def learn_blueprint(
-    samples: Samples, schema: Schema, limits: Limits, *, like: Blueprint | None = None
+    samples: Samples,
+    schema: Schema,
+    limits: Limits,
+    *,
+    like: Blueprint | None = None,
+    grouping: Callable[[], Grouping] | None = None,
 ) -> tuple[Blueprint, tuple[str, ...]]:
     """Learn from these samples alone, and note the features that are left out.
 
     A fold passes the whole fit's blueprint as `like`, and so keeps its style and its choice of
-    features. Categories and fills are still the fold's own.
+    features. Categories, fills and scores are still the fold's own.
     """
+    training = Training(samples, grouping)
     notes: tuple[str, ...] = ()
     if like is None:
-        features, notes = choose_features(samples, schema)
+        features, notes = choose_features(training, schema)
         blueprint = Blueprint(
             samples.x.names, features, schema.positional, id_column=schema.id_column
         )
     else:
-        training = Training(samples)
-        blueprint = replace(like, features=tuple(one.relearn(training) for one in like.features))
+        features = rescored(training, [feature.relearn(training) for feature in like.features])
+        blueprint = replace(like, features=features)
     ((widest, _),) = Counter(blueprint.columns.features).most_common(1)
     width = len(blueprint.columns.names)
     work = f"Encoding the features, of which {quoted(widest)} is the widest,"

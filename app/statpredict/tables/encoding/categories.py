@@ -3,7 +3,7 @@
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Literal, NamedTuple, Self
 
@@ -107,7 +107,8 @@ class CategoryFeature(Feature):
         )
 
     def relearn(self, training: Training) -> Self:
-        return self.learn(self.name, Tally.of(training, self.name), self.declared) or self
+        feature = self.learn(self.name, Tally.of(training, self.name), self.declared)
+        return replace(feature, embedding=self.embedding) if feature else self
 
     @property
     def slot(self) -> Slot:
@@ -130,21 +131,25 @@ class CategoryFeature(Feature):
 
     def outputs(self, style: Style) -> list[Output]:
         fill, levels = self.categories.index(self.fill), self.levels
+        embedded = self.embedding.outputs(self.name, 1) if self.embedding else []
         if style.codes:
-            return [Output(self.name, 0, fill, Form.CODE, levels)]
+            return [Output(self.name, 0, fill, Form.CODE, levels), *embedded]
         if self.most_indicators and len(levels) > self.most_indicators + 1:
             levels = (*levels[: self.most_indicators], "(other)")
-        return [Output(self.name, 0, fill, Form.INDICATORS, levels)]
+        return [Output(self.name, 0, fill, Form.INDICATORS, levels), *embedded]
 
     def in_words(self) -> str:
         words = f"{len(self.categories) + len(self.pool):,} categories"
-        return words + (", the blank among them" if MISSING in self.categories else "")
+        words += ", the blank among them" if MISSING in self.categories else ""
+        return words + (", also read as text" if self.embedding else "")
 
     def read_texts(self, texts: Sequence[str]) -> tuple[Matrix, Mask]:
         codes = np.array(list(map(self._code, texts)), np.float64)
         unknown = codes < 0
         codes[unknown] = len(self.categories) if self.pool else np.nan
-        return codes[:, None], unknown
+        if self.embedding is None:
+            return codes[:, None], unknown
+        return np.concatenate([codes[:, None], self.embedding.values(texts)], axis=1), unknown
 
     def unknown_cell(self, text: str) -> str:
         known = listed(self.categories)

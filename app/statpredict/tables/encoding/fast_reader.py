@@ -1,7 +1,7 @@
 """Reads complete, cleanly spelled rows at the least cost, and declines all others."""
 
 import struct
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 from itertools import chain, starmap
 from operator import itemgetter
@@ -14,6 +14,8 @@ from statpredict.tables.batch import Chains
 from statpredict.tables.cells import LARGEST
 from statpredict.tables.encoding.blueprint import NOTHING_FLAGGED, Blueprint, Flagged, are_within
 from statpredict.tables.encoding.categories import CategoryFeature
+from statpredict.tables.encoding.feature import Feature
+from statpredict.tables.encoding.numbers import NumberFeature
 from statpredict.tables.text import name_key
 
 # Encoding more cells than this takes memory enough for the limits to be checked first.
@@ -34,21 +36,26 @@ class FastReader:
         self._by_place = _picker(
             [at for at, name in enumerate(blueprint.inputs) if name in self._names]
         )
-        self._codes = [
-            (place, feature.codes)
-            for place, feature in enumerate(blueprint.features)
-            if isinstance(feature, CategoryFeature)
-        ]
+        self._codes: list[tuple[int, Mapping[str, int]]] = []
+        self._wide: list[tuple[int, Feature]] = []
+        """The features that make their values of a cell's text."""
+        for place, feature in enumerate(blueprint.features):
+            if isinstance(feature, CategoryFeature) and feature.embedding is None:
+                self._codes.append((place, feature.codes))
+            elif not isinstance(feature, NumberFeature):
+                self._wide.append((place, feature))
+        self._repeats = np.repeat(np.arange(self._width), np.diff(blueprint.starts))
         self._usual_ranges = blueprint.usual_ranges
         self._layout = None if blueprint.layout.keeps_values else blueprint.layout
+        self._grows = len(blueprint.columns.names) > self._width or bool(self._wide)
         self._most_rows = _MOST_ENCODED_CELLS // len(blueprint.columns.names)
 
     def read(self, rows: Any) -> tuple[Matrix, Flagged] | None:
         try:
-            if self._layout and len(rows) > self._most_rows:
+            if self._grows and len(rows) > self._most_rows:
                 return None
             values = self._numbers(rows) if type(rows) is np.ndarray else self._cells(rows)
-        except (struct.error, LookupError, TypeError):
+        except (struct.error, LookupError, TypeError, UnicodeError):
             return None
         if values is None:
             return None
@@ -80,9 +87,29 @@ class FastReader:
         cells = self._of_objects(rows) if type(rows[0]) is dict else self._of_arrays(rows)
         if cells is None:
             return None
+        if self._wide:
+            return self._with_texts(list(map(self._coded, cells)))
         if self._codes:
             cells = map(self._coded, cells)
         return np.ndarray((len(rows), self._width), _FLOAT, b"".join(starmap(self._pack, cells)))
+
+    def _with_texts(self, rows: list[list[Any]]) -> Matrix | None:
+        columns = []
+        for place, feature in self._wide:
+            texts = [_text(row[place], feature.takes_numbers) for row in rows]
+            if not all(texts):
+                return None
+            own, unknown = feature.read_texts(texts)
+            if np.count_nonzero(unknown):
+                return None
+            columns.append((self._blueprint.starts[place], own))
+            for row in rows:
+                row[place] = 0
+        plain = np.ndarray((len(rows), self._width), _FLOAT, b"".join(starmap(self._pack, rows)))
+        values: Matrix = plain.take(self._repeats, axis=1)
+        for start, own in columns:
+            values[:, start : start + own.shape[1]] = own
+        return values
 
     def _of_objects(self, rows: Any) -> Iterable[Sequence[Any]] | None:
         for row in rows:
@@ -109,6 +136,10 @@ class FastReader:
         for place, codes in self._codes:
             cells[place] = codes[cells[place]]
         return cells
+
+
+def _text(cell: Any, takes_numbers: bool) -> str:
+    return str(cell) if takes_numbers and type(cell) is int else str.strip(cell)
 
 
 def _picker(keys: Sequence[Any]) -> Callable[[Any], Sequence[Any]]:

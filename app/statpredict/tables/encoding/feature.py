@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Self
+from typing import Self
 
 import numpy as np
 
@@ -12,12 +12,11 @@ from statpredict.core.packing import require
 from statpredict.errors import Invalid
 from statpredict.tables.cells import LARGEST
 from statpredict.tables.encoding.columns import Style
+from statpredict.tables.encoding.embedding import Embedding
 from statpredict.tables.encoding.layout import Output
+from statpredict.tables.encoding.training import Training
 from statpredict.tables.schema import Slot
 from statpredict.tables.text import quoted
-
-if TYPE_CHECKING:
-    from statpredict.tables.encoding.training import Training
 
 Extent = tuple[float, float]
 """The least and the greatest value in training."""
@@ -29,10 +28,12 @@ class Feature(ABC):
 
     name: str
     had_missing: bool = False
+    embedding: Embedding | None = None
+    """What gives the last of its values, if it is text or a category of many spellings."""
 
     @property
     def width(self) -> int:
-        return 1
+        return 1 + (self.embedding.width if self.embedding else 0)
 
     @property
     @abstractmethod
@@ -60,8 +61,8 @@ class Feature(ABC):
         """How the column was read, for the model's description."""
 
     @abstractmethod
-    def relearn(self, training: "Training") -> Self:
-        """The same choices, with what they rest on learned from other rows where that can be."""
+    def relearn(self, training: Training) -> Self:
+        """The same feature with the fills and categories of other rows, if they have any."""
 
     def read(self, cells: Vector, levels: Sequence[str]) -> tuple[Matrix, Mask]:
         """The values of a table's column, and the rows whose cells it does not know."""

@@ -1,91 +1,174 @@
 """Which features a fit uses, and what kind each one is."""
 
+from dataclasses import replace
 from typing import Annotated
 
+import numpy as np
 from pydantic import Discriminator
 
 from statpredict.errors import Invalid
 from statpredict.tables.cells import are_numbers
-from statpredict.tables.encoding.categories import CategoryFeature, Tally
-from statpredict.tables.encoding.dates import spelling_of
+from statpredict.tables.encoding.categories import MANY, CategoryFeature, Tally
+from statpredict.tables.encoding.date_feature import DateFeature
+from statpredict.tables.encoding.dates import Order, spelling_of
 from statpredict.tables.encoding.kinds import (
-    MANY,
     are_measures,
     are_numbered_ids,
+    are_sentences,
+    are_serial_ids,
     is_nearly_distinct,
+    named_like_id,
 )
 from statpredict.tables.encoding.numbers import NumberFeature
-from statpredict.tables.encoding.training import Training
+from statpredict.tables.encoding.responses import Responses
+from statpredict.tables.encoding.scoring import corpus_of, responses_beside
+from statpredict.tables.encoding.texts import TextFeature
+from statpredict.tables.encoding.training import COMMON, Training
 from statpredict.tables.schema import Schema
-from statpredict.tables.table import Samples
 from statpredict.tables.text import quoted
 
-AnyFeature = Annotated[NumberFeature | CategoryFeature, Discriminator("kind")]
+AnyFeature = Annotated[
+    NumberFeature | CategoryFeature | DateFeature | TextFeature, Discriminator("kind")
+]
 
-_DATES = "it holds dates or times; to use them, send numbers such as the year or the weekday"
+_TEXT_TOPICS, _CATEGORY_TOPICS = 24, 16
+
 _IDS = "it looks like an id; to use it as a quantity, give it another name"
+_UNRELATED_DATES = "its dates show no relation to the target"
 _DISTINCT = (
-    "its values are nearly all distinct, like names, ids or comments; to use them, list it in "
-    "the session's `categorical`"
+    "its values are nearly all distinct, like names, ids or comments, and {}; to use them, list "
+    "it in the session's `text` or `categorical`"
 )
+_UNRELATED_TEXTS = _DISTINCT.format("show no relation to the target")
+_SERIAL_IDS = _DISTINCT.format("look like ids")
 
 
 def choose_features(
-    samples: Samples, schema: Schema
+    training: Training, schema: Schema
 ) -> tuple[tuple[AnyFeature, ...], tuple[str, ...]]:
     """The features worth using, and notes on those that are left out or may be misread."""
-    training = Training(samples)
-    slots, ignored = schema.slots(), schema.ignored()
-    candidates = [at for at, name in enumerate(samples.x.names) if name not in ignored]
-    declared = {slot.name for slot in slots if slot.verbatim}
-    features: dict[str, AnyFeature] = {}
-    feature: AnyFeature | None
-    reasons, last_resorts = {}, {}
-    for position in candidates:
-        name = samples.x.names[position]
-        if position not in samples.x.levels:
-            feature, reason = NumberFeature.learn(training, name), "it has no values"
-            if are_numbered_ids(name, training.table.values[:, position]):
-                feature, reason = None, _IDS
-        else:
-            tally = Tally.of(training, name)
-            reason = "it has one value throughout" if tally.texts else "it has no values"
-            if name in declared:
-                feature = CategoryFeature.learn(name, tally, declared=True)
-            elif spelling_of(*training.column(name)):
-                feature, reason = None, _DATES
-            elif is_nearly_distinct(
-                training.samples, training.weights, tally.codes, candidates, position
-            ):
-                feature, reason = None, _DISTINCT
-                if len(tally.texts) < max(MANY, tally.counts.sum() / 2):
-                    last_resorts[name] = CategoryFeature.learn(name, tally, declared=False)
-            else:
-                feature = CategoryFeature.learn(name, tally, declared=False)
-        if feature is None:
-            reasons[name] = reason
-        else:
-            features[name] = feature
-    # Alone, a column whose rows repeat whole is likelier a few real categories than copied names.
-    features = features or {name: feature for name, feature in last_resorts.items() if feature}
-    notes = tuple(
-        f"Feature {quoted(name)} was left out: {reason}."
-        for name, reason in reasons.items()
-        if name not in features
-    )
-    notes += tuple(
-        f"Feature {quoted(samples.x.names[at])} holds text such as {quoted(texts[0])}; to use it "
-        "as a quantity, send the numbers without their unit."
-        for at, texts in samples.x.levels.items()
-        if samples.x.names[at] not in declared and are_measures(texts)
-    )
-    if not features:
+    choice = _Choice(training, schema)
+    # Dates and texts are judged by what they tell beside the features that are chosen before them.
+    choice.read_columns()
+    choice.judge_dates()
+    choice.judge_texts()
+    chosen = choice.features or choice.last_resorts
+    notes = [
+        f"Feature {quoted(name)} was left out: {choice.reasons[name]}."
+        for name in training.table.names
+        if name in choice.reasons and name not in chosen
+    ]
+    declared = schema.named((*schema.categorical, *schema.text, *schema.ignore))
+    notes += [
+        f"Feature {quoted(name)} holds text such as {quoted(texts[0])}; to use it as a quantity, "
+        "send the numbers without their unit."
+        for at, texts in training.table.levels.items()
+        if (name := training.table.names[at]) not in declared and are_measures(texts)
+    ]
+    if not chosen:
         raise Invalid(" ".join(("No feature is left to learn from.", *notes[:5])))
-    notes += tuple(
+    notes += [
         f"Feature {quoted(name)} was sent as text, so its numbers are taken as categories."
-        for name, feature in features.items()
-        if isinstance(feature, CategoryFeature)
-        and not feature.declared
-        and are_numbers(feature.categories)
-    )
-    return tuple(features.values()), notes
+        for name, one in chosen.items()
+        if isinstance(one, CategoryFeature) and not one.declared and are_numbers(one.categories)
+    ]
+    return tuple(chosen[name] for name in training.table.names if name in chosen), tuple(notes)
+
+
+class _Choice:
+    def __init__(self, training: Training, schema: Schema) -> None:
+        self._training = training
+        self._categorical, self._text = map(schema.named, (schema.categorical, schema.text))
+        ignored = schema.ignored()
+        self._candidates = [at for name, at in training.positions.items() if name not in ignored]
+        self.features: dict[str, AnyFeature] = {}
+        self.reasons: dict[str, str] = {}
+        """Why each of the others is left out."""
+        self.last_resorts: dict[str, AnyFeature] = {}
+        """Those that serve if there is nothing else."""
+        self._dates: dict[str, Order] = {}
+        self._texts: list[str] = []
+        self._dirty: dict[str, tuple[CategoryFeature, Tally]] = {}
+
+    def read_columns(self) -> None:
+        for name in map(self._training.table.names.__getitem__, self._candidates):
+            cells, levels = self._training.column(name)
+            is_declared = name in self._categorical or name in self._text
+            if not is_declared and (spelling := spelling_of(cells, levels)):
+                if spelling.doubt:
+                    self.reasons[name] = f"{spelling.doubt}; write its dates like 2021-12-31"
+                else:
+                    self._dates[name] = spelling.order
+            elif levels:
+                self._read_texts(name)
+            elif are_numbered_ids(name, cells):
+                self.reasons[name] = _IDS
+            else:
+                self._keep(name, NumberFeature.learn(self._training, name), "it has no values")
+
+    def judge_dates(self) -> None:
+        if not self._dates:
+            return
+        responses = self._responses()
+        for name, order in self._dates.items():
+            feature, related = DateFeature.learn(self._training, name, order, responses)
+            self._keep(name, feature if related else None, _UNRELATED_DATES)
+            self.last_resorts[name] = feature
+
+    def judge_texts(self) -> None:
+        if not self._texts and not self._dirty:
+            return
+        training, responses = self._training, self._responses()
+        for name in self._texts:
+            embedding = corpus_of(training, name).learn(responses, _TEXT_TOPICS, name in self._text)
+            text = TextFeature.of(training, name, embedding) if embedding else None
+            self._keep(name, text, _UNRELATED_TEXTS)
+        for name, (feature, tally) in self._dirty.items():
+            # The parts of a code such as `S0412` describe nothing.
+            n_topics = 0 if are_serial_ids(tally.texts) else _CATEGORY_TOPICS
+            embedding = corpus_of(training, name).learn(responses, n_topics, required=False)
+            # Categories of many rows each may yet matter in combination with other features.
+            is_sparse = tally.is_long and np.quantile(tally.counts, 0.9) < 2 * COMMON
+            kept = embedding or feature.declared or not is_sparse
+            reason = "its many values show no relation to the target"
+            self._keep(name, replace(feature, embedding=embedding) if kept else None, reason)
+            self.last_resorts[name] = feature
+
+    def _read_texts(self, name: str) -> None:
+        training, declared = self._training, name in self._categorical
+        tally = Tally.of(training, name)
+        category = CategoryFeature.learn(name, tally, declared)
+        if category is None:
+            self.reasons[name] = "it has " + (
+                "one value throughout" if tally.texts else "no values"
+            )
+        elif name in self._text or (not declared and tally.is_long and are_sentences(tally.texts)):
+            self._texts.append(name)
+        elif not declared and is_nearly_distinct(
+            training.samples,
+            training.weights,
+            tally.codes,
+            self._candidates,
+            training.positions[name],
+        ):
+            # A file that is sorted by its labels would give them away through its ids.
+            if named_like_id(name) or are_serial_ids(tally.texts):
+                self.reasons[name] = _SERIAL_IDS
+            else:
+                self._texts.append(name)
+            # Alone, a column whose rows repeat whole is likelier categories than copied names.
+            if len(tally.texts) < max(MANY, tally.counts.sum() / 2):
+                self.last_resorts[name] = category
+        elif tally.is_long or len(category.pool) >= MANY:
+            self._dirty[name] = category, tally
+        else:
+            self.features[name] = category
+
+    def _responses(self) -> Responses:
+        return responses_beside(self._training, list(self.features.values()))
+
+    def _keep(self, name: str, feature: AnyFeature | None, otherwise: str) -> None:
+        if feature is None:
+            self.reasons[name] = otherwise
+        else:
+            self.features[name] = feature

@@ -7,13 +7,16 @@ import numpy as np
 
 from statpredict.core.arrays import Indices, Matrix, Vector
 from statpredict.core.distinct import row_ranks
+from statpredict.tables.encoding.categories import MANY
 from statpredict.tables.table import Samples
 
 # Numbers of categories: fewer than FEW are never names, and under MANY the case must be plain.
-FEW, MANY = 5, 10
+FEW = 5
+_BYTES_A_SENTENCE = 50
 
 # `id`, `loan_id`, `PassengerId`, and the name that pandas gives to a saved index.
 _ID_NAME = re.compile(r"(?:.*[\W_])?(?i:id)|.*[a-z]I[dD]|Unnamed: 0")
+_DIGITS = re.compile(r"\d+")
 _MEASURE = re.compile(r"-?\d+(?:[.,]\d+)? ?([^\d\s.,][^\d\s]{0,9})")
 
 
@@ -25,6 +28,22 @@ def are_measures(texts: Sequence[str]) -> bool:
 
 def named_like_id(name: str) -> bool:
     return _ID_NAME.fullmatch(name) is not None
+
+
+def are_serial_ids(texts: Sequence[str]) -> bool:
+    """Whether distinct texts differ in their digits alone, like `INV-0041` and `INV-0042`."""
+    return len({_DIGITS.sub("0", text) for text in _some(texts)}) == 1
+
+
+def are_sentences(texts: Sequence[str]) -> bool:
+    """Whether distinct texts are too long to be the names of categories."""
+    some = _some(texts)
+    # By bytes, so that scripts which say more in a character need fewer.
+    return len("".join(some).encode()) >= _BYTES_A_SENTENCE * len(some)
+
+
+def _some(texts: Sequence[str]) -> Sequence[str]:
+    return texts[:: len(texts) // 200 + 1]
 
 
 def are_numbered_ids(name: str, values: Vector) -> bool:

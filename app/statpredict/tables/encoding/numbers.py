@@ -8,6 +8,7 @@ from typing import Literal, Self
 import numpy as np
 
 from statpredict.core.arrays import Mask, Matrix, Vector
+from statpredict.core.packing import require
 from statpredict.tables.cells import LARGEST
 from statpredict.tables.encoding.columns import Style
 from statpredict.tables.encoding.feature import Extent, Feature, require_finite, widened
@@ -28,6 +29,7 @@ class NumberFeature(Feature):
     extent: Extent | None = None
 
     def __post_init__(self) -> None:
+        require(self.embedding is None, "no embedding of numbers")
         require_finite(self.fill, *(self.extent or ()))
 
     @classmethod

@@ -4,7 +4,9 @@ Counts are sums of weights, so that weight 2 is the row given twice and weight 0
 """
 
 import math
+from collections.abc import Callable
 from functools import cached_property
+from typing import Protocol
 
 import numpy as np
 
@@ -16,9 +18,21 @@ from statpredict.tables.table import Samples
 COMMON = 5
 
 
+class Grouping(Protocol):
+    @property
+    def groups(self) -> Indices:
+        """Samples that must be held out together share a number, and the numbers are shuffled."""
+
+    @property
+    def copies(self) -> int:
+        """How many samples are copies of others."""
+
+
 class Training:
-    def __init__(self, samples: Samples) -> None:
-        positive = samples.weights > 0
+    def __init__(self, samples: Samples, grouping: Callable[[], Grouping] | None = None) -> None:
+        """`grouping` is asked only if it is needed. Without it, each sample stands alone."""
+        self._grouping = grouping
+        self._positive = positive = samples.weights > 0
         if not positive.any():
             raise Invalid("Every sample has weight 0, which leaves nothing to learn from.")
         self.samples = samples if positive.all() else samples.take(positive)
@@ -33,6 +47,19 @@ class Training:
         """A feature's cells, and its levels if it holds text."""
         position = self.positions[name]
         return self.table.values[:, position], self.table.levels.get(position, ())
+
+    @cached_property
+    def groups(self) -> Indices:
+        """Each row's group, numbered from 0 with none left out."""
+        owners = self.samples.row_owners
+        if self._grouping is None:
+            return owners
+        return np.unique(self._grouping().groups[self._positive], return_inverse=True)[1][owners]
+
+    @property
+    def original_share(self) -> float:
+        """The share of the samples that are no copies."""
+        return 1 - self._grouping().copies / len(self._positive) if self._grouping else 1.0
 
     @cached_property
     def means(self) -> Vector:
