@@ -172,6 +172,19 @@ def test_json_as_mlserver_sends_it(http, plain, data):
     }
 
 
+def test_each_output_is_one_column_for_mlservers_pandas_codec(http, plain):
+    columns = [
+        {"name": name, "shape": [3, 1], "datatype": "INT64", "data": [0, 1, 5]} for name in "abc"
+    ]
+    body = {"inputs": columns, "parameters": {"content_type": "pd"}}
+    outputs = ok(http.post(f"/v2/models/{plain}/infer", json=body))["outputs"]
+    frame = {output["name"]: output["data"] for output in outputs}
+    assert {len(column) for column in frame.values()} == {3}
+    expected = ok(http.post(f"/v1/models/{plain}/predict", json={"x": [[0] * 3, [1] * 3, [5] * 3]}))
+    assert frame["predict"] == expected["prediction"]
+    assert frame["predict_proba_yes"] == [yes for _, yes in expected["probabilities"]]
+
+
 @pytest.mark.parametrize(
     ("changes", "tail", "words"),
     [

@@ -132,7 +132,7 @@ def test_a_given_or_imported_model(http, name, n_classes, width, limit):
 
 def test_a_request_within_the_limits_but_not_the_memory(http, new_session):
     url = f"/v1/sessions/{new_session()}/samples"
-    assert "too little memory" in refused(http.post(url, json=sparse(40_000)), 413)
+    assert "too little memory" in refused(http.post(url, json=sparse(5800)), 413)
     assert ok(http.post(url, json={"x": [[1]], "y": [0]}))["n_samples"] == 1
 
 

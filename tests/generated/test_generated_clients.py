@@ -17,7 +17,7 @@ needs_generators = pytest.mark.skipif(not TOOLS.exists(), reason="run tests/gene
 def run(*command, folder=None):
     done = subprocess.run(command, cwd=folder, capture_output=True, text=True, timeout=300)
     assert done.returncode == 0, done.stdout + done.stderr
-    return done.stdout + done.stderr
+    return done
 
 
 @pytest.fixture
@@ -33,12 +33,12 @@ def test_openapi_python_client(server, folder, name):
     (folder / "config.json").write_text(json.dumps(config))
     options = ["--path=openapi.json", "--config=config.json", "--meta=none"]
     generator = TOOLS / "bin" / "openapi-python-client"
-    said = run(generator, "generate", *options, "--output-path=generated", folder=folder)
+    said = run(generator, "generate", *options, "--output-path=generated", folder=folder).stderr
     assert "Cannot parse" not in said
     assert "Unable to" not in said
     shutil.copy(HERE / "job.py", folder)
     printed = run(TOOLS / "bin" / "python", "job.py", server.url, name, folder=folder)
-    assert json.loads(printed) == EXPECTED
+    assert json.loads(printed.stdout) == EXPECTED
 
 
 @needs_generators
@@ -49,13 +49,13 @@ def test_openapi_typescript(server, folder, name):
     shutil.copy(HERE / "job.mts", folder)
     options = ["--strict", "--skipLibCheck", "--module", "nodenext"]
     run(programs / "tsc", *options, "job.mts", folder=folder)
-    assert json.loads(run("node", "job.mjs", server.url, name, folder=folder)) == EXPECTED
+    assert json.loads(run("node", "job.mjs", server.url, name, folder=folder).stdout) == EXPECTED
 
 
 @pytest.mark.skipif(not shutil.which("javac"), reason="needs a Java development kit")
 def test_javas_default_client(server, new_session):
     name = new_session({"x": [[row] for row in range(40)], "y": ["no"] * 20 + ["yes"] * 20})
     printed = run("java", HERE / "Job.java", server.url, name)
-    fitted, *replies = map(json.loads, printed.splitlines())
+    fitted, *replies = map(json.loads, printed.stdout.splitlines())
     assert fitted["model"]["kind"] == "tree"
     assert [reply["prediction"] for reply in replies] == [EXPECTED["prediction"]] * 2

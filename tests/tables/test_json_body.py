@@ -48,11 +48,11 @@ def plain(document):
     return document
 
 
-def assert_read_as_by_orjson(text):
+def assert_read_as_by_python(text):
     body = (PADDING + text).encode()
     with suppress(orjson.JSONDecodeError):
-        expected = orjson.loads(body)
-        assert plain(decode_json(body)) == expected
+        orjson.loads(body)
+        assert plain(decode_json(body)) == json.loads(body)
         return
     with pytest.raises(Malformed):
         decode_json(body)
@@ -81,13 +81,15 @@ def assert_read_as_by_orjson(text):
         "1]",
         "1,2",
         "9007199254740993",
+        "89014103211118510721",
+        "-9223372036854775809",
         "0.12345678901234567890123",
         "18446744073709551617.0",
         "1e00000000001",
     ],
 )
 def test_an_odd_cell_is_left_to_the_general_reader(odd):
-    assert_read_as_by_orjson(f'{{"x": [[1, 2], [3, {odd}]]}}')
+    assert_read_as_by_python(f'{{"x": [[1, 2], [3, {odd}]]}}')
 
 
 @pytest.mark.parametrize(
@@ -102,7 +104,7 @@ def test_an_odd_cell_is_left_to_the_general_reader(odd):
     ],
 )
 def test_only_the_outermost_x_is_a_matrix(text):
-    assert_read_as_by_orjson(text)
+    assert_read_as_by_python(text)
 
 
 numbers = st.integers(-99, 99) | st.floats(allow_nan=False, allow_infinity=False)
@@ -122,11 +124,11 @@ def test_pieces_of_any_document_and_of_its_damaged_copies(document, indent, rand
     text = json.dumps(document, indent=indent)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(pieces, "PIECE_BYTES", 24)
-        assert_read_as_by_orjson(text)
+        assert_read_as_by_python(text)
         for _ in range(30):
             at = random.randrange(len(text))
             damage = random.choice(["", *',:[]{}"1 '])
-            assert_read_as_by_orjson(text[:at] + damage + text[at + random.randrange(2) :])
+            assert_read_as_by_python(text[:at] + damage + text[at + random.randrange(2) :])
 
 
 @pytest.mark.parametrize("row", ["[1, 2]", '{"é": 1}'])

@@ -1,12 +1,18 @@
 """Where a server is about to listen."""
 
 import socket
+import sys
+import threading
+import time
+from contextlib import suppress
 from typing import Any
 
 from pydantic import ValidationError
 
 from statpredict.errors import Invalid
 from statpredict.settings import Settings
+
+_LOOPBACK_OF = {"0.0.0.0": "127.0.0.1", "::": "::1"}
 
 
 def free_address(host: str | None, port: int | None) -> tuple[str, int] | None:
@@ -23,3 +29,23 @@ def free_address(host: str | None, port: int | None) -> tuple[str, int] | None:
     except OSError as error:
         cause = str(error.strerror).partition(" (")[0]
         raise Invalid(f"Cannot listen on {settings.host}:{settings.port}: {cause}.") from None
+
+
+def url_when_up(host: str, port: int) -> str:
+    """Waits for this process's server to listen."""
+    host = _LOOPBACK_OF.get(host, host)
+    while True:
+        with suppress(OSError), socket.create_connection((host, port)):
+            return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+        time.sleep(0.05)
+
+
+def greeting(url: str) -> str:
+    return f"Open {url}/ for the workbench, or {url}/docs for the API. Ctrl-C stops the server."
+
+
+def greet_when_up(host: str, port: int) -> None:
+    def greet() -> None:
+        print(greeting(url_when_up(host, port)), file=sys.stderr)
+
+    threading.Thread(target=greet, daemon=True).start()

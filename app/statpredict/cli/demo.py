@@ -2,23 +2,19 @@
 
 import os
 import signal
-import socket
 import sys
 import threading
-import time
 from collections.abc import Iterator
-from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
 from statpredict.api.http import server
-from statpredict.cli.address import free_address
+from statpredict.cli.address import free_address, greeting, url_when_up
 from statpredict.client import Client, Tagged, Task
 from statpredict.errors import Conflict, StatpredictError
 from statpredict.settings import ENV_PREFIX
 
-_LOOPBACK_OF = {"0.0.0.0": "127.0.0.1", "::": "::1"}
 _GAUSSIANS = {
     "kind": "gaussian",
     "classes": [
@@ -47,26 +43,20 @@ def serve_demo(host: str | None, port: int | None, data_dir: Path | None) -> Non
     signal.signal(signal.SIGTERM, lambda *_: sys.exit())
     if address := free_address(host, port):
         host, port = address
-        own = (_LOOPBACK_OF.get(host, host), port)
-        threading.Thread(target=_load_when_up, args=own, daemon=True).start()
+        threading.Thread(target=_load_when_up, args=address, daemon=True).start()
     with TemporaryDirectory(prefix="statpredict-demo-") as temporary:
         server.serve(host=host, port=port, data_dir=data_dir or temporary)
 
 
 def _load_when_up(host: str, port: int) -> None:
-    while True:
-        with suppress(OSError), socket.create_connection((host, port)):
-            break
-        time.sleep(0.1)
-    url = f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+    url = url_when_up(host, port)
     try:
         with Client(url) as client:
             lines = [_load(client, example) for example in _examples(client)]
     except StatpredictError as error:
         print(f"Error: The examples were not loaded. {error}", file=sys.stderr)
         return
-    where = f"Open {url}/ for the workbench, or {url}/docs for the API. Ctrl-C stops the demo."
-    print("", *lines, "", where, sep="\n", flush=True)
+    print("", *lines, "", greeting(url), sep="\n", flush=True)
 
 
 def _load(client: Client, example: Example) -> str:

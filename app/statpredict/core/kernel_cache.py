@@ -4,6 +4,7 @@ Numba's own cache passes over a folder that it cannot write to, even one that ho
 raises if it can write nowhere. This one reads from any folder and writes where it can.
 """
 
+import logging
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
@@ -24,6 +25,7 @@ class KernelCache(caching.NullCache):  # type: ignore[misc]
             with suppress(OSError):
                 if (compiled := folder.load_overload(signature, context)) is not None:
                     return compiled
+        _say_compiling()
         return None
 
     def save_overload(self, signature: object, compiled: object) -> None:
@@ -31,6 +33,13 @@ class KernelCache(caching.NullCache):  # type: ignore[misc]
             with suppress(OSError):
                 folder.save_overload(signature, compiled)
                 return
+
+
+@cache  # Once a process.
+def _say_compiling() -> None:
+    logging.getLogger(__name__).info(
+        "Compiling for this processor, which takes about half a minute. Later starts are quick."
+    )
 
 
 @cache

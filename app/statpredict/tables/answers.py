@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from statpredict.core.arrays import IndexMatrix, Indices, Vector
+from statpredict.core.budget import charge
 from statpredict.errors import Invalid
 from statpredict.tables.cells import LARGEST, Place, read_numbers
 from statpredict.tables.labels import clean_label, listed, positions_of
@@ -17,6 +18,7 @@ from statpredict.tables.table import Label, SampleId, factorize
 from statpredict.tables.text import quoted, require_unicode
 
 LONGEST_ID = 256
+_BYTES_AN_ID = 300  # With its digest and its entries in the store's index.
 
 
 def read_targets(y: object, rows: Rows) -> Vector:
@@ -39,6 +41,7 @@ def read_ids(rows: Rows) -> tuple[SampleId | None, ...] | None:
     if sent is None:
         return None
     cells = _one_a_sample(sent, "ids", rows)
+    charge(_BYTES_AN_ID * len(cells), "Reading the ids")
     if set(map(type, cells)) == {int} and max(max(cells), -min(cells)) < 2**63:
         return tuple(cells)
     ids = tuple(_clean_id(cell, sample, rows.sample_place) for sample, cell in enumerate(cells))

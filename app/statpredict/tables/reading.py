@@ -28,6 +28,8 @@ from statpredict.tables.table import Label, Samples, Table
 from statpredict.tables.text import name_key, quoted
 
 DEFAULT_LIMITS = Limits()
+# For a row's weight and label, and for the one column that is Python objects at a time.
+_BYTES_A_ROW = 64
 
 
 class Upload(NamedTuple):
@@ -57,7 +59,8 @@ def read_upload(batch: Batch, schema: Schema, limits: Limits) -> Upload:
             positional=rows.names is None or rows.lines is not None,
         )
     slots = [replace(slot, takes_codes=slot.name in schema.coded) for slot in schema.slots()]
-    limits.check_memory(8 * rows.count * len(slots), "The table")
+    limits.check_names(rows.names or (), "feature name")
+    limits.check_memory(_memory(rows, len(slots)), "The table")
     table, kinds = _read_table(rows, slots, _sample_positions(rows, schema))
     samples = _with_answers(table, rows, schema.shape, schema.label_type, known)
     if samples.targets is None and samples.codes is None:
@@ -105,7 +108,8 @@ def read_query(
 ) -> Samples:
     """Rows with the features that a model uses. Labels are optional, and may be new to it."""
     rows = open_query(batch, blueprint, task, classes, limits)
-    limits.check_memory(8 * rows.count * len(blueprint.columns.names), "Encoding these rows")
+    width = max(len(blueprint.columns.names), len(blueprint.names))
+    limits.check_memory(_memory(rows, width), "Encoding these rows")
     table, _ = _read_table(rows, blueprint.slots, _query_positions(rows, blueprint))
     table = replace(table, lines=rows.lines, lengths=rows.lengths, line_word=rows.line_word)
     samples = _with_answers(table, rows, SHAPES[task], _type_of(classes), classes)
@@ -113,6 +117,11 @@ def read_query(
     if not samples.weights.any():
         raise Invalid("Every weight is 0, which leaves no rows.")
     return samples
+
+
+def _memory(rows: Rows, width: int) -> int:
+    """Cells that are not a matrix yet are gathered by column, turned, and encoded or packed."""
+    return rows.count * (_BYTES_A_ROW + width * (32 if rows.matrix is None else 8))
 
 
 def _type_of(labels: Sequence[Label]) -> LabelType | None:
@@ -244,6 +253,7 @@ def _with_answers(
 
 
 def _check_labels(samples: Samples, rows: Rows, schema: Schema, limits: Limits) -> None:
+    limits.check_names(samples.labels, "label")
     if schema.shape.ranked:
         limits.check_ranked_objects(len(samples.labels))
         return

@@ -8,6 +8,7 @@ from typing import Literal, TypeVar
 import numpy as np
 
 from statpredict.core.arrays import IndexMatrix, Indices, Mask, Matrix, Vector
+from statpredict.core.turns import taking_turns
 from statpredict.prediction import Label as Label
 
 SampleId = int | str
@@ -151,8 +152,9 @@ def concatenate(parts: Sequence[Samples]) -> Samples:
 
 def factorize(items: Sequence[Item]) -> tuple[Indices, tuple[Item, ...]]:
     """Each item's place among the distinct items, and those, in order of first appearance."""
-    places = {item: place for place, item in enumerate(dict.fromkeys(items))}
-    return np.fromiter(map(places.__getitem__, items), np.int64, len(items)), tuple(places)
+    places = {item: place for place, item in enumerate(dict.fromkeys(taking_turns(items)))}
+    codes = np.fromiter(map(places.__getitem__, taking_turns(items)), np.int64, len(items))
+    return codes, tuple(places)
 
 
 def recode(column: Vector, new_codes: Vector | Indices) -> Vector:

@@ -2,7 +2,7 @@
 
 import csv
 import io
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import pairwise
 from typing import Any, TypedDict
 
@@ -10,13 +10,14 @@ import numpy as np
 import orjson
 from numpy.typing import NDArray
 
+from statpredict.core.budget import charge
 from statpredict.errors import Invalid
 from statpredict.tables.cells import as_text, from_text
 from statpredict.tables.schema import Schema
 from statpredict.tables.table import SampleId, Samples
 from statpredict.tables.text import guard, name_key, quoted
 
-_CELLS_AT_ONCE = 50_000
+_CELLS_AT_ONCE = 10_000
 
 
 class SamplesJson(TypedDict):
@@ -63,15 +64,22 @@ def samples_as_csv(samples: Samples, schema: Schema) -> bytes:
 
 def columns_as_csv(columns: Mapping[str, Sequence[Any] | NDArray[Any]]) -> bytes:
     """UTF-8 CSV in which no cell is a formula. None is an empty cell, and a list is a ranking."""
-    file = io.StringIO()
-    writer = csv.writer(file)
-    writer.writerow(map(guard, columns))
+    file = io.BytesIO()
+    file.write(_csv_lines([map(guard, columns)]))
     # In blocks, since one call holds the interpreter and keeps other requests waiting.
     step = _CELLS_AT_ONCE // len(columns) + 1
     for start in range(0, max(map(len, columns.values())), step):
         block = (_csv_cells(column[start : start + step]) for column in columns.values())
-        writer.writerows(zip(*block, strict=True))
-    return file.getvalue().encode()
+        lines = _csv_lines(zip(*block, strict=True))
+        charge(len(lines), "Writing the reply")
+        file.write(lines)
+    return file.getvalue()
+
+
+def _csv_lines(rows: Iterable[Iterable[Any]]) -> bytes:
+    text = io.StringIO()
+    csv.writer(text).writerows(rows)
+    return text.getvalue().encode()
 
 
 def _csv_cells(column: Sequence[Any] | NDArray[Any]) -> Sequence[Any]:

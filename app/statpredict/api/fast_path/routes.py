@@ -26,7 +26,8 @@ from statpredict.service import predicting
 from statpredict.service.replies import to_json
 from statpredict.service.service import Service
 from statpredict.store.registry import Version
-from statpredict.tables.json.body import decode_json
+from statpredict.tables.json.body import LARGE_BYTES, decode_json
+from statpredict.tables.json.pieces import decode
 
 HeaderList = list[tuple[bytes, bytes]]
 Answer = tuple[bytes, int, bytes]
@@ -110,7 +111,9 @@ class PredictionRoute(FastRoute):
     url = rb"/v1/models/([\w.-]+(?:(?:@|%40)[\w.-]+)?)/predict"
 
     def _predict(self, version: Version, headers: HeaderList, body: bytes) -> Answer | None:
-        document = decode_json(body)
+        # orjson rounds an integer past 64 bits, which matters only to what `read_fast` declines.
+        is_small = len(body) < LARGE_BYTES
+        document = orjson.loads(body) if is_small else decode_json(body)
         model, rows = version.model, document["x"]
         if _takes_long(model, rows, "loss" in document):
             return None
@@ -122,7 +125,7 @@ class PredictionRoute(FastRoute):
                 predicting.check_predict_options(model, asked)
             reply = predicting.answer(version, model.predictor.outputs(x), asked, None, flagged)
         else:
-            request = PredictRequest.model_validate(document)
+            request = PredictRequest.model_validate(decode_json(body) if is_small else document)
             reply = predicting.predict(
                 version, request.batch(), request.asked, request.unknown, self._limits
             )
@@ -140,7 +143,7 @@ class InferenceRoute(FastRoute):
 
     def _predict(self, version: Version, headers: HeaderList, body: bytes) -> Answer | None:
         text, binary = split_body(body, dict(headers).get(_JSON_LENGTH))
-        request = InferenceRequest.model_validate(orjson.loads(text))
+        request = InferenceRequest.model_validate(decode(text, 0, len(text)))
         if count_cells(request.inputs) > _MOST_TENSOR_CELLS:
             return None
         x = inferring.read_tensors(version, request, binary, self._limits)

@@ -1,14 +1,18 @@
-"""Logs as one JSON object a line. They never hold sample values."""
+"""Logs as one JSON object a line, or as plain lines at a terminal. They hold no sample values."""
 
 import logging
 import traceback
 from datetime import UTC, datetime
+from typing import Any
 
 import orjson
 
 
 class JsonFormatter(logging.Formatter):
     def format(self, record: logging.LogRecord) -> str:
+        return orjson.dumps(self.fields(record), str).decode()
+
+    def fields(self, record: logging.LogRecord) -> dict[str, Any]:
         line = {
             "time": datetime.fromtimestamp(record.created, UTC),
             "level": record.levelname.lower(),
@@ -21,14 +25,29 @@ class JsonFormatter(logging.Formatter):
             frames = traceback.extract_tb(error.__traceback__)
             line["error"] = type(error).__name__
             line["traceback"] = [f"{one.filename}:{one.lineno} {one.name}" for one in frames]
-        return orjson.dumps(line, str).decode()
+        return line
 
 
-LOG_CONFIG = {
-    "version": 1,
-    "disable_existing_loggers": False,
-    "formatters": {"json": {"()": JsonFormatter}},
-    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "json"}},
-    "root": {"handlers": ["stderr"], "level": "WARNING"},
-    "loggers": {"statpredict": {"level": "INFO"}, "uvicorn.error": {"level": "INFO"}},
-}
+class PlainFormatter(JsonFormatter):
+    def format(self, record: logging.LogRecord) -> str:
+        fields = self.fields(record)
+        time, _, _, message = map(fields.pop, ("time", "level", "pid", "message"))
+        places = fields.pop("traceback", [])
+        # Through repr, an address cannot send the terminal an escape sequence.
+        details = [f"{name}={value!r}" for name, value in fields.items()]
+        return "\n  ".join([" ".join([f"{time.astimezone():%X}", message, *details]), *places])
+
+
+def log_config(at_terminal: bool) -> dict[str, Any]:
+    return {
+        "version": 1,
+        "disable_existing_loggers": False,
+        "formatters": {"lines": {"()": PlainFormatter if at_terminal else JsonFormatter}},
+        "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "lines"}},
+        "root": {"handlers": ["stderr"], "level": "WARNING"},
+        "loggers": {
+            "statpredict": {"level": "INFO"},
+            # At a terminal, the greeting stands in for uvicorn's account of its start.
+            "uvicorn.error": {"level": "WARNING" if at_terminal else "INFO"},
+        },
+    }

@@ -12,7 +12,7 @@ from tempfile import NamedTemporaryFile, TemporaryDirectory
 
 import uvicorn
 
-from statpredict.api.http.logs import LOG_CONFIG
+from statpredict.api.http.logs import log_config
 from statpredict.api.http.metrics import SHARED_FOLDER_VARIABLE
 from statpredict.core.cores import keep_libraries_on_one_thread
 from statpredict.errors import Unavailable
@@ -53,13 +53,13 @@ def serve(**options: object) -> None:
             http="statpredict.api.fast_path.protocol:FastPathProtocol",
             ws="none",
             lifespan="on",
-            log_config=LOG_CONFIG,
+            log_config=log_config(at_terminal=sys.stderr.isatty()),
             access_log=False,
             server_header=False,
             # Longer than the idle timeouts of clients and load balancers, so that they close first.
             timeout_keep_alive=75,
             timeout_graceful_shutdown=max(round(settings.drain_seconds), 1),
-            # Parsing a body of the largest size holds the interpreter for some seconds.
+            # A worker that is compiling, or freeing a large body, is slow to answer.
             timeout_worker_healthcheck=60,
         )
 

@@ -11,6 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from statpredict.api.inference.messages import Input
+from statpredict.core.budget import charge
+from statpredict.core.turns import as_list
 from statpredict.errors import Invalid, Malformed
 from statpredict.models.model import Model
 from statpredict.service.replies import Reply
@@ -19,6 +21,7 @@ from statpredict.tables.labels import listed
 from statpredict.tables.text import name_key, quoted
 
 JSON_LENGTH_HEADER = "inference-header-content-length"
+_BYTES_A_ROW = 240
 
 Cells = list[Any] | NDArray[Any]
 """A tensor's values, flat: a list from JSON or BYTES, and an array from other binary data."""
@@ -91,11 +94,13 @@ def _table_rows(tensor: Input, cells: Cells, blueprint: Blueprint) -> Cells:
             cells = np.frombuffer(array("d", cells))
     if isinstance(cells, np.ndarray) and blueprint.all_numeric and not np.isnan(cells.min()):
         return cells.astype(np.float64, copy=False).reshape(-1, width)
+    charge(_BYTES_A_ROW * (len(cells) // width), "Reading these tensors")
     values = _as_list(cells)
     return [values[start : start + width] for start in range(0, len(values), width)]
 
 
 def _named_rows(tensors: Sequence[Input], cells: Sequence[Cells]) -> list[dict[str, Any]]:
+    charge(_BYTES_A_ROW * len(cells[0]), "Reading these tensors")
     columns: dict[str, list[Any]] = {}
     for tensor, column in zip(tensors, cells, strict=True):
         if not _is_column(tensor) or len(column) != len(cells[0]):
@@ -113,7 +118,7 @@ def _as_list(cells: Cells) -> list[Any]:
     """NaN is a tensor's way to say null."""
     if isinstance(cells, list):
         return cells
-    return [None if cell != cell else cell for cell in cells.tolist()]
+    return [None if cell != cell else cell for cell in as_list(cells)]
 
 
 def _read_cells(tensors: Sequence[Input], binary: memoryview) -> list[Cells]:

@@ -28,7 +28,7 @@ OutputName = Literal["predict", "predict_proba", "confidence", "score"]
 
 
 class Parameters(Spec):
-    """Clients add their own, such as MLServer's `content_type`, which are passed over."""
+    """Clients add their own, such as MLServer's `headers`, which are passed over."""
 
     model_config = ConfigDict(extra="ignore")
 
@@ -36,6 +36,8 @@ class Parameters(Spec):
 class RequestParameters(Parameters):
     binary_data_output: bool = False
     """Answer with binary tensors, except where an output says otherwise."""
+    content_type: str | None = None
+    """With "pd", which MLServer's pandas codec sends, each default output is one column."""
     unknown: Unknown = None
     """What to do with missing values and new categories, as in /v1."""
 

@@ -10,8 +10,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from statpredict.api.http.blocks import to_json_in_blocks
 from statpredict.api.inference.inputs import JSON_LENGTH_HEADER
 from statpredict.api.inference.messages import Datatype, InferenceRequest, OutputName
+from statpredict.core.budget import charge
 from statpredict.errors import Invalid
 from statpredict.models.model import Model
 from statpredict.prediction import Prediction, by_row
@@ -20,6 +22,7 @@ from statpredict.store.registry import Version
 from statpredict.tables.labels import listed
 
 _LABEL_DATATYPES: dict[type, Datatype] = {bool: "BOOL", int: "INT64", str: "BYTES"}
+_FEW_ROWS = 16
 
 
 class Offer(NamedTuple):
@@ -52,23 +55,43 @@ def write_message(version: Version, request: InferenceRequest, prediction: Predi
     for name, as_binary in _requested(request, offers).items():
         source, datatype, width = offers[name]
         rows = fields[source]
-        tensor: Reply = {"name": name, "datatype": datatype, "shape": [len(rows), width]}
         if datatype == "FP64":
             cells: Any = np.asarray(rows).ravel()
         else:
             cells = rows if width == 1 else list(chain.from_iterable(rows))
-        if as_binary:
-            binary.append(_as_bytes(cells, datatype, model))
-            tensor["parameters"] = {"binary_data_size": len(binary[-1])}
-        else:
-            tensor["data"] = cells
-        tensors.append(tensor)
+        parts: dict[str, Any] = {name: cells}
+        if width > 1 and _wants_columns(request):
+            headings = enumerate(_headings(source, prediction))
+            parts, width = {f"{name}_{heading}": cells[at::width] for at, heading in headings}, 1
+        for part, data in parts.items():
+            tensor: Reply = {"name": part, "datatype": datatype, "shape": [len(rows), width]}
+            if as_binary:
+                binary.append(_as_bytes(data, datatype, model))
+                tensor["parameters"] = {"binary_data_size": len(binary[-1])}
+            else:
+                tensor["data"] = data
+            tensors.append(tensor)
     head = {"model_name": version.name, "model_version": str(version.number), "outputs": tensors}
-    text = to_json(head if request.id is None else {"id": request.id, **head})
+    write = to_json if len(rows) <= _FEW_ROWS else to_json_in_blocks
+    text = write(head if request.id is None else {"id": request.id, **head})
     if not binary:
         return Message(text, {"content-type": "application/json"})
     headers = {"content-type": "application/octet-stream", JSON_LENGTH_HEADER: str(len(text))}
     return Message(b"".join([text, *binary]), headers)
+
+
+def _wants_columns(request: InferenceRequest) -> bool:
+    """MLServer's pandas codec makes each tensor one column, whatever its shape."""
+    parameters = request.parameters
+    return not request.outputs and parameters is not None and parameters.content_type == "pd"
+
+
+def _headings(source: str, prediction: Prediction) -> Sequence[object]:
+    """What the columns of a wide output stand for: places in a ranking, pairs or classes."""
+    if source == "prediction":
+        return range(1, len(prediction["classes"]) + 1)
+    pairs = prediction.get("pairs", ())
+    return [f"{first}>{second}" for first, second in pairs] or prediction["classes"]
 
 
 def _offers(model: Model) -> dict[OutputName, Offer]:
@@ -106,7 +129,10 @@ def _as_bytes(cells: Any, datatype: Datatype, model: Model) -> bytes:
     if datatype == "FP64":
         return np.asarray(cells, "<f8").tobytes()
     if datatype == "BYTES":
-        return "".join(itemgetter(*cells)(_framed(model.classes))).encode("latin-1")
+        framed = _framed(model.classes)
+        # The bytes are copied twice on their way into the reply.
+        charge(3 * len(cells) * max(map(len, framed.values())), "Writing the reply")
+        return "".join(itemgetter(*cells)(framed)).encode("latin-1")
     return bytes(cells) if datatype == "BOOL" else struct.pack(f"<{len(cells)}q", *cells)
 
 

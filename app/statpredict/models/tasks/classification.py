@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from statpredict.core.arrays import Indices, Matrix, Vector
+from statpredict.core.turns import as_list
 from statpredict.errors import Invalid
 from statpredict.models.decision import Rule, log_probabilities
 from statpredict.models.encoded import Encoded
@@ -73,7 +74,7 @@ class Classification(Task):
         choice, _, probabilities, confidence, score, risk, margin = rule.decide(outputs, truth)
         reply: Decided = {
             "classes": model.classes,
-            "prediction": model.labels[choice].tolist(),
+            "prediction": as_list(model.labels[choice]),
             "probabilities": probabilities,
             "score": score if len(model.classes) == 2 else None,
             "confidence": confidence,
@@ -85,7 +86,7 @@ class Classification(Task):
             # Coverage within a class does not depend on the priors, so they play no part.
             thresholds = thresholds_at(asked.level, model.calibration, model.classes)
             plausible = -log_probabilities(outputs) <= thresholds
-            reply["sets"] = [list(compress(model.classes, row)) for row in plausible.tolist()]
+            reply["sets"] = [list(compress(model.classes, row)) for row in as_list(plausible)]
         return reply
 
     def losses(self, model: Model, outputs: Matrix, asked: PredictOptions, rows: Encoded) -> Vector:

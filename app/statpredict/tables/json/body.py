@@ -13,7 +13,7 @@ from statpredict.tables.json.numbers import Text, read_matrix
 from statpredict.tables.json.pieces import NotJson, decode, find_x
 
 # Below this, making Python objects is quicker than avoiding them.
-_LARGE_BYTES = 2048
+LARGE_BYTES = 2048
 _BLOCK_BYTES = 2**20
 # The memory of the Python object that each of these characters stands for.
 _OBJECT_BYTES = {"[": 112, "{": 240, ",": 40, '"': 32}
@@ -25,13 +25,8 @@ _STAND_IN = secrets.token_hex(8)
 def decode_json(body: bytes) -> Any:
     """The memory that it takes is charged to the request."""
     body = body.removeprefix(codecs.BOM_UTF8)
-    if len(body) < _LARGE_BYTES:
-        try:
-            return orjson.loads(body)
-        except orjson.JSONDecodeError:
-            pass  # Explained below.
     text = np.frombuffer(body, np.uint8)
-    if (start := find_x(text)) >= 0:
+    if len(body) >= LARGE_BYTES and (start := find_x(text)) >= 0:
         most = _count(text, ",") + 1
         charge(8 * most, _WORK)
         if found := read_matrix(text, start, most):
@@ -57,7 +52,7 @@ def _around(body: bytes, start: int, x: object, end: int) -> Any:
 
 
 def _as_objects(body: bytes) -> Any:
-    if len(body) >= _LARGE_BYTES:
+    if len(body) >= LARGE_BYTES:
         text = np.frombuffer(body, np.uint8)
         objects = sum(size * _count(text, mark) for mark, size in _OBJECT_BYTES.items())
         charge(objects + len(body), _WORK)

@@ -1,6 +1,8 @@
 """Large JSON, decoded a piece at a time, since one call to orjson holds up all other threads."""
 
+import json
 import re
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -14,7 +16,8 @@ PIECE_BYTES = 2**17
 _DEEPEST = 16
 # orjson's working memory, and the text at four bytes a character.
 _BYTES_A_BYTE = 16
-_QUOTE, _BACKSLASH, _COMMA, _COLON, _OPEN, _CLOSE, _X = b'"\\,:{}x'
+_QUOTE, _BACKSLASH, _COMMA, _COLON, _OPEN, _CLOSE, _X, _POINT, _ZERO = b'"\\,:{}x.0'
+_LONG_DIGITS = 19
 _KEY = re.compile(rb'[ \t\r\n]*+("(?:[^"\\]++|\\.)*+")[ \t\r\n]*+:')
 
 
@@ -64,9 +67,14 @@ def _members(body: bytes, start: int, end: int, brackets: bytes, depth: int) -> 
 
 def _loads(piece: bytes, offset: int) -> Any:
     try:
-        return orjson.loads(piece)
+        value = orjson.loads(piece)
     except orjson.JSONDecodeError as error:
         raise NotJson(error.msg, offset + len(error.doc[: error.pos].encode())) from None
+    # orjson rounds an integer past 64 bits to a float, but it may be a code.
+    if _may_hold_long_integer(np.frombuffer(piece, np.uint8)):
+        with suppress(RecursionError):
+            return json.loads(piece)
+    return value
 
 
 @inlined
@@ -86,6 +94,17 @@ def _nesting(byte: Any) -> int:
 @inlined
 def _is_space(byte: Any) -> bool:
     return bool(byte == 32 or byte == 10 or byte == 13 or byte == 9)
+
+
+@kernel
+def _may_hold_long_integer(text: Text) -> bool:
+    digits = longest = 0
+    for byte in text:
+        is_digit = _ZERO <= byte <= _ZERO + 9
+        # The digits of a fraction count up from far below zero.
+        digits = digits + 1 if is_digit else -len(text) * (byte == _POINT)
+        longest = max(longest, digits)
+    return longest >= _LONG_DIGITS
 
 
 @kernel

@@ -1,6 +1,7 @@
 """Rows sent as JSON arrays, as JSON objects or as a matrix."""
 
 from collections import Counter
+from collections.abc import Iterable
 from contextlib import suppress
 from itertools import chain
 from typing import Any
@@ -8,6 +9,8 @@ from typing import Any
 import numpy as np
 
 from statpredict.core.arrays import Matrix
+from statpredict.core.budget import charge
+from statpredict.core.turns import as_list, taking_turns
 from statpredict.errors import Invalid
 from statpredict.tables.batch import Batch, Chains
 from statpredict.tables.cells import EXACT_INTEGERS, LARGEST, NUMBER_TYPES, Column, read_column
@@ -16,6 +19,8 @@ from statpredict.tables.schema import Slot
 from statpredict.tables.shapes import SampleShape
 from statpredict.tables.table import row_place
 from statpredict.tables.text import name_key, quoted
+
+_BYTES_A_LISTED_CELL = 100
 
 
 class JsonRows(Rows):
@@ -30,6 +35,7 @@ class JsonRows(Rows):
                 self.matrix = np.ascontiguousarray(values, dtype=np.float64)
                 self.lengths, (self.count, self.width) = lengths, values.shape
                 return
+            charge(_BYTES_A_LISTED_CELL * values.size, "Reading these rows")
             x = x.tolist()
         if not isinstance(x, list) or not x:
             raise Invalid(f"`x` must be a list of one or more rows, not {quoted(x)}.")
@@ -42,7 +48,7 @@ class JsonRows(Rows):
 
     def column(self, position: int, slot: Slot) -> Column:
         if isinstance(self._batch.x, np.ndarray | Chains) and self.matrix is not None:
-            cells = self.matrix[:, position].tolist()
+            cells = as_list(self.matrix[:, position])
         elif self.names is None:
             cells = [row[position] for row in self._rows]
         else:
@@ -65,6 +71,10 @@ class JsonRows(Rows):
     def sample_place(self, sample: int) -> str:
         return f"Row {sample}" if self.lengths is None else f"Sample {sample}"
 
+    def _cells(self) -> Iterable[Any]:
+        """Of objects, the keys."""
+        return chain.from_iterable(taking_turns(self._rows, len(self._rows[0]) or 1))
+
     def _unchain(self, chains: list[Any]) -> list[Any]:
         for sample, rows in enumerate(chains):
             if not isinstance(rows, list) or not rows:
@@ -81,7 +91,7 @@ class JsonRows(Rows):
                 f"{self.place(0)} is {quoted(self._rows[0])}; a row is an array or an object, "
                 "even if it has one value."
             )
-        if len(set(map(type, self._rows))) > 1:
+        if len(set(map(type, taking_turns(self._rows)))) > 1:
             odd = next(index for index, row in enumerate(self._rows) if type(row) is not first)
             raise Invalid(
                 f"{self.place(odd)} is {quoted(self._rows[odd])}; expected an "
@@ -90,7 +100,7 @@ class JsonRows(Rows):
         return first
 
     def _read_arrays(self, width: int | None) -> None:
-        widths = Counter(map(len, self._rows))
+        widths = Counter(map(len, taking_turns(self._rows)))
         ((self.width, count),) = widths.most_common(1)
         if len(widths) > 1:
             expected = width if width and (width in widths or count == 1) else self.width
@@ -98,16 +108,16 @@ class JsonRows(Rows):
             raise Invalid(
                 f"{self.place(odd)} has {len(self._rows[odd])} values; expected {expected}."
             )
-        if self.width and set(map(type, chain.from_iterable(self._rows))) <= NUMBER_TYPES:
+        if self.width and set(map(type, self._cells())) <= NUMBER_TYPES:
             # Whatever fails here, or may be a long code, is dealt with when its column is read.
             with suppress(OverflowError):
-                cells = chain.from_iterable(self._rows)
+                cells = self._cells()
                 values = np.fromiter(cells, np.float64, self.count * self.width)
                 if _in_range(values, EXACT_INTEGERS - 1):
                     self.matrix = values.reshape(self.count, self.width)
 
     def _read_objects(self) -> None:
-        keys = {key: name_key(key) for key in dict.fromkeys(chain.from_iterable(self._rows))}
+        keys = {key: name_key(key) for key in dict.fromkeys(self._cells())}
         spellings: dict[str, str] = {}
         for key, plain in keys.items():
             spellings.setdefault(plain, key)

@@ -1,0 +1,29 @@
+"""Long loops that run in C, cut into blocks so that other threads get their turns."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
+from typing import Any, TypeVar
+
+from numpy.typing import NDArray
+
+Item = TypeVar("Item")
+
+_BLOCK_ITEMS = 2**14
+
+
+def taking_turns(items: Sequence[Item], width: int = 1) -> Iterable[Item]:
+    """The same items. A call such as `set(map(type, items))` holds the interpreter to its end,
+    but over these it lets go between blocks. `width` is the number of cells in an item."""
+    return chain.from_iterable(_blocks(items, _BLOCK_ITEMS // width + 1))
+
+
+def as_list(values: NDArray[Any]) -> list[Any]:
+    """As `values.tolist()`."""
+    if values.size <= _BLOCK_ITEMS:
+        return values.tolist()  # type: ignore[no-any-return]
+    blocks = _blocks(values, _BLOCK_ITEMS * len(values) // values.size + 1)
+    return list(chain.from_iterable(block.tolist() for block in blocks))
+
+
+def _blocks(items: Any, size: int) -> Iterator[Any]:
+    return (items[start : start + size] for start in range(0, len(items), size))
