@@ -18,11 +18,11 @@ class Plan:
     node_share: float = 0.5
     slots: int = 64
     tries: int = 255
-    penalty: float = 3.0
-    leaf_penalty: float = 1.0
+    penalty: float = 0.5
+    leaf_penalty: float = 0.3
     least_hessian: float = 0.1
-    chance: float = 0.6
-    smoothing: float = 10.0
+    chance: float = 1.0
+    smoothing: float = 20.0
     noise: float = 0.0
     keep: float = 1.0
 
@@ -34,7 +34,7 @@ class Plan:
             most_trees=1500 if options.trees == "auto" else options.trees,
             first_rate=rate or 0.03,
             last_rate=rate or 0.15,
-            tries=1 if options.splits == "random" else 255,
+            tries=1 if options.splits == "random" else 6,
         )
 
     def rate(self, tree: int) -> float:
