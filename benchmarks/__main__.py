@@ -5,6 +5,7 @@ from importlib import import_module
 BENCHMARKS = (
     "accuracy",
     "serving",
+    "boosting",
     "neighbours",
     "fitting",
     "bayes",

@@ -4,7 +4,7 @@ import os
 import subprocess
 import sys
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from pathlib import Path
 
 import httpx
@@ -31,16 +31,25 @@ def peer_servers(folder: Path) -> Iterator[dict[str, str]]:
     """Each peer's address, serving models fitted on the x.npy and y.npy of `folder`."""
     python = python_of("fastapi")
     subprocess.run([python, PEERS / "train.py", folder], check=True)
-    uvicorn = [python, "-m", "uvicorn", "--loop=uvloop", "--http=httptools", "--no-access-log"]
-    uvicorn += ["--lifespan=off", "--no-server-header", "--no-proxy-headers", f"--app-dir={PEERS}"]
     commands = {
-        "ONNX": [*uvicorn, "with_onnx:app", "--port", "{port}"],
-        "plain": [*uvicorn, "plain:app", "--port", "{port}"],
+        "ONNX": _uvicorn(python, "with_onnx"),
+        "plain": _uvicorn(python, "plain"),
         "MLServer": [python_of("mlserver"), str(PEERS / "with_mlserver.py"), "{port}", "{spare}"],
-        "bare": [*uvicorn, "bare:app", "--port", "{port}"],
+        "bare": _uvicorn(python, "bare"),
     }
     with ExitStack() as running:
         yield {name: running.enter_context(_started(cmd, folder)) for name, cmd in commands.items()}
+
+
+def onnx_server(folder: Path) -> AbstractContextManager[str]:
+    """The address of FastAPI with ONNX Runtime, serving each NAME/model.onnx of `folder`."""
+    return _started(_uvicorn(python_of("fastapi"), "with_onnx"), folder)
+
+
+def _uvicorn(python: str, module: str) -> list[str]:
+    uvicorn = [python, "-m", "uvicorn", "--loop=uvloop", "--http=httptools", "--no-access-log"]
+    uvicorn += ["--lifespan=off", "--no-server-header", "--no-proxy-headers", f"--app-dir={PEERS}"]
+    return [*uvicorn, f"{module}:app", "--port", "{port}"]
 
 
 @contextmanager
