@@ -10,7 +10,8 @@ import numpy as np
 from statpredict.bayes.chi_square import ChiSquare
 from statpredict.bayes.estimate import EPSILON, Estimate, Method, Rates, overflow
 from statpredict.bayes.gaussian import Gaussian, normal_mass
-from statpredict.bayes.laws.law import ClassLaw
+from statpredict.bayes.laws.law import LARGEST, ClassLaw
+from statpredict.bayes.laws.logistic import LogisticLaw, joint_chances
 from statpredict.bayes.laws.mixture import MixtureLaw
 from statpredict.bayes.laws.piecewise import DiscreteLaw, UniformLaw
 from statpredict.bayes.quadratic_forms import QuadraticForms
@@ -75,7 +76,25 @@ class Matchup:
             return self._gaussian_rates(
                 law, partial(QuadraticForms.of, geometry), predictor.n_outputs
             )
+        if isinstance(law, LogisticLaw) and isinstance(geometry, Quadric):
+            return self._logistic_rates(law, geometry) if geometry.quadratic is None else None
         return None
+
+    def _logistic_rates(self, law: LogisticLaw, line: Quadric) -> Rates:
+        slope, step = line.linear[1] - line.linear[0], law.log_odds.mean - line.center
+        with np.errstate(over="ignore", invalid="ignore"):
+            at_center = float(np.diff(line.constant + self.rule.shift)[0]) - _threshold(
+                self.rule.costs
+            )
+            at_mean = at_center + float(slope @ step)
+        if not max(abs(at_mean), np.abs(slope).max()) < LARGEST**5:
+            raise overflow()
+        fine, coarse = (
+            joint_chances(law.log_odds, slope, at_mean, nodes) / law.priors[:, None]
+            for nodes in (20, 12)
+        )
+        error = np.vdot(self.stakes, np.abs(fine - coarse) + 64 * EPSILON * fine)
+        return Rates(fine, float(error), "quadrature")
 
     def _finite_rates(self, law: DiscreteLaw) -> Rates:
         answers = self.rule.choose(self.predictor.outputs(law.points))
@@ -119,13 +138,18 @@ class Matchup:
         return rates and Rates(law.by_class(rates.matrix), rates.error, rates.method)
 
 
+def _threshold(costs: Matrix | None) -> float:
+    """The log-odds from which the second of two classes is the answer."""
+    if costs is None:
+        return 0.0
+    return math.log(costs[0, 1] - costs[0, 0]) - math.log(costs[1, 0] - costs[1, 1])
+
+
 def _two_class_rates(
     terms_in: TermsIn, costs: Matrix | None, law: MixtureLaw, stakes: Matrix
 ) -> Rates:
     """Under each component the score is normal, or a generalised chi-square."""
-    threshold = 0.0
-    if costs is not None:
-        threshold = math.log(costs[0, 1] - costs[0, 0]) - math.log(costs[1, 0] - costs[1, 1])
+    threshold = _threshold(costs)
     matrix, errors, rounding = np.empty_like(stakes), np.zeros(len(stakes)), law.rounding
     method: Method = "closed_form"
     for place, frame in enumerate(law.components):

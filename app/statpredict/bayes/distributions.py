@@ -8,27 +8,33 @@ from typing import Annotated, Generic, Literal, Self, TypeVar
 import numpy as np
 from pydantic import Field, model_validator
 
+from statpredict.bayes.conditional import (
+    LinearGaussianDistribution,
+    LogisticDistribution,
+    PolynomialDistribution,
+)
 from statpredict.bayes.covariance import Covariance, check_covariance, root_of
 from statpredict.bayes.gaussian import Gaussian
-from statpredict.bayes.laws.law import LARGEST, SMALLEST, ClassLaw
+from statpredict.bayes.laws.law import ClassLaw
 from statpredict.bayes.laws.mixture import MixtureLaw
 from statpredict.bayes.laws.piecewise import DiscreteLaw, UniformLaw, point_keys
-from statpredict.bayes.laws.regression import LinearGaussianLaw, PolynomialLaw
-from statpredict.core.arrays import Vector
+from statpredict.bayes.specification import (
+    KnownDistribution,
+    Point,
+    require_at_most,
+    require_length,
+    require_range,
+)
+from statpredict.core.arrays import Indices, Vector
 from statpredict.core.limits import Limits
 from statpredict.core.spec import Spec
-from statpredict.errors import TooLarge
 from statpredict.models.losses import require_unit_sum
 from statpredict.tables.labels import ClassLabel, require_distinct
 from statpredict.tables.table import Label
 
 MOST_COMPONENTS = 10_000
-MOST_COEFFICIENTS = 101
 
-Number = Annotated[float, Field(ge=-LARGEST, le=LARGEST)]
-Point = Annotated[list[Number], Field(min_length=1)]
 Share = Annotated[float, Field(gt=0)]
-NoiseVariance = Annotated[float, Field(ge=0, le=LARGEST**2)]
 
 
 class KnownClass(Spec):
@@ -46,7 +52,7 @@ class Normal(Spec):
         return Gaussian(np.array(self.mean), root_of(self.covariance, len(self.mean)))
 
     def require_valid(self, n_features: int, owner: str) -> None:
-        _require_length(self.mean, n_features, f"the mean of {owner}")
+        require_length(self.mean, n_features, f"the mean of {owner}")
         check_covariance(self.covariance, n_features, f"the covariance of {owner}")
 
 
@@ -86,7 +92,7 @@ class UniformClass(KnownClass):
 Member = TypeVar("Member", bound=KnownClass)
 
 
-class Classification(Spec, Generic[Member]):
+class Classification(KnownDistribution, Generic[Member]):
     classes: list[Member] = Field(min_length=2)
 
     @property
@@ -101,9 +107,9 @@ class Classification(Spec, Generic[Member]):
     def priors(self) -> Vector:
         return _normalised([each.prior for each in self.classes])
 
-    @property
-    @abstractmethod
-    def n_features(self) -> int: ...
+    def reordered(self, order: Indices) -> Self:
+        """The same distribution, with its classes listed in another order."""
+        return self.model_copy(update={"classes": [self.classes[k] for k in order]})
 
     @abstractmethod
     def law(self) -> ClassLaw:
@@ -117,9 +123,7 @@ class Classification(Spec, Generic[Member]):
 
     @model_validator(mode="after")
     def _check(self) -> Self:
-        limits = Limits()
-        _require_at_most(len(self.classes), limits.max_classes, "classes")
-        limits.check_columns(self.n_features, "The distribution")
+        require_at_most(len(self.classes), Limits().max_classes, "classes")
         require_distinct(self.labels)
         require_unit_sum([each.prior for each in self.classes], "priors")
         self._check_shared()
@@ -166,7 +170,7 @@ class MixtureDistribution(Classification[MixtureClass]):
 
     def _check_shared(self) -> None:
         count = sum(len(each.components) for each in self.classes)
-        _require_at_most(count, MOST_COMPONENTS, "components")
+        require_at_most(count, MOST_COMPONENTS, "components")
 
     def _check_class(self, member: MixtureClass, name: str) -> None:
         require_unit_sum([part.weight for part in member.components], f"the weights of {name}")
@@ -191,7 +195,7 @@ class DiscreteDistribution(Classification[DiscreteClass]):
 
     def _check_shared(self) -> None:
         for row, point in enumerate(self.x):
-            _require_length(point, self.n_features, f"row {row} of x")
+            require_length(point, self.n_features, f"row {row} of x")
         rows: dict[bytes, int] = {}
         for row, key in enumerate(point_keys(np.array(self.x))):
             if rows.setdefault(key, row) != row:
@@ -220,81 +224,10 @@ class UniformDistribution(Classification[UniformClass]):
         return UniformLaw(self.priors, np.array(low), np.array(high))
 
     def _check_class(self, member: UniformClass, name: str) -> None:
-        _require_length(member.low, self.n_features, f"the low corner of {name}")
-        _require_length(member.high, self.n_features, f"the high corner of {name}")
+        require_length(member.low, self.n_features, f"the low corner of {name}")
+        require_length(member.high, self.n_features, f"the high corner of {name}")
         for feature, (low, high) in enumerate(zip(member.low, member.high, strict=True)):
-            _require_range(low, high, f"feature {feature} of {name}")
-
-
-class Regression(Spec):
-    noise_variance: NoiseVariance
-    """The variance of y about its mean, which is the Bayes loss."""
-
-    @property
-    def task(self) -> Literal["regression"]:
-        return "regression"
-
-    @property
-    def labels(self) -> tuple[Label, ...]:
-        return ()
-
-
-class LinearGaussianDistribution(Regression):
-    """y = coefficients·x + intercept + Gaussian noise, where x is Gaussian too."""
-
-    kind: Literal["linear_gaussian"]
-    coefficients: Point
-    intercept: Number = 0.0
-    mean: Point | None = None
-    """The features' mean; zero by default."""
-    covariance: Covariance = 1.0
-    """One variance for every feature, a list of variances, or a positive definite matrix."""
-
-    @property
-    def n_features(self) -> int:
-        return len(self.coefficients)
-
-    def law(self) -> LinearGaussianLaw:
-        mean = np.zeros(self.n_features) if self.mean is None else np.array(self.mean)
-        root = np.atleast_2d(root_of(self.covariance, self.n_features))
-        coefficients = np.array(self.coefficients)
-        return LinearGaussianLaw(coefficients, self.noise_variance, self.intercept, mean, root)
-
-    @model_validator(mode="after")
-    def _check(self) -> Self:
-        Limits().check_columns(self.n_features, "The distribution")
-        if self.mean is not None:
-            _require_length(self.mean, self.n_features, "the mean")
-        check_covariance(self.covariance, self.n_features, "the covariance")
-        return self
-
-
-class PolynomialDistribution(Regression):
-    """y = a polynomial in x + Gaussian noise, where x is one feature, uniform on a range."""
-
-    kind: Literal["polynomial"]
-    coefficients: Point
-    """The constant term first: [0, 1, -2] is x − 2x²."""
-    low: Number
-    high: Number
-
-    @property
-    def n_features(self) -> int:
-        return 1
-
-    def law(self) -> PolynomialLaw:
-        return PolynomialLaw(np.array(self.coefficients), self.noise_variance, self.low, self.high)
-
-    @model_validator(mode="after")
-    def _check(self) -> Self:
-        _require_at_most(len(self.coefficients), MOST_COEFFICIENTS, "coefficients")
-        _require_range(self.low, self.high, "x")
-        size, reach = 0.0, max(-self.low, self.high)
-        for coefficient in reversed(self.coefficients):
-            size = size * reach + abs(coefficient)
-        if size > LARGEST**2:
-            raise ValueError(f"the polynomial's terms must stay under {LARGEST**2:g} on its range")
-        return self
+            require_range(low, high, f"feature {feature} of {name}")
 
 
 Distribution = Annotated[
@@ -302,6 +235,7 @@ Distribution = Annotated[
     | MixtureDistribution
     | DiscreteDistribution
     | UniformDistribution
+    | LogisticDistribution
     | LinearGaussianDistribution
     | PolynomialDistribution,
     Field(discriminator="kind"),
@@ -310,21 +244,3 @@ Distribution = Annotated[
 
 def _normalised(shares: Sequence[float]) -> Vector:
     return np.array(shares, dtype=np.float64) / math.fsum(shares)
-
-
-def _require_length(values: Sequence[float], n_features: int, name: str) -> None:
-    if len(values) != n_features:
-        raise ValueError(f"{name} has {len(values)} values, for {n_features} features")
-
-
-def _require_range(low: float, high: float, name: str) -> None:
-    if high - low < SMALLEST:
-        raise ValueError(
-            f"{name} runs from {low:g} to {high:g}, but high must be at least "
-            f"{SMALLEST:g} above low"
-        )
-
-
-def _require_at_most(count: int, limit: int, things: str) -> None:
-    if count > limit:
-        raise TooLarge(f"The distribution has {count:,} {things}; the limit is {limit:,}.")

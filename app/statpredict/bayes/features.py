@@ -1,10 +1,11 @@
-"""Matching a distribution's features to a model's, by position."""
+"""Matching a distribution's features to a model's."""
 
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
+from statpredict.bayes.distributions import Distribution
 from statpredict.bayes.gaussian import Array
 from statpredict.bayes.laws.law import Law
 from statpredict.bayes.laws.piecewise import DiscreteLaw
@@ -18,20 +19,51 @@ from statpredict.tables.encoding.columns import Columns
 from statpredict.tables.encoding.numbers import NumberFeature
 from statpredict.tables.labels import listed
 from statpredict.tables.table import Table
+from statpredict.tables.text import name_key
 
 
-def predictor_for(model: Model, law: Law) -> Predictor:
-    """The model's predictor, as a function of the distribution's features.
+def names_in(model: Model, distribution: Distribution, has_order: bool = True) -> tuple[str, ...]:
+    """The model's name for each of the distribution's features."""
+    return match_names(distribution, model.blueprint.inputs, model.blueprint.names, has_order)
 
-    The distribution may describe all of the session's features, or just those that the model uses.
+
+def match_names(
+    distribution: Distribution, inputs: tuple[str, ...], used: tuple[str, ...], has_order: bool
+) -> tuple[str, ...]:
+    """Which of the `inputs` each of the distribution's features is. They must cover the `used`.
+
+    Names decide. Position serves only where one side has no names of its own, and no name says
+    otherwise. `has_order` says that the inputs were listed, and not taken from JSON keys.
     """
-    blueprint = model.blueprint
-    names = blueprint.inputs if law.n_columns == len(blueprint.inputs) else blueprint.names
-    if law.n_columns != len(names):
+    known = {name_key(name): name for name in inputs}
+    found = [known.get(name_key(name)) for name in distribution.names]
+    matched = tuple(name for name in found if name is not None)
+    if len(matched) == len(found) and set(used) <= set(matched):
+        return matched
+    placed = inputs if len(found) == len(inputs) else used
+    if len(found) != len(placed):
         raise Invalid(
-            f"The distribution has {law.n_columns} features; "
-            f"the model takes {len(names)}: {listed(names)}."
+            f"The distribution has {len(found)} features; "
+            f"the model takes {len(used)}: {listed(used)}."
         )
+    agree = all(name in (None, place) for name, place in zip(found, placed, strict=True))
+    is_numbered = inputs == Columns.numbered(len(inputs)).names
+    if distribution.features is None:
+        by_position = is_numbered or (agree and (has_order or len(placed) == 1))
+    else:
+        by_position = is_numbered and agree
+    if by_position:
+        return placed
+    raise Invalid(
+        f"The distribution's features are {listed(distribution.names)}, and the model's are "
+        f"{listed(placed)}. Give the model's names in the distribution's `features`, in the order "
+        "of its values."
+    )
+
+
+def predictor_for(model: Model, law: Law, names: tuple[str, ...]) -> Predictor:
+    """The model's predictor, as a function of the law's features, which it knows by `names`."""
+    blueprint = model.blueprint
     if blueprint.all_numeric and blueprint.layout.keeps_values and names == blueprint.names:
         return model.predictor
     categorical = tuple(
@@ -47,7 +79,7 @@ def predictor_for(model: Model, law: Law) -> Predictor:
 
 @dataclass(frozen=True)
 class _Encoding(Predictor):
-    """A predictor behind its blueprint, which drops some features or encodes their codes."""
+    """A predictor behind its blueprint, which picks its features and encodes their codes."""
 
     inner: Predictor
     blueprint: Blueprint
@@ -91,7 +123,7 @@ class _Encoding(Predictor):
         return None
 
     def _widen(self, values: Array, fill: float = 0.0) -> Array:
-        """With a place on the last axis for each feature that the model drops."""
+        """With the last axis in the distribution's order, and a place for each dropped feature."""
         wide = np.full((*values.shape[:-1], self.n_columns), fill)
-        wide[..., np.isin(self.names, self.blueprint.names)] = values
+        wide[..., list(map(self.names.index, self.blueprint.names))] = values
         return wide

@@ -1,18 +1,18 @@
 """The expected loss of a model under a known distribution, and the least that is possible."""
 
 import math
-from dataclasses import fields
 
 import numpy as np
 
 from statpredict.bayes.classification import Matchup
 from statpredict.bayes.distributions import Distribution
 from statpredict.bayes.estimate import EPSILON, Estimate, overflow
-from statpredict.bayes.features import predictor_for
+from statpredict.bayes.features import names_in, predictor_for
 from statpredict.bayes.laws.law import Law, RegressionLaw
 from statpredict.bayes.regression import squared_distance
 from statpredict.bayes.rules import in_model_order, loss_for
 from statpredict.core.arrays import Indices, Matrix
+from statpredict.core.packing import pack
 from statpredict.errors import Invalid
 from statpredict.models.decision import Rule
 from statpredict.models.losses import Loss, Priors
@@ -61,7 +61,7 @@ def expected_loss(
         )
     ordered = in_model_order(distribution)
     law = ordered.law()
-    predictor = predictor_for(model, law)
+    predictor = predictor_for(model, law, names_in(model, distribution))
     if _is_same(predictor, law):
         predictor = law
     if isinstance(law, RegressionLaw):
@@ -93,7 +93,4 @@ def _answers(model: Model, labels: tuple[Label, ...], allow_unseen_classes: bool
 
 def _is_same(predictor: Predictor, law: Law) -> bool:
     """Whether this is the Bayes rule, which must take the Bayes loss's route to match it."""
-    return type(predictor) is type(law) and all(
-        np.array_equal(getattr(predictor, field.name), getattr(law, field.name))
-        for field in fields(law)
-    )
+    return type(predictor) is type(law) and pack(predictor) == pack(law)

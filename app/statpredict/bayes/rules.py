@@ -1,12 +1,12 @@
 """A distribution's Bayes rule, as an ordinary model."""
 
-from statpredict.bayes.distributions import Classification, Distribution
+from statpredict.bayes.conditional import Regression
+from statpredict.bayes.distributions import Distribution
 from statpredict.bayes.laws.law import ClassLaw
 from statpredict.models.losses import Loss
 from statpredict.models.model import Model
 from statpredict.models.tasks import TASKS
 from statpredict.tables.encoding.blueprint import Blueprint
-from statpredict.tables.encoding.columns import Columns
 from statpredict.tables.labels import positions_of
 from statpredict.tables.schema import Schema, order_classes
 
@@ -18,7 +18,7 @@ def bayes_model(distribution: Distribution, loss: Loss | None = None) -> Model:
     law = ordered.law()
     return Model(
         distribution.task,
-        Blueprint.numeric(Columns.numbered(law.n_columns).names),
+        Blueprint.numeric(distribution.names),
         law,
         loss_for(distribution, loss),
         ordered.labels,
@@ -39,8 +39,8 @@ def loss_for(distribution: Distribution, loss: Loss | None) -> Loss:
 
 def in_model_order(distribution: Distribution) -> Distribution:
     """The same distribution, with its classes in the order that a model gives them."""
-    if not isinstance(distribution, Classification):
+    if isinstance(distribution, Regression):
         return distribution
     labels = distribution.labels
     order = positions_of(order_classes(Schema(distribution.task), labels), labels)
-    return distribution.model_copy(update={"classes": [distribution.classes[k] for k in order]})
+    return distribution.reordered(order)

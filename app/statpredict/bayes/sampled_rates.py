@@ -34,7 +34,7 @@ def sampled_rates(
     """`stakes` is what each class's chance of each answer adds to the loss."""
     # Classes are drawn as often as they matter to the loss, but each often enough for its row.
     worst = stakes.max(axis=1) + 1e-300
-    shares = 0.9 * worst / worst.sum() + 0.1 / len(worst)
+    shares = law.drawable(0.9 * worst / worst.sum() + 0.1 / len(worst))
     tilt = (np.log(shares) - np.log(law.priors))[:, None]
     knows_truth, scheme = predictor is law, _pooled(law, shares)
     if knows_truth and isinstance(law, MixtureLaw):

@@ -12,7 +12,6 @@ from statpredict.bayes.sobol import Seed, SobolPoints
 from statpredict.core.arrays import Matrix, Vector
 from statpredict.core.limits import Limits
 from statpredict.models.decision import log_probabilities
-from statpredict.tables.encoding.columns import Columns
 from statpredict.tables.table import Samples, Table
 
 # The arrays of a draw's size that are alive at once, at 8 bytes a value.
@@ -34,7 +33,7 @@ def sample(distribution: Distribution, n: int, seed: Seed) -> Samples:
     law = distribution.law()
     Limits().check_memory(n * (law.n_columns + 1) * _BYTES_A_VALUE, f"Drawing {n:,} samples")
     unit = np.random.default_rng(seed).random((n, law.n_columns + 1))
-    names = Columns.numbered(law.n_columns).names
+    names = distribution.names
     if isinstance(law, ClassLaw):
         x, classes = law.draw(unit, law.priors)
         table = Table(names, np.ascontiguousarray(x), {})

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 from pydantic import TypeAdapter
 
 from statpredict.bayes.distributions import Distribution
-from statpredict.bayes.features import predictor_for
+from statpredict.bayes.features import names_in
 from statpredict.bayes.rules import in_model_order
 from statpredict.errors import Invalid
 from statpredict.models.losses import BinaryCosts
@@ -125,7 +125,7 @@ def _distribution(model: Model, request: PlotRequest) -> Distribution | None:
         )
     if not model.blueprint.all_numeric:
         raise Invalid("A distribution can be drawn only for a model whose features are numeric.")
-    predictor_for(model, distribution.law())  # Refuses another number of features.
+    names_in(model, distribution)  # Refuses other features.
     if (positions_of(model.classes, distribution.labels) < 0).any():
         raise Invalid(
             f"The distribution's classes are {listed(distribution.labels)}; "

@@ -34,6 +34,10 @@ class ClassLaw(Predictor):
         """The relative error of working with the densities."""
         return 4 * EPSILON
 
+    def drawable(self, shares: Vector) -> Vector:
+        """The shares nearest to these in which `draw` can give the classes."""
+        return shares
+
     @abstractmethod
     def draw(self, unit: Matrix, shares: Vector) -> tuple[Matrix, Indices]:
         """Points and their classes, which come in the given shares.

@@ -21,6 +21,7 @@ from statpredict.bayes.laws.law import LARGEST, SMALLEST, ClassLaw, pick
 from statpredict.bayes.quadratic_forms import QuadraticForms
 from statpredict.core.arrays import Cube, Indices, Matrix, Vector
 from statpredict.core.packing import require
+from statpredict.models.families.linear.predictor import boundary_rows, readable
 from statpredict.models.predictor import Quadric
 from statpredict.tables.encoding.columns import Columns
 
@@ -227,7 +228,24 @@ class MixtureLaw(ClassLaw, kind="gaussian_classes"):
             constant = boundary.constant - boundary.constant[0]
             described["coefficients"] = boundary.linear[rows]
             described["intercept"] = (constant - boundary.linear @ boundary.center)[rows]
+        elif self.means.size * self.n_columns <= _MOST_DENSE_VALUES:
+            described |= self._quadratic_boundary()
         return described
+
+    @np.errstate(all="ignore")
+    def _quadratic_boundary(self) -> dict[str, Any]:
+        """xᵀ·quadratic·x + coefficients·x + intercept, laid out as a fitted QDA shows it."""
+        whitening = np.array(
+            [solve(part.root, np.eye(self.n_columns)).T for part in self.components]
+        )
+        white_means = np.einsum("kij,kj->ki", whitening, self.means)
+        log_scales = np.log(whitening.diagonal(0, 1, 2)).sum(axis=1)
+        terms = {
+            "coefficients": np.einsum("kij,ki->kj", whitening, white_means),
+            "intercept": self._offsets + log_scales - (white_means**2).sum(axis=1) / 2,
+            "quadratic": -(whitening.mT @ whitening) / 2,
+        }
+        return {name: readable(boundary_rows(rows)) for name, rows in terms.items()}
 
     @cached_property
     def _roots(self) -> list[Square]:

@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from statpredict.bayes.distributions import Distribution
+from statpredict.bayes.features import names_in
 from statpredict.bayes.sampling import sample
 from statpredict.core.arrays import Indices, Matrix
 from statpredict.models.encoded import Encoded
@@ -50,11 +51,10 @@ class PlotContext:
 
     @cached_property
     def drawn(self) -> Samples:
-        """Samples from the distribution, whose features are the model's, by position."""
+        """Samples from the distribution, under the model's names for its features."""
         assert self.distribution is not None
-        drawn, blueprint = sample(self.distribution, _DRAWN_SAMPLES, 0), self.model.blueprint
-        whole = self.distribution.n_features == len(blueprint.inputs)
-        names = blueprint.inputs if whole else blueprint.names
+        drawn = sample(self.distribution, _DRAWN_SAMPLES, 0)
+        names = names_in(self.model, self.distribution)
         return replace(drawn, x=Table(names, drawn.x.values, {}))
 
     @cached_property

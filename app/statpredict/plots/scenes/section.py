@@ -63,7 +63,7 @@ class Section:
     def true_outputs(self, law: Law, points: Sequence[Vector]) -> Iterator[Matrix]:
         """The same for the distribution, which may have features that the model leaves out."""
         drawn = self._context.drawn.x
-        used, middle = np.isin(drawn.names, self._blueprint.names), _median(drawn.values)
+        used, middle = list(map(drawn.names.index, self._blueprint.names)), _median(drawn.values)
         for block in self._blocks(points, law.n_columns + law.n_outputs):
             wide = np.tile(middle, (len(block), 1))
             wide[:, used] = block
