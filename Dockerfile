@@ -1,6 +1,7 @@
 FROM python:3.11-slim-bookworm AS base
 # Numba keeps kernels by source path, content and CPU, so both stages use the same paths. On another
-# CPU it compiles them again: into this folder or, if that is read-only, under the user's home.
+# CPU it compiles them again: into this folder or, if that is read-only, under the user's home,
+# which is the volume.
 ENV PATH=/opt/statpredict/bin:$PATH \
     NUMBA_CACHE_DIR=/var/cache/statpredict
 

@@ -4,8 +4,11 @@ name: statpredict
 x-statpredict: &statpredict
   build: .
   init: true
+  # Dask's workers exit when they lose their scheduler, and rely on this to come back.
   restart: unless-stopped
   cap_drop: [ALL]
+  read_only: true
+  tmpfs: [/tmp]
 
 services:
   service:

@@ -130,6 +130,17 @@ def test_the_image_starts_healthy_with_its_kernels_compiled(image, tmp_path):
 
 
 @slow
+def test_a_read_only_image_serves_without_compiling(image, tmp_path):
+    image.run("chmod -R a-w opt var")
+    try:
+        with image.server(tmp_path / "logs") as server:
+            assert_serves(server, "read-only")
+    finally:
+        image.run("chmod -R u+w opt var")
+    assert not list(image.root.glob(".cache/numba/*/*.nbc"))
+
+
+@slow
 def test_with_a_read_only_cache_another_cpu_compiles_under_the_home_folder(image):
     image.run("chmod -R a-w opt var")
     try:
