@@ -1,9 +1,12 @@
 """Two replicas, with nothing in common but PostgreSQL and a Dask cluster of two workers."""
 
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import pytest
 
+from statpredict.core.packing import pack
+from statpredict.store.model_file import read_model
 from tests.api.test_durability import line
 from tests.api.test_jobs import ENDLESS, QUICK, SAMPLES, ended, is_gone, prepare, start
 from tests.api.test_limits import GAUSSIAN
@@ -94,7 +97,8 @@ def test_a_fit_equals_the_local_pools_to_the_byte(replicas, http, name, kind):
         samples = {part: values[:300] for part, values in SAMPLES.items()}
         ok(client.post(f"/v1/sessions/{name}/samples", json=samples))
         ok(client.post(f"/v1/sessions/{name}/fit"))
-        return client.get(f"/v1/models/{name}/export").content
+        model = read_model(client.get(f"/v1/models/{name}/export").content)
+        return pack(replace(model, created_at=None))
 
     assert exported(replicas[0].http) == exported(http)
 

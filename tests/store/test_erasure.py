@@ -1,5 +1,6 @@
 """An erasure reaches everything that was made from the samples, except the versions it lists."""
 
+import time
 from functools import partial
 
 import pytest
@@ -119,6 +120,20 @@ def test_a_fit_that_keeps_meeting_erasures_stores_nothing(service):
     with pytest.raises(Conflict, match="erased while the job ran"):
         fit_meeting_erasures(service, ["0", "1", "2"]).result()
     assert models.page(service, "s", "", 10)["items"] == []
+
+
+def test_a_running_job_lets_go_of_erased_samples_without_waiting_for_its_end(service):
+    sizes = []
+
+    def run(job):
+        sizes.append(samples.snapshot(service, "s")[0].n_samples)
+        if len(sizes) == 1:
+            samples.delete(service, "s", {"0"})
+            job.parallel_map([partial(time.sleep, 600)])
+        return {}
+
+    service.jobs.submit(partial(Work, run)).future.result(60)
+    assert sizes == [len(SAMPLES["y"]), len(SAMPLES["y"]) - 1]
 
 
 def test_an_outcome_that_meets_an_erasure_is_never_stored(service):

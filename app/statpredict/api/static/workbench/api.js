@@ -78,6 +78,6 @@ export async function runJob(request, signal, report) {
     await new Promise((resolve) => setTimeout(resolve, POLL_MILLISECONDS));
     job = await send({ method: cancelled ? "DELETE" : "GET", path }, signal);
   }
-  if (job.status === "succeeded") return job.result;
+  if (job.result) return job.result;
   throw new Error(job.status === "cancelled" ? "Cancelled." : job.error.detail);
 }
