@@ -3,7 +3,7 @@
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
-from typing import Literal, TypeVar
+from typing import Literal, TypeVar, cast
 
 import numpy as np
 
@@ -71,7 +71,8 @@ class Samples:
 
     def take(self, indices: Indices | Mask | slice) -> "Samples":
         """Some of the samples, each with all of its rows. Labels and levels stay as they are."""
-        chosen = rows = np.arange(len(self))[indices]
+        is_list = isinstance(indices, np.ndarray) and indices.dtype == np.int64
+        chosen = rows = cast(Indices, indices) if is_list else np.arange(len(self))[indices]
         lengths = None
         if self.lengths is not None:
             lengths = self.lengths[chosen]

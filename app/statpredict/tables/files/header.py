@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from statpredict.errors import Invalid
 from statpredict.tables.text import name_key, unguard
@@ -20,7 +21,7 @@ class Header:
     """The line on which it ends."""
     separator: str = ""
 
-    @property
+    @cached_property
     def names(self) -> list[str]:
         return [unguard(cell.strip()) for cell in self.cells]
 
@@ -48,7 +49,7 @@ def _likely_names(rows: Sequence[Header]) -> set[str]:
     """
     tables: defaultdict[tuple[str, int], list[list[str]]] = defaultdict(list)
     for row in rows:
-        names = row.names
+        names = list(row.names)
         while not names[-1]:
             names.pop()
         # A row with trailing separators counts both with and without them.

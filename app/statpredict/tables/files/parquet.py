@@ -44,8 +44,7 @@ def _read(file: TableFile, limits: Limits) -> Grid:
         raise Invalid(f"The file has the column {quoted(max(names, key=names.count))} twice.")
     texts = [field for field in fields if _holds_strings(field.type)]
     scalars = [field.name for field in fields if _is_scalar(field.type)]
-    table = plain.read(scalars)
-    found = {name: _from_scalars(table[name].combine_chunks()) for name in scalars}
+    found = {name: _from_scalars(_whole(plain.read([name]).column(name))) for name in scalars}
     found |= _read_strings(file, plain, texts, limits)
     if any(len(cells) != n_rows for cells in found.values()):
         raise Invalid("The file cannot be read as Parquet: its columns differ in length.")
@@ -62,6 +61,11 @@ def _read(file: TableFile, limits: Limits) -> Grid:
             if field.name not in found and field.type != pa.null()
         ),
     )
+
+
+def _whole(column: Any) -> Any:
+    """`combine_chunks` would copy even a single chunk."""
+    return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
 
 
 def _holds_strings(kind: Any) -> bool:

@@ -13,8 +13,8 @@ import numpy as np
 import openpyxl
 import pyarrow as pa
 
-from statpredict.core.limits import Limits
-from statpredict.errors import Invalid, StatpredictError
+from statpredict.core.limits import MIB, Limits
+from statpredict.errors import Invalid, StatpredictError, TooLarge
 from statpredict.tables.batch import TableFile
 from statpredict.tables.cells import EXACT_INTEGERS, as_text
 from statpredict.tables.files.grid import Cells, Grid, numbered
@@ -23,7 +23,9 @@ from statpredict.tables.files.unpacking import check_cells, check_unpacked
 from statpredict.tables.labels import listed
 from statpredict.tables.text import name_key, quoted
 
-_MEMORY_AN_UNPACKED_BYTE = 4
+_LAST_ROW = 2**20
+_BYTES_AN_ELEMENT = 20
+"""What an XML element counts for against the limit on a body. A cell has two."""
 
 # It warns of styles and extensions that it would lose in saving, and nothing is saved here.
 warnings.filterwarnings("ignore", module="openpyxl")
@@ -51,10 +53,7 @@ def read_workbook(file: TableFile, expected: set[str], limits: Limits) -> Grid:
 
 def _read_rows(file: TableFile, limits: Limits) -> list[Sequence[Any]]:
     """Down to the last row that has a value, each as far as its own last value."""
-    # zipfile stops at a member's stated size, so these sizes cannot lie.
-    unpacked = sum(part.file_size for part in zipfile.ZipFile(io.BytesIO(file.content)).filelist)
-    check_unpacked(unpacked, limits)
-    limits.check_memory(_MEMORY_AN_UNPACKED_BYTE * unpacked, "Reading the workbook")
+    _check_size(zipfile.ZipFile(io.BytesIO(file.content)), limits)
     book = openpyxl.load_workbook(
         io.BytesIO(file.content), read_only=True, data_only=True, keep_links=False
     )
@@ -63,7 +62,9 @@ def _read_rows(file: TableFile, limits: Limits) -> list[Sequence[Any]]:
     rows: list[Sequence[Any]] = []
     width = height = n_read = n_characters = 0
     for row in sheet.iter_rows(values_only=True):
-        n_read += len(row) or 1
+        if len(rows) == _LAST_ROW:
+            raise TooLarge(f"The sheet goes on past row {_LAST_ROW:,}, which is Excel's last.")
+        n_read += len(row)
         length = len(row) if row.count(None) < len(row) else 0
         while length and row[length - 1] is None:
             length -= 1
@@ -80,6 +81,24 @@ def _read_rows(file: TableFile, limits: Limits) -> list[Sequence[Any]]:
         names = listed([one.title for one in book.worksheets])
         raise Invalid(f"The sheet {quoted(sheet.title)} is empty. `?sheet=` names one of {names}.")
     return rows[:height]
+
+
+def _check_size(archive: zipfile.ZipFile, limits: Limits) -> None:
+    # zipfile stops at a part's stated size, so these sizes cannot lie.
+    unpacked = sum(part.file_size for part in archive.filelist)
+    check_unpacked(unpacked, limits)
+    # `<c/>` is four bytes, and a hundred times that once it is parsed.
+    n_elements, most = 0, limits.max_body_bytes // _BYTES_AN_ELEMENT
+    for part in archive.filelist:
+        with archive.open(part) as content:
+            while chunk := content.read(MIB):
+                n_elements += chunk.count(b"<") - chunk.count(b"</")
+                if n_elements > most:
+                    raise TooLarge(
+                        f"The workbook has more than the limit of about {most // 2:,} cells. "
+                        "Save the sheet as CSV or Parquet."
+                    )
+    limits.check_memory(2 * unpacked, "Reading the workbook")
 
 
 def _choose_sheet(sheets: list[Any], name: str | None) -> Any:
