@@ -18,7 +18,7 @@ from statpredict.api.fast_path.routes import FastPath
 from statpredict.api.http.auth import Auth
 from statpredict.api.http.connection import Connections
 from statpredict.api.http.errors import handle_errors
-from statpredict.api.http.gauges import watch_service
+from statpredict.api.http.gauges import watch_budget, watch_service
 from statpredict.api.http.metrics import Metrics
 from statpredict.api.http.middleware import Middleware
 from statpredict.api.http.openapi import complete_document
@@ -87,6 +87,7 @@ def create_app(settings: Settings | None = None) -> FastAPI:
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[dict[str, Any]]:
         service = app.state.service = Service(settings)
+        watch_budget(metrics, budget)
         watch_service(metrics, service, settings)
         gc.freeze()  # What exists now lives on, so the collector need not pause for it again.
         gc.enable()

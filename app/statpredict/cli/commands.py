@@ -71,9 +71,11 @@ def serve(
 ) -> None:
     """Run the service. Each option is also a STATPREDICT_* variable."""
     from statpredict.api.http import server
-    from statpredict.cli.address import free_address
+    from statpredict.cli.address import free_address, greet_when_up
 
-    free_address(host, port)
+    if (address := free_address(host, port)) and sys.stderr.isatty():
+        host, port = address
+        greet_when_up(host, port)
     server.serve(host=host, port=port, data_dir=data_dir, workers=workers)
 
 

@@ -51,6 +51,8 @@ def register(
     model = read_model(content)
     service.limits.check_columns(model.predictor.n_columns, "The model")
     service.limits.check_classes(len(model.classes))
+    service.limits.check_names(model.classes, "label")
+    service.limits.check_names(model.blueprint.inputs, "feature name")
     if model.shape.ranked:
         service.limits.check_ranked_objects(len(model.classes))
     summary = _summary(model)

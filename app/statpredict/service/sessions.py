@@ -23,6 +23,8 @@ def create(
     task.check_loss(loss)
     task.check_options(options)
     limits.check_columns(len(schema.features or ()), "The list of features")
+    limits.check_names(schema.features or (), "feature name")
+    limits.check_names(schema.classes or (), "label")
     if schema.classes is not None:
         limits.check_classes(len(schema.classes))
         limits.check_ranked_objects(len(schema.objects))

@@ -1,12 +1,21 @@
-"""The gauges of /metrics: how full the job queue and the model cache are."""
+"""The gauges of /metrics: how full the budget, the job queue and the model cache are."""
 
 from functools import partial
 
 from statpredict.api.http.metrics import Metrics
+from statpredict.core.budget import Budget
 from statpredict.service.service import Service
 from statpredict.settings import Settings
 
 _READING_SECONDS = 1.0
+
+
+def watch_budget(metrics: Metrics, budget: Budget) -> None:
+    metrics.gauge("memory_used_bytes", "The memory that requests hold.", lambda: budget.used_bytes)
+    metrics.gauge("memory_budget_bytes", "The most they may hold.", lambda: budget.n_bytes)
+    metrics.gauge("large_requests", "Large requests at work.", lambda: budget.used_cores)
+    metrics.gauge("large_requests_limit", "The most that work at once.", lambda: budget.cores)
+    metrics.gauge("waiting_requests", "Those that wait for the budget.", lambda: budget.n_waiting)
 
 
 def watch_service(metrics: Metrics, service: Service, settings: Settings) -> None:

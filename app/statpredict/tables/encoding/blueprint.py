@@ -14,9 +14,11 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from statpredict.core.arrays import Mask, Matrix
+from statpredict.core.budget import charge
 from statpredict.core.kernels import kernel
 from statpredict.core.limits import Limits
 from statpredict.core.packing import require
+from statpredict.core.turns import as_list, taking_turns
 from statpredict.errors import Invalid
 from statpredict.tables.cells import LARGEST, as_text
 from statpredict.tables.encoding.columns import Columns, Style
@@ -32,6 +34,8 @@ from statpredict.tables.table import Samples, Table
 from statpredict.tables.text import name_key, quoted
 
 Unknown = Literal["impute", "refuse"] | None
+
+_BYTES_A_FLAG = 144
 
 _IMPUTE_HINT = ' Send "unknown": "impute" to have it filled in.'
 # More odd cells than one in this many suggest the wrong file, and not a slip.
@@ -161,8 +165,10 @@ class Blueprint:
         return outside
 
     def _cells(self, marked: Mask) -> list[tuple[int, str]]:
+        charge(_BYTES_A_FLAG * int(np.count_nonzero(marked)), "Listing the odd cells")
         rows, places = np.nonzero(marked)
-        return list(zip(rows.tolist(), map(self.names.__getitem__, places.tolist()), strict=True))
+        names = map(self.names.__getitem__, taking_turns(as_list(places)))
+        return list(zip(as_list(rows), names, strict=True))
 
     def _find(self, table: Table) -> list[int]:
         positions = {name_key(name): position for position, name in enumerate(table.names)}

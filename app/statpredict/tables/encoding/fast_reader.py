@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from statpredict.core.arrays import Matrix
+from statpredict.core.budget import charge
 from statpredict.tables.batch import Chains
 from statpredict.tables.cells import LARGEST
 from statpredict.tables.encoding.blueprint import NOTHING_FLAGGED, Blueprint, Flagged, are_within
@@ -20,6 +21,7 @@ from statpredict.tables.text import name_key
 
 # Encoding more cells than this takes memory enough for the limits to be checked first.
 _MOST_ENCODED_CELLS = 2**24
+_CELLS_A_BLOCK = 2**15
 _FLOAT = np.dtype(np.float64)
 
 
@@ -48,13 +50,15 @@ class FastReader:
         self._usual_ranges = blueprint.usual_ranges
         self._layout = None if blueprint.layout.keeps_values else blueprint.layout
         self._grows = len(blueprint.columns.names) > self._width or bool(self._wide)
+        self._block_rows = _CELLS_A_BLOCK // len(blueprint.columns.names) + 1
         self._most_rows = _MOST_ENCODED_CELLS // len(blueprint.columns.names)
 
     def read(self, rows: Any) -> tuple[Matrix, Flagged] | None:
         try:
-            if self._grows and len(rows) > self._most_rows:
-                return None
-            values = self._numbers(rows) if type(rows) is np.ndarray else self._cells(rows)
+            if len(rows) > self._block_rows:
+                values = self._many(rows)
+            else:
+                values = self._numbers(rows) if type(rows) is np.ndarray else self._cells(rows)
         except (struct.error, LookupError, TypeError, UnicodeError):
             return None
         if values is None:
@@ -77,6 +81,22 @@ class FastReader:
             return None
         read = self.read(rows)
         return None if read is None else (Chains(read[0], lengths), read[1])
+
+    def _many(self, rows: Any) -> Matrix | None:
+        """A block at a time, so that other threads get their turns."""
+        if self._grows and len(rows) > self._most_rows:
+            return None
+        charge(16 * len(rows) * len(self._blueprint.columns.names), "Encoding these rows")
+        if type(rows) is np.ndarray:
+            return self._numbers(rows)
+        values = np.empty((len(rows), len(self._repeats)))
+        for start in range(0, len(rows), self._block_rows):
+            # Blocks overlap by a row, so that rows which differ in form are always declined.
+            part = slice(start, start + self._block_rows + 1)
+            if (block := self._cells(rows[part])) is None:
+                return None
+            values[part] = block
+        return values
 
     def _numbers(self, rows: Matrix) -> Matrix | None:
         blueprint = self._blueprint
