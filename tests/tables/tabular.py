@@ -5,7 +5,7 @@ import numpy as np
 from statpredict.core.limits import Limits
 from statpredict.tables.batch import Batch, TableFile
 from statpredict.tables.encoding.blueprint import learn_blueprint
-from statpredict.tables.reading import read_samples
+from statpredict.tables.reading import read_query, read_samples
 from statpredict.tables.schema import Schema
 
 LIMITS = Limits()
@@ -20,6 +20,12 @@ def read(x, y=None, weights=None, ids=None, *, task="regression", **declared):
 
 def learn(*batch, **declared):
     return learn_blueprint(*read(*batch, **declared), LIMITS)
+
+
+def encode(blueprint, x, unknown=None):
+    query = read_query(Batch(x), blueprint, "regression", ())
+    matrix, flagged = blueprint.encode(query.x, unknown)
+    return matrix.tolist(), list(flagged.imputed)
 
 
 def csv(text, target="y", **options):

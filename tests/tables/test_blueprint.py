@@ -12,9 +12,10 @@ from statpredict.models.tasks import TASKS
 from statpredict.tables.batch import Batch, TableFile
 from statpredict.tables.encoding.blueprint import Blueprint, learn_blueprint
 from statpredict.tables.encoding.categories import CategoryFeature
+from statpredict.tables.encoding.columns import Style
 from statpredict.tables.encoding.numbers import NumberFeature
 from statpredict.tables.reading import read_query
-from tests.tables.tabular import LIMITS, learn, read
+from tests.tables.tabular import LIMITS, encode, learn, read
 
 FLATS = [
     {"size": 1, "floor": 2, "lift": "yes", "colour": "red"},
@@ -24,12 +25,6 @@ FLATS = [
     {"size": 3, "floor": 2, "lift": "no", "colour": "red"},
 ]
 POOLED = [[text] for text in ["a"] * 20 + ["b"] * 20 + ["c", "d"]]
-
-
-def encode(blueprint, x, unknown=None):
-    query = read_query(Batch(x), blueprint, "regression", ())
-    matrix, flagged = blueprint.encode(query.x, unknown)
-    return matrix.tolist(), list(flagged.imputed)
 
 
 def people(count):
@@ -110,19 +105,32 @@ def test_names_are_left_out_however_often_they_are_posted(count, copies):
         assert "'name' was left out: its values are nearly all distinct" in notes[0]
 
 
-@pytest.mark.parametrize(
-    "form",
-    ["2024-01-0{}", "{}/28/24", "0{}.01.2024 13:05", "{} Jan 2024", "2024-01-0{}T10:00:00+01:00"],
-)
-def test_dates_are_left_out(form):
-    blueprint, notes = learn([[form.format(i % 2 + 1), i] for i in range(8)])
-    assert blueprint.names == ("x1",)
-    assert "dates" in notes[0]
+def test_a_few_odd_cells_are_filled_and_listed():
+    blueprint, _ = learn(FLATS)
+    odd = [FLATS[0] | {"floor": None}, FLATS[0] | {"colour": "pink"}]
+    assert encode(blueprint, odd + FLATS[:1] * 18)[1] == [(0, "floor"), (1, "colour")]
+    with pytest.raises(Invalid, match=r"Row 0 has no value.* 2 of the 39 rows"):
+        encode(blueprint, odd[:1] * 2 + FLATS[:1] * 37)
 
 
-@pytest.mark.parametrize("pair", [("May", "June"), ("18-24", "25-34"), ("1.2.3", "1.2.4")])
-def test_months_ranges_and_versions_are_no_dates(pair):
-    assert learn([[text, 0] for text in pair])[1] == ()
+def test_being_missing_is_information():
+    x = [[None, None]] * 5 + [[1, "attached"], [3, "detached"]] * 10
+    blueprint, _ = learn(x)
+    assert blueprint.columns.names == (
+        ("x0", "x0=(missing)", "x1=(missing)", "x1=attached", "x1=detached")
+    )
+    assert encode(blueprint, x[4:6])[0] == [[2, 1, 1, 0, 0], [1, 0, 0, 1, 0]]
+    native = blueprint.in_style(Style(codes=True, open_gaps=True))
+    assert native.columns.cardinalities == (0, 3)
+    np.testing.assert_array_equal(encode(native, x[4:7])[0], [[np.nan, 0], [1, 1], [3, 2]])
+
+
+def test_case_counts_only_where_both_spellings_are_common():
+    blueprint, _ = learn([[text] for text in ["AA"] * 60 + ["aa"] * 8 + ["b"] * 60 + ["B"] * 2])
+    assert blueprint.columns.names == ("x0=AA", "x0=aa", "x0=b")
+    assert encode(blueprint, [["aa"], ["B"]])[0] == [[0, 1, 0], [0, 0, 1]]
+    with pytest.raises(Invalid, match="new category 'Aa'"):
+        encode(blueprint, [["Aa"]])
 
 
 def test_a_table_with_nothing_to_use_says_why():

@@ -1,0 +1,141 @@
+from datetime import UTC, datetime, timedelta
+
+import numpy as np
+import pytest
+
+from statpredict.errors import Invalid
+from statpredict.tables.encoding.columns import Style
+from statpredict.tables.encoding.dates import instants, parse, seconds
+from tests.models.fitting import fit, predict
+from tests.tables.tabular import encode, learn, read
+
+START = datetime(2020, 1, 1, tzinfo=UTC)
+
+
+def days(count, step=1):
+    return [START + timedelta(days=step * day) for day in range(count)]
+
+
+def column(cells):
+    return instants(read([[cell] for cell in cells])[0].x, 0)
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        *("%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%Y%m%d", "%Y年%m月%d日", "%Y-%b-%d"),
+        *("%d/%m/%Y", "%m/%d/%Y", "%-m/%-d/%y", "%d.%m.%y", "%-d.%-m.%Y", "%d-%m-%Y"),
+        *("%d %b %Y", "%d-%b-%y", "%d%b%Y", "%B %-d, %Y", "%A, %B %d, %Y", "%b. %d %Y"),
+        *("%Y-%m-%d %H:%M", "%Y-%m-%dT%H:%M:%S.%fZ", "%Y-%m-%d %H:%M:%S UTC", "%Y%m%d%H%M%S"),
+        *("%m/%d/%Y %I:%M:%S %p", "%d/%m/%Y, %H:%M", "%B %d, %Y at %-I %p", "%Y%m%dT%H%M%SZ"),
+        *("%a, %d %b %Y %H:%M:%S %z", "%a %b %d %H:%M:%S %z %Y", "%d/%b/%Y:%H:%M:%S %z"),
+        *("%Y-%m", "%m/%Y", "%b %Y", "%b-%y"),
+    ],
+)
+def test_spellings_agree_with_strptime(form):
+    moments = [
+        START + timedelta(seconds=int(n)) for n in np.random.default_rng(0).integers(1e8, size=60)
+    ]
+    texts = [moment.strftime(form) for moment in moments]
+    padded = form.replace("%-", "%")
+    expected = [datetime.strptime(text, padded).replace(tzinfo=UTC).timestamp() for text in texts]
+    assert column(texts).tolist() == expected
+
+
+@pytest.mark.parametrize(
+    ("text", "iso"),
+    [
+        ("2021-12-31T23:00:00-05:00", "2022-01-01T04:00Z"),
+        ("Dec 31st, 2021 11pm EST", "2022-01-01T04:00Z"),
+        ("31. März 2021", "2021-03-31T00:00Z"),
+        ("2 de enero de 2021", "2021-01-02T00:00Z"),
+        ("2021 Q3", "2021-07-01T00:00Z"),
+        ("12:30 am", "1970-01-01T00:30Z"),
+        ("2021-12-31 24:00", "2022-01-01T00:00Z"),
+    ],
+)
+def test_other_spellings(text, iso):
+    assert seconds(parse(text, None)) == datetime.fromisoformat(iso).timestamp()
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ["May", "June", "July"],
+        ["18-24", "25-34", "35-44"],
+        ["1.2.10", "1.3.11", "2.1.12"],
+        ["2019-20", "2020-21", "2011-12"],
+        ["2021-01-01", "red", "green", "blue"],
+        [20211231, 20211232, 20211230],
+        [20000000, 19500000, 20100101],
+        [2019, 2020, 2021],
+    ],
+)
+def test_what_only_resembles_dates(cells):
+    assert column(cells) is None
+
+
+def test_no_text_breaks_the_parser():
+    rng = np.random.default_rng(0)
+    pieces = [*"0129:/-.,+ T²٣", "00", "31", "99", "2021", "0001", "9999", "jan", "pm", "z", "q1"]
+    for _ in range(5000):
+        moment = parse("".join(rng.choice(pieces, rng.integers(1, 12))), "day first")
+        assert moment is None or np.isfinite(seconds(moment))
+
+
+@pytest.mark.parametrize(("form", "day"), [("%d/%m/%Y", 31), ("%m/%d/%Y", 1)])
+def test_the_order_is_settled_by_the_whole_column_and_kept(form, day):
+    model = fit(
+        [[f"{moment:{form}}"] for moment in days(60)], list(range(60)), {"kind": "linear"}, task="regression"
+    )
+    assert predict(model, [["01/02/2020"], ["2020-02-10"]])["prediction"] == pytest.approx(
+        [day, 40], abs=0.01
+    )
+
+
+@pytest.mark.parametrize(
+    ("cells", "cause"),
+    [
+        (
+            ["01/02/2020", "03/04/2020"],
+            "no cell shows whether '01/02/2020' has the day or the month",
+        ),
+        (["13/02/2020", "02/13/2020", "01/02/2020"], "'13/02/2020' has the day first and '02/13"),
+    ],
+)
+def test_an_open_order_is_named(cells, cause):
+    blueprint, (note,) = learn([[cell, 1] for cell in cells])
+    assert blueprint.names == ("x1",)
+    assert cause in note
+
+
+def test_a_cell_that_cannot_be_read_is_named():
+    blueprint, _ = learn([[f"{moment:%F}"] for moment in days(30)])
+    for cell, cause in [("01/02/2020", "day or the month first"), ("2020-02-31", "is not a date")]:
+        with pytest.raises(Invalid, match=f"Row 0 has '{cell}' for feature 'x0', which.*{cause}"):
+            encode(blueprint, [[cell]])
+    assert (
+        encode(blueprint, [["25/01/2020"], [20200125]])[0]
+        == encode(blueprint, [["2020-01-25"]] * 2)[0]
+    )
+
+
+def test_a_weak_weekly_effect_is_found_beside_a_strong_feature():
+    rng, moments = np.random.default_rng(0), days(400)
+    strong = rng.normal(size=400)
+    y = 100 * strong + [moment.weekday() >= 5 for moment in moments] + 0.1 * rng.normal(size=400)
+    x = [[f"{moment:%F}", value] for moment, value in zip(moments, strong.tolist(), strict=True)]
+    model = fit(x, y, {"kind": "linear"}, task="regression", validate=False)
+    friday, saturday = predict(model, [["2021-03-05", 0], ["2021-03-06", 0]])["prediction"]
+    assert (friday, saturday) == pytest.approx((0, 1), abs=0.1)
+    assert model.blueprint.in_style(Style(codes=True)).columns.names == (
+        *(f"x0 ({part})" for part in ("year", "weekday", "day of month", "month", "day of year")),
+        "x1",
+    )
+
+
+def test_unrelated_dates_are_left_out():
+    x = [[f"{moment:%F}", day % 4] for day, moment in enumerate(days(200, step=3))]
+    kept = [learn(x, np.random.default_rng(seed).normal(size=200).tolist()) for seed in range(30)]
+    assert sum("x0" in blueprint.names for blueprint, _ in kept) <= 1
+    assert "its dates show no relation" in kept[0][1][0]
