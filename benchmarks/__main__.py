@@ -11,6 +11,7 @@ BENCHMARKS = (
     "bayes",
     "studies",
     "chains",
+    "texts",
     "footprint",
     "sweep",
 )

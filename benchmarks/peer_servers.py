@@ -46,6 +46,11 @@ def onnx_server(folder: Path) -> AbstractContextManager[str]:
     return _started(_uvicorn(python_of("fastapi"), "with_onnx"), folder)
 
 
+def pipeline_server(folder: Path) -> AbstractContextManager[str]:
+    """The address of FastAPI with a scikit-learn pipeline for the samples.json of `folder`."""
+    return _started(_uvicorn(python_of("fastapi"), "with_pipeline"), folder)
+
+
 def _uvicorn(python: str, module: str) -> list[str]:
     uvicorn = [python, "-m", "uvicorn", "--loop=uvloop", "--http=httptools", "--no-access-log"]
     uvicorn += ["--lifespan=off", "--no-server-header", "--no-proxy-headers", f"--app-dir={PEERS}"]

@@ -86,7 +86,10 @@ def test_no_text_breaks_the_parser():
 @pytest.mark.parametrize(("form", "day"), [("%d/%m/%Y", 31), ("%m/%d/%Y", 1)])
 def test_the_order_is_settled_by_the_whole_column_and_kept(form, day):
     model = fit(
-        [[f"{moment:{form}}"] for moment in days(60)], list(range(60)), {"kind": "linear"}, task="regression"
+        [[f"{moment:{form}}"] for moment in days(60)],
+        list(range(60)),
+        {"kind": "linear"},
+        task="regression",
     )
     assert predict(model, [["01/02/2020"], ["2020-02-10"]])["prediction"] == pytest.approx(
         [day, 40], abs=0.01

@@ -111,6 +111,7 @@ def fit(
     categorical: Annotated[
         list[str] | None, Option(metavar="COLUMN", help="Its numbers are codes.")
     ] = None,
+    text: Annotated[list[str] | None, Option(metavar="COLUMN", help="It is free text.")] = None,
     weight: Weight = None,
     id_column: Id = None,
     group: Group = None,
@@ -139,7 +140,11 @@ def fit(
     label = _label(positive)
     costs = {"false_negative": false_negative, "false_positive": false_positive}
     declared = Declarations(
-        loss=_loss(loss, label, costs), positive=label, ignore=ignore, categorical=categorical
+        loss=_loss(loss, label, costs),
+        positive=label,
+        ignore=ignore,
+        categorical=categorical,
+        text=text,
     )
     table = File(
         file, target, weight, id_column, group, decimal, encoding, sheet=sheet, header=header

@@ -42,6 +42,7 @@ def summary(model: Reply, upload: Reply, guessed: bool) -> str:
         ("samples", f"{model['n_samples']:,}"),
         ("skipped", f"{upload['skipped']:,}" if upload["skipped"] else ""),
         ("features", ", ".join(model["features"])),
+        *(("read as", f"{name}: {how}") for name, how in _parsed(model)),
         ("classes", ", ".join(map(str, model["classes"] or ()))),
         ("validation loss", f"{_shown(model['validation_loss'])} ({model['loss']['kind']})"),
         ("95% interval", " to ".join(map(_shown, model["validation_interval"] or ()))),
@@ -50,6 +51,12 @@ def summary(model: Reply, upload: Reply, guessed: bool) -> str:
         *(("note", note) for note in upload["notes"] + model["notes"]),
     ]
     return _aligned([row for row in rows if row[1]])
+
+
+def _parsed(model: Reply) -> list[tuple[str, str]]:
+    """The features that were read as dates or text, which a user may not expect."""
+    read_as = model["read_as"].items()
+    return [(name, how) for name, how in read_as if how.startswith("dates") or how.endswith("text")]
 
 
 def listing(models: Sequence[Reply]) -> str:

@@ -23,6 +23,7 @@ class Declarations(TypedDict, total=False):
     loss: Tagged | None
     features: Sequence[str] | None
     categorical: Sequence[str] | None
+    text: Sequence[str] | None
     ignore: Sequence[str] | None
     classes: Sequence[Label] | None
     positive: Label | None

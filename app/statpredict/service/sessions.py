@@ -73,6 +73,7 @@ def _view(service: Service, session: Session) -> Reply:
         "loss": session.definition.loss,
         "features": schema.features,
         "categorical": schema.categorical,
+        "text": schema.text,
         "ignore": schema.ignore,
         "classes": schema.classes,
         "positive": schema.positive,

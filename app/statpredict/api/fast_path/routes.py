@@ -43,6 +43,7 @@ _JSON_LENGTH = JSON_LENGTH_HEADER.encode()
 # Work beyond these would hold up other requests, and goes to a thread.
 _MOST_BYTES = 2**20
 _MOST_REPLY_BYTES = 2**22
+_MOST_TEXT_BYTES = 2**14
 _MOST_TENSOR_CELLS = 2**17
 _MOST_NANOSECONDS = 3e6
 _NANOSECONDS_AN_OUTPUT = 60
@@ -115,7 +116,7 @@ class PredictionRoute(FastRoute):
         is_small = len(body) < LARGE_BYTES
         document = orjson.loads(body) if is_small else decode_json(body)
         model, rows = version.model, document["x"]
-        if _takes_long(model, rows, "loss" in document):
+        if _takes_long(model, rows, len(body), "loss" in document):
             return None
         if document.keys() <= _PLAIN and (fast := predicting.read_fast(model, rows)) is not None:
             x, flagged = fast
@@ -147,7 +148,7 @@ class InferenceRoute(FastRoute):
         if count_cells(request.inputs) > _MOST_TENSOR_CELLS:
             return None
         x = inferring.read_tensors(version, request, binary, self._limits)
-        if _takes_long(version.model, x, names_a_loss=False):
+        if _takes_long(version.model, x, len(body), names_a_loss=False):
             return None
         content, described = inferring.infer(version, request, x, self._limits)
         lines = "".join([f"{name}: {value}\r\n" for name, value in described.items()])
@@ -164,7 +165,9 @@ class FastPath:
         """The connections whose body has come in part."""
 
 
-def _takes_long(model: Model, x: object, names_a_loss: bool) -> bool:
+def _takes_long(model: Model, x: object, n_bytes: int, names_a_loss: bool) -> bool:
+    if n_bytes > _MOST_TEXT_BYTES and model.blueprint.parses_text:
+        return True
     predictor = model.predictor
     n_outputs = predictor.n_outputs
     row_cost = predictor.row_cost + _NANOSECONDS_AN_OUTPUT * n_outputs

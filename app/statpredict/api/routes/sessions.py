@@ -39,6 +39,8 @@ class NewSession(Spec):
     """By default named by the first samples, or else x0, x1 and so on."""
     categorical: list[str] = Field(default_factory=list)
     """Features whose numbers are codes for categories."""
+    text: list[str] = Field(default_factory=list)
+    """Features to read as free text, even where they show no relation to the target."""
     ignore: list[str] = Field(default_factory=list)
     """Features that are stored but not fitted."""
     classes: list[ClassLabel] | None = None
@@ -60,6 +62,7 @@ class NewSession(Spec):
             self.task,
             features=None if self.features is None else tuple(self.features),
             categorical=tuple(self.categorical),
+            text=tuple(self.text),
             ignore=tuple(self.ignore),
             classes=None if self.classes is None else tuple(self.classes),
             positive=self.positive,
@@ -77,6 +80,7 @@ class SessionView(View):
     loss: Loss
     features: list[str] | None
     categorical: list[str]
+    text: list[str]
     ignore: list[str]
     classes: list[Label] | None
     positive: Label | None

@@ -91,6 +91,11 @@ class Blueprint:
         return any(feature.embedding for feature in self.features)
 
     @cached_property
+    def parses_text(self) -> bool:
+        """Whether it reads texts or dates, which takes far longer than numbers and codes."""
+        return self.starts[-1] > len(self.features) or self.has_scores
+
+    @cached_property
     def slots(self) -> tuple[Slot, ...]:
         return tuple(feature.slot for feature in self.features)
 

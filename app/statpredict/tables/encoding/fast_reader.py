@@ -46,6 +46,7 @@ class FastReader:
                 self._codes.append((place, feature.codes))
             elif not isinstance(feature, NumberFeature):
                 self._wide.append((place, feature))
+        self._declared = [place for place, _ in self._codes if blueprint.slots[place].verbatim]
         self._repeats = np.repeat(np.arange(self._width), np.diff(blueprint.starts))
         self._usual_ranges = blueprint.usual_ranges
         self._layout = None if blueprint.layout.keeps_values else blueprint.layout
@@ -116,7 +117,8 @@ class FastReader:
     def _with_texts(self, rows: list[list[Any]]) -> Matrix | None:
         columns = []
         for place, feature in self._wide:
-            texts = [_text(row[place], feature.takes_numbers) for row in rows]
+            verbatim = self._blueprint.slots[place].verbatim
+            texts = [_text(row[place], verbatim) for row in rows]
             if not all(texts):
                 return None
             own, unknown = feature.read_texts(texts)
@@ -153,13 +155,16 @@ class FastReader:
 
     def _coded(self, row: Sequence[Any]) -> list[Any]:
         cells = list(row)
+        for place in self._declared:
+            cells[place] = _text(cells[place], verbatim=True)
         for place, codes in self._codes:
             cells[place] = codes[cells[place]]
         return cells
 
 
-def _text(cell: Any, takes_numbers: bool) -> str:
-    return str(cell) if takes_numbers and type(cell) is int else str.strip(cell)
+def _text(cell: Any, verbatim: bool) -> str:
+    """Raises TypeError for a cell that the full reader would not simply take as text."""
+    return str(cell) if verbatim and type(cell) is int and abs(cell) <= LARGEST else str.strip(cell)
 
 
 def _picker(keys: Sequence[Any]) -> Callable[[Any], Sequence[Any]]:

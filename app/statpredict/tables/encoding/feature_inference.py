@@ -128,7 +128,7 @@ class _Choice:
             n_topics = 0 if are_serial_ids(tally.texts) else _CATEGORY_TOPICS
             embedding = corpus_of(training, name).learn(responses, n_topics, required=False)
             # Categories of many rows each may yet matter in combination with other features.
-            is_sparse = tally.is_long and np.quantile(tally.counts, 0.9) < 2 * COMMON
+            is_sparse = tally.is_long and np.quantile(tally.counts, 0.9) < COMMON
             kept = embedding or feature.declared or not is_sparse
             reason = "its many values show no relation to the target"
             self._keep(name, replace(feature, embedding=embedding) if kept else None, reason)

@@ -15,7 +15,9 @@ const costs = new Costs(form, "Decide under other costs");
 const MOST_BARS = 8;
 let fields = new Map();
 
-function field(categories) {
+function field(categories, readAs = "") {
+  const isTyped = /^dates|text$/.test(readAs);
+  if (isTyped) return element("input", { type: "text", placeholder: "missing" });
   return categories
     ? element("select", {}, new Option("(missing)", ""), ...options(categories))
     : element("input", { type: "number", step: "any", placeholder: "missing" });
@@ -55,7 +57,7 @@ async function prefill({ name: session, task }) {
 }
 
 function show(
-  { prediction: [answer], classes, probabilities, risk, interval, sets, imputed },
+  { prediction: [answer], classes, probabilities, risk, interval, sets, imputed, unusual },
   asked,
 ) {
   const { task } = model.value;
@@ -65,6 +67,7 @@ function show(
     sets && `${coverage} set: ${sets[0].join(", ") || "empty"}.`,
     risk && `Expected cost: ${number(risk.flat()[0])}.`,
     imputed.length && `Filled in: ${imputed.map(([, feature]) => feature).join(", ")}.`,
+    unusual.length && `Unlike the samples: ${unusual.map(([, feature]) => feature).join(", ")}.`,
   ].filter(Boolean);
   const shares =
     hasOneClass(task) ? classes.map((label, at) => [label, probabilities[0][at]]) : [];
@@ -87,7 +90,10 @@ model.watch((shown) => {
   byId("prediction").replaceChildren();
   if (!shown) return;
   const categories = new Map(Object.entries(shown.categories));
-  fields = new Map(shown.features.map((name) => [name, field(categories.get(name))]));
+  const readAs = new Map(Object.entries(shown.read_as ?? {}));
+  fields = new Map(
+    shown.features.map((name) => [name, field(categories.get(name), readAs.get(name))]),
+  );
   byId("row").replaceChildren(
     ...[...fields].map(([name, input]) => element("label", {}, name, input)),
   );
