@@ -4,6 +4,7 @@ import csv
 import io
 import subprocess
 import sys
+from pathlib import Path
 from types import SimpleNamespace
 
 import httpx
@@ -171,3 +172,32 @@ def test_the_demo_fits_its_examples_in_a_folder_that_it_removes(tmp_path, monkey
         assert list(temporary.glob("statpredict-demo-*"))
     assert not list(temporary.glob("statpredict-demo-*"))
     assert not list(demo.data_dir.iterdir())
+
+
+def test_retrain_repeats_the_request_of_the_version_that_is_served(run, fit, http, file, name):
+    fit("price", "--model", "linear")
+    fit("price", "--model", "tree", "--folds", "time", "--seed", 3)
+    fit("price", "--model", "knn")
+    run("promote", f"{name}@2")
+    assert "in order of arrival" in run("retrain", name, file, "--target", "price").out
+    served, again = (ok(http.get(f"/v1/models/{name}@{number}")) for number in (2, 4))
+    assert again["request"] == served["request"]
+    assert (again["model"]["kind"], again["request"]["model"]["prune"]) == ("tree", "auto")
+
+
+@pytest.mark.parametrize(
+    ("options", "validated"),
+    [
+        ([], "5 folds, by patient_id"),
+        (["--task", "classification", "--group", "patient_id"], "5 folds, by patient_id"),
+        (["--hold-out", "patient_id", "--time", "a"], "in order of a, each on earlier rows, of"),
+        (["--no-group"], "5 folds, at random"),
+    ],
+)
+def test_patients_with_random_labels(run, http, name, options, validated):
+    file = Path(__file__).parent / "cases" / "files" / "groups.csv"
+    fitted = run("fit", file, "--name", name, "--target", "y", "--model", "knn", *options)
+    assert validated in fitted.out
+    low, high = ok(http.get(f"/v1/models/{name}"))["validation_interval"]
+    assert (low < 0.5 < high) == ("--no-group" not in options)
+    assert f"{low:.4g} to {high:.4g}" in fitted.out

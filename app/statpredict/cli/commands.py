@@ -114,11 +114,25 @@ def fit(
     text: Annotated[list[str] | None, Option(metavar="COLUMN", help="It is free text.")] = None,
     weight: Weight = None,
     id_column: Id = None,
-    group: Group = None,
+    group: Annotated[
+        str | None,
+        Option(metavar="COLUMN", help="Marks a sequence's chains; in other tasks, --hold-out."),
+    ] = None,
     decimal: Decimal = None,
     encoding: Encoding = "utf-8",
     sheet: Sheet = None,
     header: Header = True,
+    hold_out: Annotated[
+        str | None, Option(metavar="COLUMN", help="Its rows are held out together, in any task.")
+    ] = None,
+    time: Annotated[
+        str | None, Option(metavar="COLUMN", help="Validate on later rows, in its order.")
+    ] = None,
+    no_group: Annotated[bool, Option("--no-group", help="Take no id for a group.")] = False,
+    no_time: Annotated[bool, Option("--no-time", help="Take no date for the time.")] = False,
+    bounds: Annotated[
+        str | None, Option("--range", metavar="LOW,HIGH", help="Bounds the target; omit an end.")
+    ] = None,
     folds: Annotated[
         str | None, Option(metavar="NUMBER|time", help="How to validate.", show_default="5")
     ] = None,
@@ -131,7 +145,7 @@ def fit(
 ) -> None:
     """Fit a model to a file. Fitting the same file again adds a version."""
     from statpredict.cli import display
-    from statpredict.cli.uploading import Upload, guess_task
+    from statpredict.cli.uploading import Upload, guess_task, without_chains
     from statpredict.client import Client, Declarations, File
 
     stem = Path(file.name.removesuffix(".gz")).stem
@@ -145,12 +159,18 @@ def fit(
         ignore=ignore,
         categorical=categorical,
         text=text,
+        range=_range(bounds),
     )
     table = File(
         file, target, weight, id_column, group, decimal, encoding, sheet=sheet, header=header
     )
+    if time or no_time:
+        declared["time"] = time
     with Client(url) as client, display.bar(f"Reading {file.name}") as step:
         chosen = task or guess_task(client, table, options, declared)
+        table, shared = without_chains(client, table, chosen)
+        if hold_out or shared or no_group:
+            declared["group"] = hold_out or shared
         with Upload(client, table, chosen, options, declared).as_session(name, replace) as stored:
             progress = step(f"Fitting {name}")
             fitted = client.fit(name, options, folds=_value(folds), seed=seed, progress=progress)
@@ -171,17 +191,22 @@ def retrain(
     header: Header = True,
     url: Url = None,
 ) -> None:
-    """Add a file's rows to a session, and fit again. A row whose id exists replaces it."""
+    """Add a file's rows to a session, and repeat the fit of the version that NAME serves.
+
+    A row whose id exists replaces it.
+    """
     from statpredict.cli import display
+    from statpredict.cli.uploading import without_chains
     from statpredict.client import Client, File
 
     table = File(
         file, target, weight, id_column, group, decimal, encoding, sheet=sheet, header=header
     )
     with Client(url) as client, display.bar(f"Reading {file.name}") as step:
+        table, _ = without_chains(client, table, client.session(name)["task"])
         stored = client.add_samples(name, table)
         print(f"Samples: {stored['added']:,} added, {stored['replaced']:,} replaced.")
-        fitted = client.fit(name, progress=step(f"Fitting {name}"))
+        fitted = client.retrain(name, progress=step(f"Fitting {name}"))
     print(display.summary(fitted, stored, guessed=False))
 
 
@@ -305,6 +330,12 @@ def _value(text: str | None) -> Any:
 
 def _label(text: str | None) -> Any:
     return value if isinstance(value := _value(text), int | str) else text
+
+
+def _range(text: str | None) -> list[Any] | None:
+    if text is not None and text.count(",") != 1:
+        raise Invalid(f"--range takes LOW,HIGH, such as 0,1, not {text!r}.")
+    return None if text is None else [_value(end.strip() or None) for end in text.split(",")]
 
 
 def _name_and_value(text: str) -> tuple[str, Any]:

@@ -27,6 +27,10 @@ class Declarations(TypedDict, total=False):
     ignore: Sequence[str] | None
     classes: Sequence[Label] | None
     positive: Label | None
+    group: str | None
+    """Like `time`, it is guessed if absent, and None turns the guess off."""
+    time: str | None
+    range: Sequence[float | None] | None
 
 
 class DecisionOptions(TypedDict, total=False):
@@ -89,7 +93,8 @@ class Client:
         model: str | Tagged = "linear",
         **declared: Unpack[Declarations],
     ) -> Reply:
-        body = Payload.json(name=name, task=task, model=_options(model), **declared)
+        fields = {"name": name, "task": task, "model": _options(model), **declared}
+        body = Payload.json(nullable=("group", "time"), **fields)
         return self._server.ask("POST", path("sessions"), body)
 
     def session(self, name: str) -> Reply:
@@ -150,6 +155,17 @@ class Client:
         """The new version. Ctrl-C cancels the fit."""
         body = Payload.json(model=_options(model), validate=validate, folds=folds, seed=seed)
         return self._server.run_job(path("sessions", name, "fit"), body, progress)
+
+    def retrain(self, name: str, *, progress: Progress | None = None) -> Reply:
+        """Fit the session's present samples as the version that `name` serves was fitted."""
+        session = self.session(name)
+        request: Reply = {}
+        if session["latest_version"] is not None:
+            served = self.model(name)
+            # An early release kept no request, and its options are the nearest thing to one.
+            alike = served["model"]["kind"] == session["model"]["kind"]
+            request = served["request"] or ({} if alike else {"model": served["model"]})
+        return self.fit(name, **request, progress=progress)
 
     def predict(
         self,

@@ -38,9 +38,10 @@ class Payload:
     query: Mapping[str, Any] = field(default_factory=dict)
 
     @classmethod
-    def json(cls, **fields: object) -> Self:
-        """None leaves a field to the server's default."""
-        return cls(to_json(without_none(fields)), {"Content-Type": "application/json"})
+    def json(cls, *, nullable: Any = (), **fields: object) -> Self:
+        """None leaves a field to the server's default, unless it is one of the `nullable`."""
+        nulls = {name: fields[name] for name in nullable if name in fields}
+        return cls(to_json(nulls | without_none(fields)), {"Content-Type": "application/json"})
 
     def with_header(self, name: str, value: str) -> Self:
         return type(self)(self.content, {**self.headers, name: value}, self.query)
