@@ -25,6 +25,8 @@ MOST_POINTS = 4096
 _PARTS = 4
 # The "very large sample" of the hard bias: so many rows, unless they would hold more values.
 _LARGE_ROWS, _LARGE_VALUES = 200_000, 10_000_000
+# An excess under this share of the noise leaves nothing for a better boundary to gain.
+_NEARLY_NONE = 1e-3
 
 
 class Sums(NamedTuple):
@@ -212,4 +214,9 @@ def _hard_bias(truth: Truth, options: Options, noise: float) -> float | None:
         return None
     terms = FAMILIES[options.kind].expanded_columns(truth.distribution.n_features, options)
     n = min(_LARGE_ROWS, _LARGE_VALUES // (terms + len(truth.classes)))
-    return max(truth.expected_loss(truth.training_set(n, 0).model(unpenalised)) - noise, 0.0)
+    training = truth.training_set(n, 0)
+    least = truth.expected_loss(training.model(unpenalised))
+    minimiser = FAMILIES[options.kind].loss_minimiser(options, len(truth.classes))
+    if minimiser is not None and least > (1 + _NEARLY_NONE) * noise:
+        least = min(least, truth.expected_loss(training.model(minimiser)))
+    return max(least - noise, 0.0)

@@ -137,6 +137,13 @@ class Family(ABC, Generic[Chosen]):
         """
         return None
 
+    def loss_minimiser(self, options: Chosen, n_classes: int) -> FamilyOptions | None:
+        """Options that seek the least loss itself among the same boundaries, if there are any.
+
+        A likelihood that the data do not follow can prefer a boundary far from that one.
+        """
+        return None
+
     @abstractmethod
     def fit(self, design: Design, options: Chosen) -> Fitted[Chosen]:
         """Fit one of `candidates`, or options that hold no "auto"."""

@@ -27,6 +27,7 @@ from statpredict.models.families.generative.quadratic import (
     precision_times,
 )
 from statpredict.models.families.linear import LinearPredictor
+from statpredict.models.families.linear.options import LinearOptions
 from statpredict.tables.encoding.columns import Columns
 from statpredict.tables.labels import listed, positions_of
 from statpredict.tables.table import Label
@@ -57,6 +58,10 @@ class GenerativeFamily(Family[GenerativeOptions]):
 
     def unregularised(self, options: GenerativeOptions) -> GenerativeOptions | None:
         return None if options.components == "auto" else options.having(shrinkage=0.0)
+
+    def loss_minimiser(self, options: GenerativeOptions, n_classes: int) -> LinearOptions | None:
+        is_line = is_pooled(options.covariance) and options.components == 1 and n_classes == 2
+        return LinearOptions(objective="zero_one") if is_line else None
 
     def fit(self, design: Design, options: GenerativeOptions) -> Fitted[GenerativeOptions]:
         return next(_fits(design, [options]))

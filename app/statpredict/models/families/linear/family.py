@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from statpredict.core.arrays import Matrix
+from statpredict.errors import Invalid
 from statpredict.models.families.family import Design, Family, Fitted, Size
 from statpredict.models.families.linear.basis import Basis
 from statpredict.models.families.linear.coordinates import MAX_WHITENED_COLUMNS, Coordinates
@@ -12,7 +13,9 @@ from statpredict.models.families.linear.least_squares import LeastSquares
 from statpredict.models.families.linear.logistic import MAX_NEWTON_WEIGHTS, Logistic
 from statpredict.models.families.linear.options import LinearOptions
 from statpredict.models.families.linear.polynomial import count_products
+from statpredict.models.families.linear.predictor import boundary_rows, each_class
 from statpredict.models.families.linear.solver import Solution
+from statpredict.models.families.linear.zero_one import minimise_cost
 
 # Past this many rows × weights², tuning a quadratic model takes longer than all other families.
 _MOST_QUADRATIC_WORK = 5e8
@@ -25,6 +28,10 @@ _SEPARABLE = (
 _UNCONVERGED = (
     "Fitting was stopped before it had fully settled, so the coefficients are approximate. "
     "A larger penalty would help."
+)
+_BOUNDARY_ONLY = (
+    "The boundary was placed to minimise the session's loss on the samples. The probabilities are "
+    "only scaled to fit around it, so do not rely on them under other costs."
 )
 _DEPENDENT = (
     "Some columns can be worked out from the others, so many sets of coefficients fit equally "
@@ -46,6 +53,9 @@ class LinearFamily(Family[LinearOptions]):
     def unregularised(self, options: LinearOptions) -> LinearOptions:
         return options.having(l1=0.0, l2=0.0)
 
+    def loss_minimiser(self, options: LinearOptions, n_classes: int) -> LinearOptions | None:
+        return options.having(l1=0.0, l2=None, objective="zero_one") if n_classes == 2 else None
+
     def fit(self, design: Design, options: LinearOptions) -> Fitted[LinearOptions]:
         return next(_fit_each(design, [options]))
 
@@ -66,7 +76,8 @@ class LinearFamily(Family[LinearOptions]):
         else:
             square = options.l1 or not (options.standardize and options.intercept)
             solver = 8 * terms * (terms if square else min(terms, size.rows))
-        return 8.0 * (3 * size.rows * terms + solver)
+        copies = 5 if options.objective == "zero_one" else 3
+        return 8.0 * (copies * size.rows * terms + solver)
 
     def candidates(self, design: Design, options: LinearOptions) -> list[LinearOptions]:
         """Penalties from strong to weak, all of them powers of √10."""
@@ -103,6 +114,8 @@ def resolve_penalties(design: Design, options: LinearOptions) -> tuple[float, fl
 
 def _fit_each(design: Design, path: Sequence[LinearOptions]) -> Iterator[Fitted[LinearOptions]]:
     """Fit options that differ in their penalties alone."""
+    if path[0].objective == "zero_one" and len(design.classes) != 2:
+        raise Invalid('The objective "zero_one" needs two classes.')
     basis = Basis.of(design.x, design.weights, path[0])
     penalties = [resolve_penalties(design, options) for options in path]
     solver: Logistic | LeastSquares
@@ -114,7 +127,11 @@ def _fit_each(design: Design, path: Sequence[LinearOptions]) -> Iterator[Fitted[
     for options, (l1, l2) in zip(path, penalties, strict=True):
         solution = solver.solve(l1, l2)
         resolved = options.having(l1=l1, l2=l2)
-        yield Fitted(basis.predictor(solution.weights), resolved, solution_notes(solution, design))
+        weights, notes = solution.weights, solution_notes(solution, design)
+        if options.objective == "zero_one":
+            log_odds = minimise_cost(design, basis, boundary_rows(weights)[0])
+            weights, notes = each_class(log_odds[None]), (_BOUNDARY_ONLY,)
+        yield Fitted(basis.predictor(weights), resolved, notes)
 
 
 def solution_notes(solution: Solution, design: Design) -> tuple[str, ...]:

@@ -22,3 +22,6 @@ class LinearOptions(FamilyOptions):
     """Penalise the coefficients of features scaled to unit variance."""
     degree: Count = 1
     """Add the products of up to this many features."""
+    objective: Literal["likelihood", "zero_one"] = "likelihood"
+    """`zero_one`, for two classes, goes on from the likelihood's fit to minimise the session's loss
+    on the samples itself."""

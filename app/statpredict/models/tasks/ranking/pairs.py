@@ -3,11 +3,12 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from statpredict.core.arrays import Indices, Matrix, Vector
+from statpredict.core.arrays import IndexMatrix, Indices, Matrix, Vector
 from statpredict.models.encoded import Encoded
 from statpredict.models.families import FAMILIES, Options
 from statpredict.models.families.family import Design, Fitted
@@ -19,6 +20,8 @@ from statpredict.models.families.knn.voting import Ballots
 from statpredict.models.families.linear import LinearPredictor
 from statpredict.models.losses import Loss
 from statpredict.models.predictor import Predictor
+from statpredict.models.scores import WORST_LOG_LOSS
+from statpredict.models.tasks.ranking.likeliest import CommonOrderings
 from statpredict.models.tasks.ranking.ordering import Precedence, decide, precedence
 from statpredict.models.tasks.ranking.predictors import (
     Ranker,
@@ -36,10 +39,15 @@ def true_precedence(rows: Encoded) -> Precedence:
     return precedence(rows.codes)
 
 
-def ranking_losses(outputs: Matrix, n_objects: int, truth: Precedence, loss: Loss) -> Vector:
-    wrong = precedence(decide(outputs, n_objects).best) != truth
-    losses: Vector = wrong.mean(axis=1)
+def ranking_losses(best: IndexMatrix, truth: Precedence, loss: Loss) -> Vector:
+    losses: Vector = (precedence(best) != truth).mean(axis=1)
     return losses if loss.kind == "kendall" else np.ceil(losses)
+
+
+def pair_log_losses(outputs: Matrix, truth: Precedence) -> Vector:
+    """The proper score of a ranking: its pairs' mean log loss."""
+    against = np.where(truth, -outputs, outputs)
+    return np.asarray(np.minimum(np.logaddexp(0, against), WORST_LOG_LOSS).mean(axis=1))
 
 
 class Pairs:
@@ -50,6 +58,11 @@ class Pairs:
         self._truth = true_precedence(rows)
         self._counts = np.column_stack([rows.weights @ ~self._truth, rows.weights @ self._truth])
         self._varying: list[int] = np.flatnonzero(self._counts.all(axis=1)).tolist()
+
+    @cached_property
+    def _common(self) -> CommonOrderings:
+        assert self._rows.codes is not None
+        return CommonOrderings.of(self._rows.codes, self._rows.weights)
 
     def candidates(self, options: Options) -> list[Options]:
         """Those of the most evenly split pair, which has the most to learn."""
@@ -63,7 +76,12 @@ class Pairs:
             fitted: Fitted[Any] = self._fit_together(options)
         else:
             fitted = self._fit_apart(options)
-        return replace(fitted, predictor=Ranker(self._n_objects, fitted.predictor))
+        return replace(fitted, predictor=Ranker(self._n_objects, fitted.predictor, self._common))
+
+    def losses(self, outputs: Matrix, truth: Precedence) -> Vector:
+        if self._loss.kind == "zero_one":
+            return ranking_losses(self._common.decide(outputs).best, truth, self._loss)
+        return ranking_losses(decide(outputs, self._n_objects).best, truth, self._loss)
 
     def sweep(self, candidates: Sequence[Options], x: Matrix) -> Iterator[Matrix]:
         """Each candidate's log-odds at `x`."""
@@ -107,9 +125,12 @@ class Pairs:
             return pair_ballots(starts, precedes[y.astype(np.int64)], weights, prior_votes)
 
         def losses(outputs: Matrix, rows: Indices) -> Vector:
-            return ranking_losses(log_odds(outputs), self._n_objects, self._truth[rows], self._loss)
+            return self.losses(log_odds(outputs), self._truth[rows])
 
-        design = self._rows.design(numbers.ravel().astype(np.float64), (), losses)
+        def scores(outputs: Matrix, rows: Indices) -> Vector:
+            return pair_log_losses(log_odds(outputs), self._truth[rows])
+
+        design = self._rows.design(numbers.ravel().astype(np.float64), (), losses, scores)
         fitted = KnnFamily(ballots).fit(design, options)
         near = fitted.predictor
         assert isinstance(near, KnnPredictor)

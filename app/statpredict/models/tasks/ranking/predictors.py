@@ -11,8 +11,16 @@ from statpredict.core.packing import require
 from statpredict.models.families.knn.predictor import KnnPredictor
 from statpredict.models.families.knn.voting import Ballots, Voting
 from statpredict.models.families.votes import CsrMatrix, are_counts
+from statpredict.models.losses import Loss
 from statpredict.models.predictor import Predictor
-from statpredict.models.tasks.ranking.ordering import Precedence, count_pairs, ordering_cost
+from statpredict.models.tasks.ranking.likeliest import CommonOrderings
+from statpredict.models.tasks.ranking.ordering import (
+    Orderings,
+    Precedence,
+    count_pairs,
+    decide,
+    ordering_cost,
+)
 from statpredict.tables.encoding.columns import Columns
 
 
@@ -20,10 +28,19 @@ from statpredict.tables.encoding.columns import Columns
 class Ranker(Predictor, kind="ranker"):
     n_objects: int
     pairs: Predictor
+    common: CommonOrderings | None = None
+    """None in the models of earlier releases, which order by the pairs under either loss."""
 
     def check(self) -> None:
         require(self.n_objects >= 2, "at least two objects")
         require(self.n_outputs == count_pairs(self.n_objects), "an output for each pair")
+        if self.common is not None:
+            require(self.common.orderings.shape[1] == self.n_objects, "orderings of the objects")
+
+    def decide(self, outputs: Matrix, loss: Loss, truth: Precedence | None = None) -> Orderings:
+        if loss.kind == "zero_one" and self.common is not None:
+            return self.common.decide(outputs, truth)
+        return decide(outputs, self.n_objects, truth)
 
     @property
     def n_columns(self) -> int:
@@ -35,7 +52,8 @@ class Ranker(Predictor, kind="ranker"):
 
     @cached_property
     def row_cost(self) -> float:
-        return self.pairs.row_cost + ordering_cost(self.n_objects)
+        tilting = self.common.row_cost if self.common else 0.0
+        return self.pairs.row_cost + ordering_cost(self.n_objects) + tilting
 
     def outputs(self, x: Matrix) -> Matrix:
         return self.pairs.outputs(x)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import combinations
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -18,12 +18,18 @@ from statpredict.models.losses import KENDALL, Loss
 from statpredict.models.metrics import confusion_matrix
 from statpredict.models.model import Model
 from statpredict.models.tasks.ranking.ordering import (
+    Orderings,
+    Precedence,
     best_orderings,
     count_pairs,
-    decide,
     precedence,
 )
-from statpredict.models.tasks.ranking.pairs import Pairs, ranking_losses, true_precedence
+from statpredict.models.tasks.ranking.pairs import (
+    Pairs,
+    pair_log_losses,
+    ranking_losses,
+    true_precedence,
+)
 from statpredict.models.tasks.ranking.predictors import Ranker
 from statpredict.models.tasks.structured import StructuredTask
 from statpredict.models.tasks.task import Assessment, PredictOptions, Trial
@@ -66,9 +72,9 @@ class Ranking(StructuredTask):
     def trials(
         self, rows: Encoded, candidates: Sequence[Options], loss: Loss, held_out: Encoded
     ) -> Iterator[Trial]:
-        truth = true_precedence(held_out)
-        for outputs in Pairs(rows, loss).sweep(candidates, held_out.x):
-            yield Trial(ranking_losses(outputs, len(rows.classes), truth, loss))
+        pairs, truth = Pairs(rows, loss), true_precedence(held_out)
+        for outputs in pairs.sweep(candidates, held_out.x):
+            yield Trial(pairs.losses(outputs, truth), proper_scores=pair_log_losses(outputs, truth))
 
     def baseline(self, rows: Encoded, loss: Loss) -> float:
         truth = true_precedence(rows)
@@ -85,7 +91,7 @@ class Ranking(StructuredTask):
         self, model: Model, outputs: Matrix, asked: PredictOptions, rows: Encoded | None
     ) -> Decided:
         truth = true_precedence(rows) if rows is not None and rows.labelled else None
-        orderings = decide(outputs, len(model.classes), truth)
+        orderings = _decide(model, outputs, asked, truth)
         return {
             "classes": model.classes,
             "prediction": model.labels[orderings.best].tolist(),
@@ -97,8 +103,8 @@ class Ranking(StructuredTask):
         }
 
     def losses(self, model: Model, outputs: Matrix, asked: PredictOptions, rows: Encoded) -> Vector:
-        truth = true_precedence(rows)
-        return ranking_losses(outputs, len(model.classes), truth, asked.loss or model.loss)
+        best = _decide(model, outputs, asked).best
+        return ranking_losses(best, true_precedence(rows), asked.loss or model.loss)
 
     def assess(
         self, model: Model, outputs: Matrix, asked: PredictOptions, rows: Encoded
@@ -106,7 +112,7 @@ class Ranking(StructuredTask):
         """The confusion counts places: the object that belongs there, and the one put there."""
         assert rows.codes is not None
         size, weights, truth = len(model.classes), rows.weights, true_precedence(rows)
-        best = decide(outputs, size).best
+        best = _decide(model, outputs, asked).best
         right = best == rows.codes
         metrics = {
             "kendall_tau": 1 - 2 * mean_loss((precedence(best) != truth).mean(axis=1), weights),
@@ -116,3 +122,9 @@ class Ranking(StructuredTask):
         }
         confusion = confusion_matrix(rows.truth, best.ravel(), weights.repeat(size), size)
         return Assessment(metrics, confusion, (0.0, 1.0))
+
+
+def _decide(
+    model: Model, outputs: Matrix, asked: PredictOptions, truth: Precedence | None = None
+) -> Orderings:
+    return cast(Ranker, model.predictor).decide(outputs, asked.loss or model.loss, truth)

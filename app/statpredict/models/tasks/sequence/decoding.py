@@ -134,3 +134,38 @@ def viterbi(emissions: Matrix, transitions: Matrix, lengths: Indices) -> Indices
                 if score >= top:
                     top, path[row] = score, k
     return path
+
+
+@inlined
+def _pass_best(
+    emissions: Matrix, steps: Matrix, row: int, reach: Vector, own: Vector, scores: OutMatrix
+) -> None:
+    """Add to a row's scores the best ways to `reach` it, and carry those on to its neighbour."""
+    top = -math.inf
+    for k in range(len(reach)):
+        scores[row, k] += reach[k]
+        top = max(top, emissions[row, k] + reach[k])
+    for k in range(len(reach)):
+        own[k], reach[k] = emissions[row, k] - top + reach[k], -math.inf
+    for here in range(len(reach)):
+        for k in range(len(reach)):
+            reach[k] = max(reach[k], own[here] + steps[here, k])
+
+
+@kernel
+def max_marginals(emissions: Matrix, transitions: Matrix, lengths: Indices) -> Matrix:
+    """For each row and class, the log-score of the best labelling with it, up to a constant."""
+    size = emissions.shape[1]
+    scores, reach, own = emissions.copy(), np.empty(size), np.empty(size)
+    backward = transitions[:size].T.copy()
+    stop = 0
+    for length in lengths:
+        start, stop = stop, stop + length
+        for k in range(size):
+            reach[k] = transitions[size, k]
+        for row in range(start, stop):
+            _pass_best(emissions, transitions, row, reach, own, scores)
+        reach.fill(0.0)
+        for row in range(stop - 1, start - 1, -1):
+            _pass_best(emissions, backward, row, reach, own, scores)
+    return scores

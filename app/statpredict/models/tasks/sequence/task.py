@@ -19,7 +19,7 @@ from statpredict.models.losses import HAMMING, Loss
 from statpredict.models.model import Model
 from statpredict.models.tasks.classification import Classification, SeenClasses, assess_choices
 from statpredict.models.tasks.sequence import crf
-from statpredict.models.tasks.sequence.decoding import log_marginals, viterbi
+from statpredict.models.tasks.sequence.decoding import log_marginals, max_marginals, viterbi
 from statpredict.models.tasks.sequence.predictor import ChainPredictor
 from statpredict.models.tasks.sequence.transitions import counted_transitions
 from statpredict.models.tasks.structured import StructuredTask
@@ -48,6 +48,11 @@ class SequenceLabelling(StructuredTask):
         super().check_model(model)
         require(isinstance(model.predictor, ChainPredictor), "a sequence model")
 
+    def check_options(self, options: Options) -> None:
+        super().check_options(options)
+        if isinstance(options, LinearOptions) and options.objective != "likelihood":
+            raise self._only_for("classification", "objective")
+
     def check_size(self, size: Size, options: Options, limits: Limits) -> None:
         super().check_size(size, options, limits)
         chains = size.outputs * (_BYTES_TO_DECODE * size.rows + _BYTES_A_TRANSITION * size.outputs)
@@ -75,11 +80,13 @@ class SequenceLabelling(StructuredTask):
         seen, lengths = SeenClasses(rows, loss), held_out.lengths
         for emissions, transitions in _sweep(seen.design, rows.lengths, candidates, held_out.x):
             require_moderate(emissions, lengths=lengths)
+            marginals = seen.widen(log_marginals(emissions, transitions, lengths))
             if loss.kind == "zero_one":
                 choice = seen.positions[viterbi(emissions, transitions, lengths)]
             else:
-                choice = seen.choose(seen.widen(log_marginals(emissions, transitions, lengths)))
-            yield Trial(_chain_losses(choice, held_out, loss))
+                choice = seen.choose(marginals)
+            scores = np.add.reduceat(seen.scores(marginals, held_out.truth), first_rows(lengths))
+            yield Trial(_chain_losses(choice, held_out, loss), proper_scores=scores / lengths)
 
     def baseline(self, rows: Encoded, loss: Loss) -> float:
         """The loss of the best single class, given to every row."""
@@ -94,9 +101,12 @@ class SequenceLabelling(StructuredTask):
         self, model: Model, outputs: Matrix, asked: PredictOptions, rows: Encoded | None
     ) -> Decided:
         assert rows is not None
-        marginals = log_marginals(*_chains(model, outputs, rows))
-        reply = _BY_ROW.answer(model, marginals, asked, rows)
+        chains = _chains(model, outputs, rows)
+        reply = _BY_ROW.answer(model, log_marginals(*chains), asked, rows)
         if (asked.loss or model.loss).kind == "zero_one":
+            # Evidence is then between whole labellings, so that it agrees with the prediction.
+            between = _BY_ROW.answer(model, max_marginals(*chains), asked, rows)
+            reply = between | {"probabilities": reply["probabilities"]}
             reply["prediction"] = model.labels[_choose(model, outputs, asked, rows)].tolist()
         return by_chain(reply, rows.lengths.tolist())
 
