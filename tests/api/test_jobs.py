@@ -95,7 +95,7 @@ def test_a_job_stops_at_the_time_limit(tmp_path):
 
 
 def test_a_server_killed_in_mid_fit_takes_its_worker_along_and_its_job_fails(tmp_path):
-    with Server(tmp_path / "data") as first:
+    with Server(tmp_path / "data", job_workers=1) as first:
         prepare(first)
         job = start(first, ENDLESS)
         worker = under_way(first, job)

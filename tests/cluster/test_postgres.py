@@ -10,6 +10,7 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
 from statpredict.errors import Conflict, Unavailable
+from statpredict.store import studies
 from statpredict.store.backup import restore
 from statpredict.store.database import Database
 from statpredict.store.jobs import JobRecords
@@ -36,6 +37,25 @@ def test_replicas_that_start_at_once_build_the_tables_once(postgres, tmp_path):
 
     with ThreadPoolExecutor(4) as threads:
         assert list(threads.map(start, range(4))) == [([], [(0,)])] * 4
+
+
+def test_the_jobs_and_studies_of_format_1_are_listed_and_erased(postgres, tmp_path, monkeypatch):
+    url = postgres.new_database()
+    with monkeypatch.context() as patch:
+        patch.setattr("statpredict.store.database.FORMAT", "1")
+        with closing(Database(url, tmp_path)) as old, old.write() as connection:
+            connection.exec_driver_sql(
+                """INSERT INTO studies VALUES ('s', '{"kind": "compare"}')"""
+            )
+            connection.exec_driver_sql(
+                "INSERT INTO jobs VALUES ('j', 'abc', 0, 'succeeded', 1, false, '{}')"
+            )
+    with closing(Database(url, tmp_path)) as database, closing(JobRecords(database)) as records:
+        assert records.get("j").outcome == b"{}"
+        with database.deleting() as connection:
+            assert studies.page(connection, "", 10) == [("s", "compare", 0, [])]
+            studies.delete(connection, "s")
+        assert (records.get("j").outcome, records.get("j").erased) == (None, True)
 
 
 def test_a_read_sees_one_snapshot_and_leaves_no_trace_on_its_connection(database):
