@@ -5,6 +5,7 @@ from sklearn.model_selection import GridSearchCV, PredefinedSplit, cross_val_pre
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
+from statpredict.core.parallel import Sealed, serial_map
 from statpredict.errors import Invalid
 from statpredict.models.selection.folds import draw_folds
 from statpredict.models.selection.grouping import Grouping
@@ -51,7 +52,9 @@ def test_tuning_is_repeated_without_each_fold():
         ridge.set_params(ridge__alpha=alpha).fit(x[train], y[train])
         predictions[~train] = ridge.predict(x[~train])
     candidates = [as_options(LINEAR | {"l2": l2}) for l2 in penalties]
-    validation = CrossValidation(posed, candidates, None).validate(candidates[0])
+    search = CrossValidation(posed, candidates, None, validates=True)
+    search.run(Sealed(posed), serial_map, 1)
+    _, validation = search.conclude(posed)
     assert validation.loss == pytest.approx(np.mean((y - predictions) ** 2))
 
 

@@ -1,8 +1,9 @@
 """What numerical code sees of the job system: progress, and spreading work over workers."""
 
+import pickle
 from collections.abc import Callable, Sequence
 from contextvars import ContextVar
-from typing import Protocol, TypeVar
+from typing import Generic, Protocol, TypeVar
 
 Result = TypeVar("Result")
 
@@ -29,3 +30,28 @@ class ParallelMap(Protocol):
 def serial_map(tasks: Sequence[Callable[[], Result]], share: float = 1) -> list[Result]:
     """The `ParallelMap` that uses no workers."""
     return [task() for task in tasks]
+
+
+class Sealed(Generic[Result]):
+    """A value that one task makes for later ones. The server passes it on without unpickling it."""
+
+    def __init__(self, value: Result) -> None:
+        self._value = value
+
+    def open(self) -> Result:
+        return self._value
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return _Pickled, (pickle.dumps(self._value, pickle.HIGHEST_PROTOCOL),)
+
+
+class _Pickled(Sealed[Result]):
+    def __init__(self, content: bytes) -> None:
+        self._content = content
+
+    def open(self) -> Result:
+        value: Result = pickle.loads(self._content)
+        return value
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return _Pickled, (self._content,)

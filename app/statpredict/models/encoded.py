@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from statpredict.core.arrays import IndexMatrix, Indices, Matrix, Vector
+from statpredict.core.arrays import IndexMatrix, Indices, Mask, Matrix, Vector
 from statpredict.models.families.family import Design
 from statpredict.tables.encoding.columns import Columns
 from statpredict.tables.labels import positions_of
@@ -61,6 +61,18 @@ class Encoded:
         """The number of rows in each chain."""
         assert self.samples.lengths is not None
         return self.samples.lengths
+
+    def take(self, chosen: Mask) -> "Encoded":
+        """Some of the samples, in the same columns and with the same classes."""
+        rows = chosen[self.samples.row_owners]
+        return replace(
+            self,
+            x=self.x[rows],
+            samples=self.samples.take(chosen),
+            codes=None if self.codes is None else self.codes[rows],
+            groups=None if self.groups is None else self.groups[chosen],
+            times=None if self.times is None else self.times[chosen],
+        )
 
     def grouped(self, groups: Indices | None, times: Indices | None = None) -> "Encoded":
         return replace(self, groups=groups, times=times)

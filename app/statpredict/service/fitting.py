@@ -1,6 +1,7 @@
 """Fitting a session's samples into a new version."""
 
 from functools import partial
+from typing import Any
 
 from sqlalchemy import Connection
 
@@ -11,7 +12,7 @@ from statpredict.models.families.family import Size
 from statpredict.models.losses import Loss
 from statpredict.models.selection.folds import FoldChoice
 from statpredict.models.selection.problem import ProblemSpec
-from statpredict.models.selection.training import train
+from statpredict.models.selection.training import Trained, Training
 from statpredict.models.tasks import TASKS
 from statpredict.service.jobs.job import Runner, Work
 from statpredict.service.models import register
@@ -20,7 +21,6 @@ from statpredict.service.samples import require_samples, snapshot
 from statpredict.service.service import Service
 from statpredict.service.sessions import find
 from statpredict.store import sessions
-from statpredict.store.samples import Snapshot
 from statpredict.store.sessions import Session, require_same
 
 
@@ -40,7 +40,9 @@ def fit(
         session, stored = snapshot(service, name)
         require_same(asked, session)
         spec = spec_of(service, session, seed)
-        (content,) = job.parallel_map([partial(_train, stored, spec, chosen, validate, folds)])
+        request = {"model": chosen.model_dump(), "validate": validate, "folds": folds, "seed": seed}
+        training = Training(stored.samples, spec, chosen, validate, folds)
+        content = training.run(job.parallel_map, partial(_finish, request))
 
         def origin(connection: Connection) -> Session:
             require_same(session, sessions.get(connection, name))
@@ -70,13 +72,5 @@ def spec_of(service: Service, session: Session, seed: int, loss: Loss | None = N
     )
 
 
-def _train(
-    stored: Snapshot, spec: ProblemSpec, options: Options, validate: bool, folds: FoldChoice
-) -> bytes:
-    request = {
-        "model": options.model_dump(),
-        "validate": validate,
-        "folds": folds,
-        "seed": spec.seed,
-    }
-    return pack(train(stored.samples(), spec, options, validate, folds).stamped(request))
+def _finish(request: dict[str, Any], trained: Trained) -> bytes:
+    return pack(trained.model.stamped(request))

@@ -11,7 +11,7 @@ from statpredict.models.families import DEFAULT_KIND, FAMILIES, Options
 from statpredict.models.families.family import Size
 from statpredict.models.losses import Loss
 from statpredict.models.selection.problem import ProblemSpec
-from statpredict.models.selection.validation import LEAST_TO_VALIDATE
+from statpredict.models.selection.search import LEAST_TO_VALIDATE
 from statpredict.models.tasks import TASKS
 from statpredict.service.fitting import check_fit, spec_of
 from statpredict.service.samples import require_samples, snapshot

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from statpredict.core.arrays import Indices, Vector
-from statpredict.core.parallel import ParallelMap
+from statpredict.core.parallel import ParallelMap, Sealed, serial_map
 from statpredict.errors import Invalid
 from statpredict.models.averages import mean_loss, standard_error
 from statpredict.models.encoded import Encoded
@@ -17,7 +17,8 @@ from statpredict.models.evaluation import encode, sample_losses
 from statpredict.models.families import Options
 from statpredict.models.selection.folds import DEFAULT_FOLDS
 from statpredict.models.selection.problem import Problem
-from statpredict.models.selection.validation import CrossValidation, candidates_for
+from statpredict.models.selection.search import candidates_for
+from statpredict.models.selection.validation import CrossValidation
 from statpredict.models.tasks.task import PredictOptions
 from statpredict.studies.repeats import batches, with_progress
 from statpredict.studies.sources import Data, TrainingSet, Truth, seed_of
@@ -126,7 +127,11 @@ class Subsample:
         training.check(options)
         candidates = candidates_for(training, training.tunable(options))
         if len(candidates) > 1:
-            candidates = [CrossValidation(training, candidates, None).best()]
+            candidates = [
+                CrossValidation(training, candidates, None, False).best(
+                    Sealed(training), serial_map, 1
+                )
+            ]
         rows, blueprint = training.grouped_rows, training.blueprint
         x = blueprint.matrix(self._values)
         scored = Encoded.of(x, blueprint.columns, self._scored, training.classes)

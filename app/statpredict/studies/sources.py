@@ -18,8 +18,8 @@ from statpredict.models.model import Model
 from statpredict.models.selection.folds import DEFAULT_FOLDS
 from statpredict.models.selection.grouping import Grouping
 from statpredict.models.selection.problem import Problem, ProblemSpec
+from statpredict.models.selection.search import LEAST_TO_VALIDATE
 from statpredict.models.selection.training import fit
-from statpredict.models.selection.validation import LEAST_TO_VALIDATE
 from statpredict.tables.encoding.blueprint import Blueprint
 from statpredict.tables.schema import order_classes
 from statpredict.tables.table import Label, Samples

@@ -1,65 +1,131 @@
 """From samples to a model, with its losses and its notes."""
 
-from dataclasses import replace
+import math
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import NamedTuple, TypeVar
 
-from statpredict.models.families import Options
+from statpredict.core.parallel import ParallelMap, Sealed, serial_map
+from statpredict.models.auto import AutoOptions, ModelChoice, simplest
 from statpredict.models.model import Model
 from statpredict.models.selection.folds import FoldChoice
+from statpredict.models.selection.heats import is_bagged
 from statpredict.models.selection.held_out import Validation
 from statpredict.models.selection.problem import Problem, ProblemSpec
+from statpredict.models.selection.race import Race
 from statpredict.models.selection.report import reported
-from statpredict.models.selection.validation import (
+from statpredict.models.selection.search import (
     LEAST_TO_TUNE,
-    CrossValidation,
+    Search,
     can_tune,
     can_validate,
     candidates_for,
+    default_models,
 )
+from statpredict.models.selection.validation import CrossValidation
 from statpredict.tables.table import Samples
+
+Result = TypeVar("Result")
+
+
+class Trained(NamedTuple):
+    problem: Problem
+    model: Model
+    validation: Validation | None
+
+
+@dataclass(frozen=True)
+class Training:
+    """The whole job of a fit: choose, tune, validate, fit on everything and measure."""
+
+    load: Callable[[], Samples]
+    spec: ProblemSpec
+    choice: ModelChoice
+    validate: bool = True
+    folds: FoldChoice = None
+
+    def run(self, parallel_map: ParallelMap, finish: Callable[[Trained], Result]) -> Result:
+        """Only workers load the samples. `finish` runs on the one that ends the fit."""
+        (started,) = parallel_map([partial(self._start, finish)], 0.05)
+        if not isinstance(started, _Planned):
+            return started
+        started.search.run(started.problem, parallel_map, 0.9)
+        return parallel_map([partial(self._end, started, finish)], 0.05)[0]
+
+    def _start(self, finish: Callable[[Trained], Result]) -> "_Planned | Result":
+        began, problem = time.time(), Problem(self.load(), self.spec)
+        problem.check(simplest(self.choice))
+        search = plan(
+            problem, self.choice, self.validate and can_validate(problem), self.folds, began
+        )
+        planned = _Planned(Sealed(problem), search)
+        if problem.size.rows * problem.size.columns >= search.cells_worth_spreading:
+            return planned
+        search.run(planned.problem, serial_map, 1)
+        return self._end(planned, finish)
+
+    def _end(self, planned: "_Planned", finish: Callable[[Trained], Result]) -> Result:
+        problem, search = planned.problem.open(), planned.search
+        model, validation = search.conclude(problem)
+        model = replace(model, notes=(*model.notes, *_untuned(problem, self.choice)))
+        validation = validation if self.validate else None
+        return finish(Trained(problem, reported(problem, model, validation), validation))
+
+
+class _Planned(NamedTuple):
+    problem: Sealed[Problem]
+    search: Search
 
 
 def train(
     samples: Samples,
     spec: ProblemSpec,
-    options: Options,
+    choice: ModelChoice,
     validate: bool = True,
     folds: FoldChoice = None,
 ) -> Model:
-    """The whole job of a fit: tune, validate, fit on everything and measure."""
-    problem = Problem(samples, spec)
-    problem.check(options)
-    model, validation = fit(problem, options, validate and can_validate(problem), folds)
-    if options.automatic and not can_tune(problem):
-        untuned = (
-            f"With fewer than {LEAST_TO_TUNE} samples, {' and '.join(options.automatic)} "
-            "could not be tuned, so this is the plain model."
-        )
-        model = replace(model, notes=(*model.notes, untuned))
-    return reported(problem, model, validation)
+    """A `Training` in this process."""
+    training = Training(lambda: samples, spec, choice, validate, folds)
+    return training.run(serial_map, lambda trained: trained.model)
 
 
 def fit(
-    problem: Problem, options: Options, validate: bool = False, folds: FoldChoice = None
+    problem: Problem, choice: ModelChoice, validate: bool = False, folds: FoldChoice = None
 ) -> tuple[Model, Validation | None]:
-    """A model with its "auto" options chosen, but none of its losses filled in.
+    """A model with none of its losses filled in, in this process.
 
-    The caller has checked that the options apply and are within the limits.
+    The caller has checked that the choice applies and is within the limits.
     """
-    problem = problem.for_family(options)
-    candidates = candidates_for(problem, options)
-    crossed = CrossValidation(problem, candidates, folds) if validate or candidates[1:] else None
-    chosen = crossed.best() if crossed else candidates[0]
-    rows = problem.grouped_rows if chosen.automatic else problem.rows
-    fitted = problem.task.fit(rows, chosen, problem.spec.loss)
-    model = Model(
-        task=problem.task.name,
-        blueprint=problem.blueprint,
-        predictor=fitted.predictor,
-        loss=problem.spec.loss,
-        classes=problem.classes,
-        priors=fitted.priors,
-        options=fitted.options,
-        n_samples=len(problem.samples),
-        notes=(*problem.notes, *fitted.notes),
-    )
-    return model, crossed.validate(fitted.options) if crossed and validate else None
+    search = plan(problem, choice, validate, folds, time.time())
+    search.run(Sealed(problem), serial_map, 1)
+    return search.conclude(problem)
+
+
+def plan(
+    problem: Problem, choice: ModelChoice, validate: bool, folds: FoldChoice, began: float
+) -> Search:
+    if isinstance(choice, AutoOptions) and _can_race(problem):
+        return Race(problem, default_models(problem), folds, began + (choice.seconds or math.inf))
+    options = simplest(choice)
+    if is_bagged(problem, options) and _can_race(problem):
+        return Race(problem, [options], folds)
+    return CrossValidation(problem, candidates_for(problem, options), folds, validate)
+
+
+def _can_race(problem: Problem) -> bool:
+    return can_tune(problem) and problem.grouping.n_groups > 1
+
+
+def _untuned(problem: Problem, choice: ModelChoice) -> list[str]:
+    few = f"With fewer than {LEAST_TO_TUNE} samples"
+    if isinstance(choice, AutoOptions):
+        return (
+            [] if _can_race(problem) else [f"{few}, no models were compared; this is the simplest."]
+        )
+    if not choice.automatic or can_tune(problem):
+        return []
+    return [
+        f"{few}, {' and '.join(choice.automatic)} could not be tuned, so this is the plain model."
+    ]

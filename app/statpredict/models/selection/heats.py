@@ -1,0 +1,106 @@
+"""One entrant of a race on one split: the task that a worker runs."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from statpredict.core.arrays import Mask, Matrix
+from statpredict.core.parallel import Sealed
+from statpredict.errors import Invalid
+from statpredict.models.encoded import Encoded
+from statpredict.models.families import FAMILIES, Options
+from statpredict.models.families.family import BaggedFamily, Design, Member
+from statpredict.models.model import Model
+from statpredict.models.selection.problem import Problem
+from statpredict.models.selection.search import as_model
+from statpredict.models.tasks.task import Trial
+
+
+class Heat(NamedTuple):
+    """How each of an entrant's candidates did on the held-out samples."""
+
+    scores: Matrix
+    """(candidates, samples)."""
+    trials: Sealed[list[Trial]]
+    member: Sealed[Member[Any]] | None
+    """The fold's model, where the final one averages those."""
+    seconds: float
+
+
+class Clock(NamedTuple):
+    """What a time limit allows one heat."""
+
+    latest_start: float = float("inf")
+    """As `time.time` counts, since workers may be on other machines."""
+    seconds: float | None = None
+    """For a fit that can stop early."""
+
+
+def is_bagged(problem: Problem, options: Options) -> bool:
+    """Whether the fits that validate these options can be averaged into the model."""
+    averages = isinstance(FAMILIES[options.kind], BaggedFamily)
+    return averages and bool(options.automatic) and not problem.task.shape.is_structured
+
+
+def run_heat(
+    sealed: Sealed[Problem],
+    path: Sequence[Options],
+    split: tuple[Mask, Mask],
+    in_time: bool,
+    clock: Clock,
+) -> Heat | Invalid | None:
+    """None if it is too late to start. A refusal is returned, so that the others can go on."""
+    if (started := time.time()) > clock.latest_start:
+        return None
+    problem = sealed.open().for_family(path[0])
+    train, held_out = _sides(problem, *split, in_time)
+    task, loss, member = problem.task, problem.spec.loss, None
+    try:
+        if is_bagged(problem, path[0]):
+            member = _bagged(path[0]).fit_member(
+                _design(train), _design(held_out), path[0], clock.seconds
+            )
+            trials = [task.trial(member.outputs, held_out, loss)]
+        else:
+            trials = list(task.trials(train, path, loss, held_out))
+    except Invalid as refusal:
+        return refusal
+    scores = np.array([trial.scores for trial in trials])
+    return Heat(
+        scores, Sealed(trials), None if member is None else Sealed(member), time.time() - started
+    )
+
+
+def averaged(problem: Problem, options: Options, heats: Sequence[Heat]) -> Model:
+    design = _design(problem.for_family(options).rows)
+    members = [heat.member.open() for heat in heats if heat.member is not None]
+    fitted = _bagged(options).merge(members, design, options)
+    return as_model(
+        problem, replace(fitted, priors=design.class_shares if design.classes else None)
+    )
+
+
+def _sides(
+    problem: Problem, training: Mask, tested: Mask, in_time: bool
+) -> tuple[Encoded, Encoded]:
+    """All folds share the whole problem's encoding, in which no row has seen its own label.
+
+    That encoding has seen the future, though, so a fold in time learns its own.
+    """
+    if not in_time:
+        return problem.grouped_rows.take(training), problem.grouped_rows.take(tested)
+    train, held_out = problem.hold_out(training, tested)
+    return train, held_out.grouped(problem.grouping.groups[tested])
+
+
+def _bagged(options: Options) -> BaggedFamily[Any]:
+    family = FAMILIES[options.kind]
+    assert isinstance(family, BaggedFamily)
+    return family
+
+
+def _design(rows: Encoded) -> Design:
+    return rows.design(rows.truth if rows.classes else rows.targets, rows.classes)
