@@ -3,8 +3,10 @@
 import numpy as np
 
 from statpredict.models.selection.held_out import Validation
+from statpredict.models.selection.leaks import leaking_feature
 from statpredict.models.selection.problem import Problem
 from statpredict.tables.labels import listed, positions_of
+from statpredict.tables.text import quoted
 
 
 def data_notes(problem: Problem) -> list[str]:
@@ -21,6 +23,11 @@ def validation_notes(problem: Problem, validation: Validation, baseline: float) 
         notes.append(
             f"Copies of other samples: {copies:,} of {len(problem.samples):,}. Validation held "
             "each out together with its original, so that the copies do not flatter the model."
+        )
+    if leak := leaking_feature(problem):
+        notes.append(
+            f"Feature {quoted(leak)} alone all but gives the target away. If it is not known until "
+            "the target is, validation_loss is far too low: list it in the session's `ignore`."
         )
     if validation.loss >= baseline - 1e-9 * abs(baseline):
         notes.append("On held-out samples this model is no better than a constant prediction.")

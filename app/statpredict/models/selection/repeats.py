@@ -45,8 +45,7 @@ def independent_draws(cells: Cells, points: Matrix) -> Indices:
     tested = (counts > 1) & ~_are_defaults(counts, cells.strata)
     if not tested.any():
         return counts
-    # A default row would make its values look common in all of the other rows.
-    at_point = np.bincount(cells.points, np.where(tested, counts, 1)).astype(np.int64)
+    at_point = np.bincount(cells.points, counts).astype(np.int64)
     chance = _chances(points, at_point, np.unique(cells.points[tested]))
     tested &= ~_recur(counts, cells.points, tested, counts.sum() * chance)
 

@@ -1,0 +1,180 @@
+"""Which samples are held out together and in what order, and what is said of the columns."""
+
+import numpy as np
+import pytest
+
+from statpredict.errors import Invalid
+from statpredict.models.selection.held_out import Validation
+from statpredict.models.selection.problem import Problem
+from tests.models.fitting import fit, problem
+
+LINEAR, UNPRUNED = {"kind": "linear"}, {"kind": "tree", "prune": 0}
+
+
+def posed(columns, y=None, task="regression", **declared):
+    rows = [
+        dict(zip(columns, row, strict=True))
+        for row in zip(*(np.asarray(c).tolist() for c in columns.values()), strict=True)
+    ]
+    y = noise(len(rows), seed=7) if y is None else y
+    return Problem(*problem(rows, y, task, **declared))
+
+
+def noise(n, seed=0):
+    return np.random.default_rng(seed).normal(size=n)
+
+
+def dates(days):
+    return (np.datetime64("2021-03-01") + np.asarray(days)).astype(str)
+
+
+def copies(x, y, task="classification"):
+    return Problem(*problem(x, y, task)).grouping.copies
+
+
+def every_split(folds):
+    for split in folds.splits:
+        for train, test in (split, *folds.within(split.train)):
+            assert train <= split.train
+            yield folds.members(train), folds.members(test)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_no_split_shares_a_group_or_sees_the_future(seed):
+    rng = np.random.default_rng(seed)
+    shop = rng.integers(rng.choice([2, 3, 8, 60]), size=200)
+    week = rng.integers(rng.choice([3, 7, 100]), size=200) + shop * (seed % 2)
+    for roles in ({"group": "shop"}, {"time": "week"}, {"group": "shop", "time": "week"}):
+        folds = posed({"shop": shop, "week": week, "a": noise(200)}, **roles).folds()
+        assert len(set(folds.tested)) == len(folds.tested) > 0
+        for train, test in every_split(folds):
+            assert "group" not in roles or not set(shop[train]) & set(shop[test])
+            assert "time" not in roles or week[train].max() < week[test].min()
+
+
+@pytest.mark.parametrize(
+    ("declared", "scheme", "fitted"),
+    [
+        ({}, {"scheme": "time", "by": "day", "group": "shop_id"}, False),
+        ({"guesses": ("group",)}, {"scheme": "group", "by": "shop_id"}, False),
+        ({"categorical": ("shop_id",)}, {"scheme": "time", "by": "day"}, True),
+        ({"guesses": ()}, {"scheme": "random", "by": None}, True),
+    ],
+)
+def test_a_table_of_shops_by_day(declared, scheme, fitted):
+    day, shop = np.divmod(np.arange(600), 20)
+    table = posed({"shop_id": shop, "day": dates(day), "a": noise(600)}, **declared)
+    assert table.scheme(table.folds()).summary() == scheme | {"folds": 5}
+    assert ("shop_id" in table.blueprint.names) == fitted
+
+
+def test_dates_are_the_time_only_if_the_rows_are_sorted_by_them():
+    days, a = np.arange(100), noise(100)
+    assert posed({"day": dates(days[::-1]), "a": a}).grouping.times.tolist() == days[::-1].tolist()
+    assert posed({"day": dates(a.argsort()), "a": a}).grouping.times is None
+
+
+def test_ids_that_are_few_or_repeat_only_in_copies_are_no_group():
+    assert posed({"shop_id": np.arange(190) % 19, "a": noise(190)}).roles.group is None
+    twice = posed({"id": np.arange(200) % 100, "a": np.tile(noise(100), 2)}, np.tile(noise(100), 2))
+    assert (twice.roles.group, twice.grouping.copies) == (None, 100)
+
+
+def test_a_row_with_no_group_stands_alone_and_one_with_no_time_is_never_learned_from():
+    gaps = [None if row % 10 == 0 else row // 10 for row in range(100)]
+    assert posed({"g": gaps, "a": noise(100)}, group="g").grouping.n_groups == 20
+    for train, _ in every_split(posed({"t": gaps, "a": noise(100)}, time="t").folds()):
+        assert not train[::10].any()
+
+
+@pytest.mark.parametrize(
+    ("role", "cells", "message"),
+    [
+        ("group", [1] * 40, "2 folds need as many groups; there are 1"),
+        ("time", [1] * 40, "needs 2 distinct times"),
+        ("time", ["early", "late"] * 20, "must hold dates or numbers"),
+    ],
+)
+def test_a_group_or_time_that_cannot_serve_is_refused(role, cells, message):
+    with pytest.raises(Invalid, match=message):
+        posed({"c": cells, "a": noise(40)}, **{role: "c"}).folds()
+
+
+@pytest.mark.parametrize("task", ["ranking", "sequence"])
+def test_structured_tasks_hold_groups_out(task):
+    rng = np.random.default_rng(0)
+    labels, rows = rng.integers(2, size=40), rng.normal(size=(40, 2))
+    person = np.arange(40).repeat(5)
+    x = np.c_[person, rows[person] + rng.normal(0, 0.01, (200, 2))].tolist()
+    y = [[int(label), 1 - int(label)] for label in labels[person]]
+    if task == "sequence":
+        x, y = [[row, row] for row in x], [[first, first] for first, _ in y]
+    model = fit(x, y, UNPRUNED, task=task, features=("person_id", "a", "b"))
+    assert model.validation.by == "person_id"
+    assert model.validation_loss > 0.25
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_draws_of_discrete_features_are_seldom_taken_for_copies(seed):
+    rng = np.random.default_rng(seed)
+    hidden = rng.random((1000, 1)) < 0.3
+    tables = [
+        rng.integers(2, size=(1000, 12)),
+        rng.random((1000, 15)) < 0.08,
+        hidden ^ (rng.random((1000, 10)) < 0.1),
+        np.hstack([np.eye(5)[rng.integers(5, size=1000)] for _ in range(4)]),
+        rng.poisson(2, size=(1000, 3)),
+    ]
+    for x in tables:
+        assert copies(1.0 * x, x[:, 0] + x[:, 1] > 0) <= 20
+
+
+@pytest.mark.parametrize("width", [8, 12, 20])
+def test_discrete_rows_posted_twice_are_copies(width):
+    rng = np.random.default_rng(0)
+    x, y = rng.integers(2, size=(500, width)), rng.random(500) < 0.5
+    assert copies(np.r_[x, x], np.r_[y, y]) == pytest.approx(500, abs=5)
+
+
+@pytest.mark.parametrize("positives", [4, 40])
+@pytest.mark.parametrize("discrete", [False, True])
+def test_an_oversampled_class_does_not_flatter(positives, discrete):
+    rng = np.random.default_rng(0)
+    x = rng.integers(2, size=(400, 10)) if discrete else rng.normal(size=(400, 3))
+    rows = np.r_[np.arange(400), rng.integers(positives, size=400 - 2 * positives)]
+    assert fit(x[rows], rows < positives, UNPRUNED).validation_loss > 0.3
+
+
+def test_features_that_recur_with_other_labels_are_no_copies():
+    rng = np.random.default_rng(0)
+    product = rng.integers(40, size=600)
+    sold = rng.random(600) < rng.random(40)[product]
+    assert copies(rng.normal(size=(40, 2))[product], sold) == 0
+
+
+def test_a_row_counter_is_left_out_only_where_the_table_was_sorted_by_its_labels():
+    columns, y = {"n": np.arange(1, 61), "a": noise(60)}, noise(60, seed=1)
+    for labels, task in ((np.sort(y), "regression"), (np.sort(y) > 0, "classification")):
+        table = posed(columns, labels, task)
+        assert table.blueprint.names == ("a",)
+        assert "row number" in table.notes[0]
+    assert posed(columns, y).blueprint.names == ("n", "a")
+    assert posed(columns, 3 * columns["n"] + 0.1 * y).blueprint.names == ("n", "a")
+    assert posed(columns, np.sort(y), time="n").blueprint.names == ("n", "a")
+
+
+@pytest.mark.parametrize("task", ["regression", "classification"])
+def test_a_feature_that_gives_the_target_away_is_named(task):
+    y = noise(300)
+    labels = y if task == "regression" else y > 0
+    for error, named in ((0.01, True), (0.6, False)):
+        x = np.c_[noise(300, 1), y + error * noise(300, 2)]
+        notes = fit(x, labels, LINEAR, task=task).notes
+        assert any("'x1' alone all but gives" in note for note in notes) == named
+
+
+def test_models_tie_unless_the_gap_outweighs_a_costly_error_that_no_sample_showed():
+    false_alarms = 1.0 * (np.arange(500) < 40)
+    for costliest, ties in ((100.0, True), (1.0, False)):
+        best = Validation(np.zeros(500), np.ones(500), np.arange(500), bounds=(0.0, costliest))
+        assert best.having(false_alarms).ties_with(best) == ties
