@@ -2,12 +2,13 @@
 
 from typing import Any, NamedTuple
 
-from statpredict.core.arrays import Matrix, Vector
+from statpredict.core.arrays import Indices, Matrix, Vector
 from statpredict.errors import Invalid
 from statpredict.models.averages import loss_interval, mean_loss
 from statpredict.models.encoded import Encoded
 from statpredict.models.model import Model
 from statpredict.models.selection.problem import counted
+from statpredict.models.selection.uncertainty import Draws
 from statpredict.models.tasks import TASKS
 from statpredict.models.tasks.task import PredictOptions
 from statpredict.tables.encoding.blueprint import Flagged, Unknown
@@ -33,13 +34,17 @@ def scored(model: Model, samples: Samples, unknown: Unknown) -> Encoded:
     """The labelled samples that count toward a loss."""
     # Encoding first keeps the row numbers in its messages those that the user sent.
     rows, _ = encode(model, samples, unknown)
-    if not rows.labelled:
-        raise Invalid(
-            "Measuring a loss needs labels: send y with x, or name a CSV's target column."
-        )
+    require_labels(samples)
     if not samples.weights.any():
         raise Invalid("There is nothing to measure: every sample has weight 0.")
     return rows if samples.weights.all() else encode(model, counted(samples), unknown)[0]
+
+
+def require_labels(samples: Samples) -> None:
+    if samples.targets is None and samples.codes is None:
+        raise Invalid(
+            "Measuring a loss needs labels: send y with x, or name a CSV's target column."
+        )
 
 
 def sample_losses(model: Model, rows: Encoded, asked: PredictOptions) -> tuple[Vector, Vector]:
@@ -49,15 +54,23 @@ def sample_losses(model: Model, rows: Encoded, asked: PredictOptions) -> tuple[V
     return losses, task.loss_weights(rows.samples, asked.loss or model.loss)
 
 
-def evaluate(model: Model, rows: Encoded, outputs: Matrix, asked: PredictOptions) -> Evaluation:
+def evaluate(
+    model: Model,
+    rows: Encoded,
+    outputs: Matrix,
+    asked: PredictOptions,
+    groups: Indices | None = None,
+) -> Evaluation:
+    """In the interval, the samples of one of the `groups` count as one draw."""
     task = TASKS[model.task]
     losses = task.losses(model, outputs, asked, rows)
     weights = task.loss_weights(rows.samples, asked.loss or model.loss)
     metrics, confusion, bounds = task.assess(model, outputs, asked, rows)
+    draws = Draws(losses, weights) if groups is None else Draws.of(losses, weights, groups)
     return Evaluation(
         len(rows.samples),
         mean_loss(losses, weights),
-        loss_interval(losses, weights, bounds),
+        loss_interval(*draws, bounds),
         rows.classes,
         confusion,
         metrics,

@@ -14,8 +14,10 @@ from statpredict.models.decision import Rule
 from statpredict.models.families import Options
 from statpredict.models.losses import Loss, Priors
 from statpredict.models.predictor import Predictor
+from statpredict.models.profiles.profile import Profile
 from statpredict.models.selection.conformal import Calibration
 from statpredict.models.selection.scheme import Scheme
+from statpredict.models.standing import Standing
 from statpredict.tables.encoding.blueprint import Blueprint
 from statpredict.tables.encoding.fast_reader import FastReader
 from statpredict.tables.labels import require_distinct
@@ -45,6 +47,8 @@ class Model:
     validation: Scheme | None = None
     baseline_loss: float | None = None
     calibration: Calibration | None = None
+    profile: Profile | None = None
+    against_promoted: Standing | None = None
     notes: tuple[str, ...] = ()
     request: dict[str, Any] | None = None
     """The body of the fit that made it, with the session's options filled in."""
@@ -64,6 +68,8 @@ class Model:
         if self.calibration is not None:
             strata = max(len(self.classes), 1)
             require(len(self.calibration.counts) == strata, "a calibration for each class")
+        if self.profile is not None:
+            require(len(self.profile.features) == len(self.blueprint.features), "a whole profile")
         freeze(self)
 
     def stamped(self, request: dict[str, Any] | None = None) -> "Model":

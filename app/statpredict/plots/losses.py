@@ -21,7 +21,7 @@ STANDARD_ERRORS = 2
 _WIDE_RATIO = 30
 _ROW_INCHES = 0.38
 _MOST_SIZE_TICKS = 9
-_BESIDE: dict[str, Any] = {"textcoords": "offset points", "size": 8.5}
+BESIDE: dict[str, Any] = {"textcoords": "offset points", "size": 8.5}
 
 
 class Reference(NamedTuple):
@@ -58,12 +58,12 @@ class Parts(NamedTuple):
 def dots(
     caption: Caption, loss_name: str, rows: Sequence[Dot], references: Sequence[Reference]
 ) -> Figure:
-    axes = _rows(caption, loss_name, [row.name for row in rows])
+    axes = named_rows(caption, loss_name, [row.name for row in rows])
     for place, (_, loss, (low, high), stands_out) in enumerate(rows):
         ink, fill = (colour(0), colour(0)) if stands_out else (MUTED, "white")
         axes.errorbar(loss, place, xerr=[[loss - low], [high - loss]], fmt="o", color=ink, mfc=fill)
-        axes.annotate(number(loss, 3), (loss, place), (0, 6), ha="center", **_BESIDE)
-    keys = [_mark(axes, reference, upright=True) for reference in references]
+        axes.annotate(number(loss, 3), (loss, place), (0, 6), ha="center", **BESIDE)
+    keys = [mark(axes, reference, upright=True) for reference in references]
     losses = np.array([row.loss for row in rows] + [each.high for each in references])
     axes.margins(x=0.08)
     if _is_wide(losses):
@@ -79,7 +79,7 @@ def curves(
     caption: Caption, loss_name: str, lines: Sequence[Curve], references: Sequence[Reference]
 ) -> Figure:
     axes = frame(caption, width=9)
-    keys = [_mark(axes, reference, upright=False) for reference in references]
+    keys = [mark(axes, reference, upright=False) for reference in references]
     keys.append((Line2D([], [], color=MUTED), "on new samples"))
     keys.append((Line2D([], [], color=MUTED, linestyle=":"), "on its training samples"))
     for place, (name, sizes, expected, error, empirical) in enumerate(lines):
@@ -111,7 +111,7 @@ def stacks(
     caption: Caption, loss_name: str, rows: Sequence[Parts], floor: Reference | None
 ) -> Figure:
     """Each part starts where the last one ends, so one that is negative runs backward."""
-    axes = _rows(caption, loss_name, [row.name for row in rows])
+    axes = named_rows(caption, loss_name, [row.name for row in rows])
     parts = np.array([row[1:] for row in rows], dtype=np.float64)
     totals, shrinking = np.abs(parts).sum(axis=1), np.ones(len(rows))
     if _is_wide(totals):  # One wild model must not flatten the others.
@@ -133,14 +133,14 @@ def stacks(
             keys.append((bars[0], name))
     for place, row in enumerate(rows):
         total = number(sum(row[1:]), 3) + (" (not to scale)" if shrinking[place] < 1 else "")
-        axes.annotate(total, (ends[place].max(), place), (4, -3), **_BESIDE)
+        axes.annotate(total, (ends[place].max(), place), (4, -3), **BESIDE)
     axes.use_sticky_edges = False
     axes.margins(x=0.1)
     axes.set_xlim(left=min(ends.min(), 0))
-    return finish(axes, [*keys, _mark(axes, floor, upright=True)] if floor else keys)
+    return finish(axes, [*keys, mark(axes, floor, upright=True)] if floor else keys)
 
 
-def _rows(caption: Caption, loss_name: str, names: Sequence[str]) -> Axes:
+def named_rows(caption: Caption, loss_name: str, names: Sequence[str]) -> Axes:
     width = 7.4 + 0.05 * max(map(len, names))
     axes = frame(caption, width, 1.7 + _ROW_INCHES * max(len(names), 3))
     axes.set_yticks(range(len(names)), names, color=INK)
@@ -151,7 +151,7 @@ def _rows(caption: Caption, loss_name: str, names: Sequence[str]) -> Axes:
     return axes
 
 
-def _mark(axes: Axes, reference: Reference, upright: bool) -> Key:
+def mark(axes: Axes, reference: Reference, upright: bool) -> Key:
     name, low, high, style = reference
     if low == high:
         line = axes.axvline if upright else axes.axhline

@@ -2,24 +2,31 @@
 
 from functools import partial
 
+import numpy as np
+
 from statpredict.bayes.distributions import Distribution
 from statpredict.bayes.loss import bayes_loss, expected_loss
-from statpredict.errors import Conflict
+from statpredict.core.arrays import Mask
 from statpredict.models.evaluation import Evaluation, evaluate, scored
 from statpredict.models.model import Model
+from statpredict.models.seen import seen_among
 from statpredict.models.tasks.task import PredictOptions
 from statpredict.service.distributions import is_brief
-from statpredict.service.jobs.job import Work
-from statpredict.service.predicting import check_predict_options, outputs_for, read
+from statpredict.service.jobs.job import Runner, Work
+from statpredict.service.origins import origins_of, require_origin
+from statpredict.service.predicting import check_predict_options, outputs_for
 from statpredict.service.replies import Reply
-from statpredict.service.samples import snapshot
 from statpredict.service.service import Service
-from statpredict.store.registry import Version
+from statpredict.store.origins import Origin
+from statpredict.studies.new_rows import NewRows
 from statpredict.tables.batch import Batch
 from statpredict.tables.encoding.blueprint import Unknown
-from statpredict.tables.table import Samples
+from statpredict.tables.table import concatenate
 
 _UNDER_A_DISTRIBUTION = ("expected_loss", "bayes_loss", "excess_loss")
+_OF_OWN_SAMPLES = ("n_seen", "unseen_loss", "validation_loss")
+# Looking through more samples than this is worth a worker's start.
+_BRIEF_BYTES = 2**22
 
 
 def evaluate_model(
@@ -34,50 +41,70 @@ def evaluate_model(
     version = service.registry.get(ref)
     model = version.model
     check_predict_options(model, asked)
-    reply: Reply = {"model": version.ref, **dict.fromkeys(Evaluation._fields)}
-    reply |= {"in_sample": False, "validation_loss": None, **dict.fromkeys(_UNDER_A_DISTRIBUTION)}
+    rows, origin, n_own = None, None, None
     if batch is not None:
-        reply |= _on_samples(
-            service, model, read(model, batch, asked, service.limits), asked, unknown
-        )
+        rows, (origin,) = NewRows.read(model, batch, service.limits), origins_of(service, version)
     elif version.session_revision is not None or distribution is None:
-        reply |= _in_sample(service, version, asked, unknown)
-    if distribution is None:
-        return Work(lambda _: reply, is_brief=True)
-    task = partial(_under_distribution, model, distribution, asked, tolerance)
-    return Work(lambda job: reply | job.parallel_map([task])[0], is_brief(distribution, model))
+        own, later = require_origin(service, version)()
+        rows, n_own = NewRows.of_session(model, concatenate([own, later])), len(own)
+        unknown = unknown or "impute"
+    reply: Reply = {"model": version.ref, "in_sample": False}
+    reply |= dict.fromkeys((*Evaluation._fields, *_OF_OWN_SAMPLES, *_UNDER_A_DISTRIBUTION))
+    if rows is not None:
+        reply |= _on_rows(service, model, rows, asked, unknown)
+
+    def run(job: Runner) -> Reply:
+        found: Reply = {}
+        if rows is not None and (origin is not None or n_own is not None):
+            counted = rows.counted()
+            (seen,) = job.parallel_map([partial(_seen, counted, origin, n_own or 0)], 0.1)
+            found = _apart_from_own(service, model, counted, seen, asked, reply["empirical_loss"])
+        if distribution is not None:
+            task = partial(_under_distribution, model, distribution, asked, tolerance)
+            found |= job.parallel_map([task], 0.9)[0]
+        return reply | found
+
+    few_samples = origin is None or origin.n_bytes < _BRIEF_BYTES
+    return Work(run, few_samples and (distribution is None or is_brief(distribution, model)))
 
 
-def training_samples(service: Service, version: Version) -> Samples:
-    """The samples of the session that the version was fitted in, as they are now."""
-    if version.session_revision is None:
-        raise Conflict(
-            f"Model {version.ref!r} was not fitted here, so it has no samples; send some."
-        )
-    return snapshot(service, version.name)[1].samples()
-
-
-def _in_sample(
-    service: Service, version: Version, asked: PredictOptions, unknown: Unknown
+def _on_rows(
+    service: Service, model: Model, rows: NewRows, asked: PredictOptions, unknown: Unknown
 ) -> Reply:
-    model, samples = version.model, training_samples(service, version)
-    as_validated = asked.priors is None and asked.loss in (None, model.loss)
-    return _on_samples(service, model, samples, asked, unknown or "impute") | {
-        "in_sample": True,
-        "interval": None,
-        "validation_loss": model.validation_loss if as_validated else None,
-    }
-
-
-def _on_samples(
-    service: Service, model: Model, samples: Samples, asked: PredictOptions, unknown: Unknown
-) -> Reply:
-    rows = scored(model, samples, unknown)
-    reply = evaluate(model, rows, outputs_for(model, rows.x, service.limits), asked)._asdict()
+    encoded = scored(model, rows.samples, unknown)
+    outputs = outputs_for(model, encoded.x, service.limits)
+    reply = evaluate(model, encoded, outputs, asked, rows.counted().groups)._asdict()
     confusion = reply["confusion"]
-    if confusion is not None and (rows.weights == 1).all():
+    if confusion is not None and (encoded.weights == 1).all():
         reply["confusion"] = confusion.astype(int)
     return reply | {"classes": reply["classes"] or None}
+
+
+def _seen(rows: NewRows, origin: Origin | None, n_own: int) -> Mask:
+    """Without an origin the rows are the session's, which start with the version's own."""
+    if origin is not None:
+        return rows.seen_in(origin)
+    own = np.arange(len(rows.samples)) < n_own
+    if not own.all():
+        own[n_own:] = seen_among(rows.samples.take(own), rows.samples.take(~own), rows.task)
+    return own
+
+
+def _apart_from_own(
+    service: Service, model: Model, rows: NewRows, seen: Mask, asked: PredictOptions, loss: float
+) -> Reply:
+    """What must be added to an evaluation, or taken back, for the samples that were fitted."""
+    if not seen.any():
+        return {"n_seen": 0, "unseen_loss": loss}
+    rest = {} if seen.all() else _on_rows(service, model, rows.take(~seen), asked, "impute")
+    as_validated = asked.priors is None and asked.loss in (None, model.loss)
+    return {
+        "in_sample": True,
+        "n_seen": int(seen.sum()),
+        "unseen_loss": rest.get("empirical_loss"),
+        "interval": rest.get("interval"),
+        "validation_loss": model.validation_loss if as_validated else None,
+    }
 
 
 def _under_distribution(

@@ -22,7 +22,9 @@ from statpredict.tables.encoding.categories import CategoryFeature
 # Parameters of more numbers than these are null in a list of models, and for a single model.
 _LISTED_NUMBERS = 1_000
 _SHOWN_NUMBERS = 2_000_000
-_NOT_IN_FORMAT_1 = dict.fromkeys(("validation_interval", "validation", "request", "created_at"))
+_NOT_IN_FORMAT_1 = dict.fromkeys(
+    ("validation_interval", "validation", "request", "created_at", "against_promoted")
+)
 
 
 def describe(service: Service, ref: str) -> Reply:
@@ -122,6 +124,7 @@ def _summary(model: Model) -> Reply:
         "standard_error": model.standard_error,
         "validation_interval": model.validation_interval,
         "validation": model.validation and model.validation.summary(),
+        "against_promoted": model.against_promoted,
         "baseline_loss": model.baseline_loss,
         "parameters": _at_most(model.predictor.parameters(model.blueprint.columns), _SHOWN_NUMBERS),
         "notes": model.notes,

@@ -24,11 +24,11 @@ from statpredict.store.samples import Snapshot
 from statpredict.tables.labels import listed, positions_of
 from statpredict.tables.text import name_key, quoted
 
-Picture = Literal["regions", "fit", "margins", "confusion", "tree"]
+Picture = Literal["regions", "effect", "fit", "margins", "confusion", "tree"]
 Format = Literal["svg", "png"]
 
 _OWN_OPTIONS: dict[str, tuple[Picture, ...]] = {
-    "x": ("regions", "fit"),
+    "x": ("regions", "effect", "fit"),
     "y": ("regions",),
     "level": ("fit",),
     "depth": ("tree",),
@@ -158,13 +158,14 @@ def _draw_model(
     file_format: Format,
 ) -> bytes:
     from statpredict.plots.canvas import render
-    from statpredict.plots.scenes import models, tree
+    from statpredict.plots.scenes import effect, models, tree
     from statpredict.plots.scenes.context import PlotContext
 
     samples = None if stored is None else stored.samples()
     context = PlotContext(ref, model, request.asked, samples, request.distribution)
     scenes = {
         "regions": partial(models.draw_regions, context, *features),
+        "effect": partial(effect.draw_effect, context, features[0]),
         "fit": partial(models.draw_fit, context, features[0]),
         "margins": partial(models.draw_margins, context),
         "confusion": partial(models.draw_confusion, context),

@@ -16,6 +16,7 @@ from statpredict.models.model import Model
 from statpredict.models.tasks import TASKS
 from statpredict.models.tasks.task import PredictOptions
 from statpredict.prediction import Cells, Explanation, Prediction
+from statpredict.service import flag_counts
 from statpredict.tables.batch import Batch, Chains
 from statpredict.tables.encoding.blueprint import NOTHING_FLAGGED, Flagged, Unknown
 from statpredict.tables.reading import read_query
@@ -65,6 +66,8 @@ def answer(
     answers = TASKS[model.task].answer(model, outputs, asked, rows)
     imputed: Cells = flagged.imputed
     unusual: Cells = flagged.unusual
+    if imputed or unusual:
+        flag_counts.add(version.ref, flagged)
     if rows is not None and model.shape.chained:
         imputed, unusual = (_by_chain(cells, rows.lengths) for cells in flagged)
     return {"model": version.ref, **answers, "imputed": imputed, "unusual": unusual}  # type: ignore[typeddict-item]

@@ -1,7 +1,6 @@
 """Running studies as jobs, and keeping their results."""
 
 from collections.abc import Callable, Sequence
-from functools import partial
 from uuid import uuid4
 
 import orjson
@@ -11,7 +10,6 @@ from statpredict.errors import Invalid
 from statpredict.models.families import Options
 from statpredict.models.losses import Loss
 from statpredict.models.selection.folds import FoldChoice
-from statpredict.models.tasks import TASKS
 from statpredict.service.jobs.job import Runner, Work
 from statpredict.service.replies import Reply, page_of, to_json
 from statpredict.service.service import Service
@@ -20,13 +18,10 @@ from statpredict.store import studies
 from statpredict.store.clock import cursor_after, rfc_3339
 from statpredict.studies.bias_variance import bias_variance
 from statpredict.studies.bounds import bayes_bounds
-from statpredict.studies.compare import compare, compare_fitted
+from statpredict.studies.compare import compare
 from statpredict.studies.diagnose import diagnose
 from statpredict.studies.learning_curve import learning_curve
 from statpredict.studies.sources import Data, Truth
-from statpredict.tables.batch import Batch
-from statpredict.tables.encoding.blueprint import Unknown
-from statpredict.tables.labels import listed
 
 
 def comparison(
@@ -36,21 +31,6 @@ def comparison(
     return _of_samples(
         study_input, n, "compare", lambda data, run: compare(data, models, folds, run)
     )
-
-
-def comparison_of_versions(
-    service: Service, refs: Sequence[str], batch: Batch, loss: Loss | None, unknown: Unknown
-) -> Work:
-    models = {version.ref: version.model for version in map(service.registry.get, refs)}
-    first, *others = models.values()
-    if any(model.task != first.task for model in others):
-        raise Invalid(f"The models {listed(list(models))} are not all for the same task.")
-    if loss is None and any(model.loss != first.loss for model in others):
-        raise Invalid("The models were fitted under different losses; give a `loss` for all.")
-    common = loss or first.loss
-    TASKS[first.task].check_loss(common)
-    study = partial(compare_fitted, models, batch, common, unknown, service.limits)
-    return _kept(service, "compare", common, lambda run: {**study(run), "bayes_loss": None})
 
 
 def curves(
@@ -142,10 +122,12 @@ def _of_samples(
 
 
 def _study(study_input: StudyInput, kind: str, study: Callable[[ParallelMap], Reply]) -> Work:
-    return _kept(study_input.service, kind, study_input.spec.loss, study)
+    return kept(study_input.service, kind, study_input.spec.loss, study)
 
 
-def _kept(service: Service, kind: str, loss: Loss, study: Callable[[ParallelMap], Reply]) -> Work:
+def kept(service: Service, kind: str, loss: Loss, study: Callable[[ParallelMap], Reply]) -> Work:
+    """A study as a job whose result is stored."""
+
     def run(job: Runner) -> Reply:
         result = {"id": uuid4().hex, "kind": kind, "loss": loss, **study(job.parallel_map)}
         job.seal()

@@ -1,28 +1,20 @@
 """Which model is best: each one's loss on the same held-out samples, and who ties with the best."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
 from typing import Any, NamedTuple
 
-from statpredict.core.limits import Limits
 from statpredict.core.parallel import ParallelMap
 from statpredict.errors import Invalid, TooLarge
 from statpredict.models.averages import mean_loss
-from statpredict.models.evaluation import sample_losses, scored
 from statpredict.models.families import FAMILIES, Options
-from statpredict.models.losses import CostMatrix, Loss
-from statpredict.models.model import Model
+from statpredict.models.losses import CostMatrix
 from statpredict.models.selection.folds import FoldChoice
 from statpredict.models.selection.held_out import Difference, Validation
 from statpredict.models.selection.problem import Problem
 from statpredict.models.selection.training import fit
-from statpredict.models.tasks import TASKS
-from statpredict.models.tasks.task import PredictOptions
 from statpredict.studies.sources import Data
-from statpredict.tables.batch import Batch
-from statpredict.tables.encoding.blueprint import Unknown
-from statpredict.tables.reading import read_query
 
 
 class Contender(NamedTuple):
@@ -46,22 +38,7 @@ def compare(
 ) -> dict[str, Any]:
     (survey,) = parallel_map([partial(Survey.of, data, models or ())], 0.05)
     contenders = cross_validate(data, models or survey.default_models, folds, parallel_map, 0.95)
-    return {"results": _ranked(contenders), "baseline_loss": survey.baseline_loss}
-
-
-def compare_fitted(
-    models: Mapping[str, Model],
-    batch: Batch,
-    loss: Loss,
-    unknown: Unknown,
-    limits: Limits,
-    parallel_map: ParallelMap,
-) -> dict[str, Any]:
-    tasks = [partial(_test, model, batch, loss, unknown, limits) for model in models.values()]
-    return {
-        "results": _ranked(list(map(Contender, models, parallel_map(tasks)))),
-        "baseline_loss": None,
-    }
+    return {"results": ranked(contenders), "baseline_loss": survey.baseline_loss}
 
 
 class Survey(NamedTuple):
@@ -105,10 +82,10 @@ def cross_validate(
     return parallel_map(tasks, share)[::-1]
 
 
-def _ranked(contenders: list[Contender]) -> list[dict[str, Any]]:
-    ranked = sorted(contenders, key=lambda contender: contender.validation.loss)
-    best = ranked[0].validation
-    return [one.summary() | {"tied_with_best": one.validation.ties_with(best)} for one in ranked]
+def ranked(contenders: list[Contender]) -> list[dict[str, Any]]:
+    in_order = sorted(contenders, key=lambda contender: contender.validation.loss)
+    best = in_order[0].validation
+    return [one.summary() | {"tied_with_best": one.validation.ties_with(best)} for one in in_order]
 
 
 def _default_models(problem: Problem) -> list[Options]:
@@ -135,10 +112,3 @@ def _validate(data: Data, options: Options, folds: FoldChoice) -> Contender:
     model, validation = fit(data.problem(), options, validate=True, folds=folds)
     assert validation is not None
     return Contender(model.options or options, validation.having(validation.losses))
-
-
-def _test(model: Model, batch: Batch, loss: Loss, unknown: Unknown, limits: Limits) -> Validation:
-    samples = read_query(batch, model.blueprint, model.task, model.classes, limits)
-    rows = scored(model, samples, unknown)
-    losses, weights = sample_losses(model, rows, PredictOptions(loss))
-    return Validation.on_new(losses, weights, TASKS[model.task].loss_range(rows, loss))

@@ -9,6 +9,8 @@ import psutil
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, generate_latest
 from prometheus_client.multiprocess import MultiProcessCollector
 
+from statpredict.service import flag_counts
+
 SHARED_FOLDER_VARIABLE = "PROMETHEUS_MULTIPROC_DIR"
 _BUCKETS = (0.0001, 0.00025, 0.001, 0.0025, 0.01, 0.025, 0.1, 0.25, 1, 2.5, 10, 60, float("inf"))
 _METHODS = {"GET", "HEAD", "POST", "PUT", "DELETE"}
@@ -32,6 +34,15 @@ class Metrics:
             buckets=_BUCKETS,
             registry=self._registry,
         )
+        self._cells = {
+            kind: Counter(
+                f"statpredict_{kind}_cells",
+                f"Cells that predictions listed as {kind}.",
+                ["model", "version"],
+                registry=self._registry,
+            )
+            for kind in ("imputed", "unusual")
+        }
 
     def gauge(self, name: str, meaning: str, read: Callable[[], float], **labels: str) -> None:
         """Report what `read` gives, summed over the processes that are alive."""
@@ -49,6 +60,9 @@ class Metrics:
     def read_gauges(self) -> None:
         for gauge, read in self._readings:
             gauge.set(read())
+        for (kind, ref), count in flag_counts.take().items():
+            name, _, number = ref.partition("@")
+            self._cells[kind].labels(name, number).inc(count)
 
     def record(self, method: str, route: str, status: int, durations: list[float]) -> None:
         """Count several requests at once, at about the cost of one."""

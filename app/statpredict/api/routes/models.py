@@ -21,6 +21,7 @@ from statpredict.models.given import GivenTask, linear_model
 from statpredict.models.losses import Loss, Priors
 from statpredict.models.model import Model
 from statpredict.models.selection.scheme import Scheme
+from statpredict.models.standing import Standing
 from statpredict.service import models, updating
 from statpredict.tables.labels import ClassLabel
 from statpredict.tables.shapes import TaskName
@@ -66,6 +67,8 @@ class ModelView(View):
     """Holds the expected loss on new samples 95% of the time."""
     validation: Scheme | None
     """How samples were held out: at random, by a group, or forward in time."""
+    against_promoted: Standing | None
+    """How it compared, when it was fitted, with the version that `production` pointed at."""
     baseline_loss: float | None
     """The loss of the best constant prediction."""
     parameters: dict[str, Any]

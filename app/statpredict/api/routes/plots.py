@@ -53,7 +53,7 @@ async def draw_model(
     service: TheService,
     http_request: Request,
     file_format: FileFormat = "svg",
-    x: Annotated[str | None, _text("The feature across `regions` or `fit`.")] = None,
+    x: Annotated[str | None, _text("The feature across `regions`, `effect` or `fit`.")] = None,
     y: Annotated[str | None, _text("The feature up `regions`.")] = None,
     level: Annotated[
         float | None, Query(gt=0, lt=1, description="The interval of `fit`; 0.9 by default.")
@@ -69,8 +69,8 @@ async def draw_model(
         str | None, _text("A distribution, as JSON, whose Bayes boundary or true mean to add.")
     ] = None,
 ) -> Response:
-    """A classifier has `regions`, `margins` and `confusion`, a regression has `fit`, and a tree
-    also has `tree`. Features that are not chosen are those that move the predictions most."""
+    """A classifier has `regions`, `effect`, `margins` and `confusion`, a regression has `fit`, and
+    a tree also has `tree`. By default they show the features that move the predictions most."""
 
     def prepare() -> Work:
         given = _from_json(loss=loss, priors=priors, distribution=distribution)

@@ -18,6 +18,7 @@ from statpredict.api.http.rows import (
     GIVES_CSV,
     TAKES_CSV,
     DecisionRequest,
+    Ids,
     PredictRequest,
     Weights,
     X,
@@ -40,6 +41,7 @@ class EvaluateRequest(DecisionRequest):
     """By default, the session's samples."""
     y: Y = None
     weights: Weights = None
+    ids: Ids = None
     distribution: Distribution | None = None
     """The truth, where it is known, for the expected and the Bayes loss."""
     tolerance: Tolerance = 1e-4
@@ -50,10 +52,14 @@ class EvaluationView(View):
     n_samples: int | None
     empirical_loss: float | None
     in_sample: bool
-    """The samples are those that were fitted, so trust `validation_loss` instead."""
+    """Some of the samples were fitted, so `empirical_loss` and `metrics` flatter the model."""
+    n_seen: int | None
+    """How many, by id or by content; null for a model that was not fitted here."""
+    unseen_loss: float | None
+    """The loss on the others."""
     validation_loss: float | None
     interval: tuple[float, float] | None
-    """On new samples, bounds the expected loss at 95%."""
+    """Bounds the expected loss at 95%, by the samples that were not fitted."""
     classes: list[Label] | None
     confusion: list[list[float]] | None
     """The truth in rows and the prediction in columns."""

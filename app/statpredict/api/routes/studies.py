@@ -7,7 +7,7 @@ from pydantic import Field
 
 from statpredict.api.http.replies import MAY_ANSWER_LATER, AsJob, Page, View, json_reply
 from statpredict.api.http.routing import TheService, router_for
-from statpredict.api.http.rows import TAKES_CSV, RowsBody, Weights, X, Y
+from statpredict.api.http.rows import TAKES_CSV, Ids, RowsBody, Weights, X, Y
 from statpredict.api.routes import examples
 from statpredict.api.routes.parameters import Cursor, NewName, PageSize, Seed, example
 from statpredict.api.routes.sessions import Folds
@@ -26,7 +26,7 @@ from statpredict.models.families import Options
 from statpredict.models.families.options import Count
 from statpredict.models.losses import Loss
 from statpredict.models.selection.validation import LEAST_TO_VALIDATE
-from statpredict.service import studies
+from statpredict.service import monitoring, studies
 from statpredict.service.jobs.job import Work
 from statpredict.service.service import Service
 from statpredict.service.study_input import StudyInput, study_input_of
@@ -71,6 +71,7 @@ class CompareRequest(SamplesRequest, RowsBody):
     x: X | None = None
     y: Y = None
     weights: Weights = None
+    ids: Ids = None
     unknown: Unknown = None
 
     def work(self, service: Service) -> Work:
@@ -84,7 +85,7 @@ class CompareRequest(SamplesRequest, RowsBody):
         for_fitting = ("session", "distribution", "n", "models", "folds")
         if extra := [name for name in for_fitting if getattr(self, name) is not None]:
             raise Invalid(f"With `refs` nothing is fitted, so leave out {listed(extra)}.")
-        return studies.comparison_of_versions(service, self.refs, batch, self.loss, self.unknown)
+        return monitoring.comparison_of_versions(service, self.refs, batch, self.loss, self.unknown)
 
 
 class CurveRequest(StudyRequest):

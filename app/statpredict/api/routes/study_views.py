@@ -4,6 +4,7 @@ from typing import Literal
 
 from statpredict.api.http.replies import View
 from statpredict.api.routes.distributions import EstimateView
+from statpredict.api.routes.monitoring_views import Importance, Monitoring
 from statpredict.models.families import Options
 from statpredict.models.losses import Loss
 from statpredict.studies.verdict import Verdict
@@ -40,6 +41,10 @@ class Comparison(FlooredStudy):
     """Best first."""
     baseline_loss: float | None
     """The loss of the best constant prediction; null for fitted versions."""
+    n_samples: int | None = None
+    """With `refs`: the samples that they were compared on."""
+    n_seen: int | None = None
+    """With `refs`: the samples left out because one of the versions was fitted on them."""
 
 
 class Curve(View):
@@ -116,4 +121,6 @@ class Diagnosis(FlooredStudy):
     """Of the current model and, where another does better on all features, of that one."""
 
 
-AnyStudy = Comparison | LearningCurves | Decomposition | BayesBounds | Diagnosis
+AnyStudy = (
+    Comparison | LearningCurves | Decomposition | BayesBounds | Diagnosis | Monitoring | Importance
+)

@@ -80,9 +80,10 @@ class Validation:
         )
 
     @classmethod
-    def on_new(cls, losses: Vector, weights: Vector, possible: LossRange | None) -> "Validation":
-        """From independent samples that a fitted model has never seen."""
-        groups = np.arange(len(losses))
+    def on_new(
+        cls, losses: Vector, weights: Vector, possible: LossRange | None, groups: Indices
+    ) -> "Validation":
+        """From samples that a fitted model has never seen."""
         return cls(losses, weights, groups, bounds=_bounds(possible, weights, groups))
 
     @property

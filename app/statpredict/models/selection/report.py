@@ -8,6 +8,7 @@ from statpredict.core.arrays import Indices, Vector
 from statpredict.models.averages import mean_loss
 from statpredict.models.evaluation import encode
 from statpredict.models.model import Model
+from statpredict.models.profiles.profiling import profile_of
 from statpredict.models.selection.conformal import Calibration
 from statpredict.models.selection.held_out import Validation
 from statpredict.models.selection.notes import data_notes, validation_notes
@@ -35,6 +36,7 @@ def reported(problem: Problem, model: Model, validation: Validation | None) -> M
         model,
         empirical_loss=mean_loss(losses, task.loss_weights(rows.samples, model.loss)),
         baseline_loss=baseline,
+        profile=profile_of(model, problem),
         notes=(*notes, *data_notes(problem)),
     )
     if validation is None:

@@ -32,7 +32,7 @@ class Classification(Task):
     name = "classification"
     default_loss = ZERO_ONE
     loss_kinds = ("zero_one", "cost_matrix", "binary_costs")
-    pictures = ("regions", "margins", "confusion")
+    pictures = ("regions", "effect", "margins", "confusion")
 
     def strata(self, rows: Encoded) -> Indices:
         return rows.truth

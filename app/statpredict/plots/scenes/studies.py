@@ -18,6 +18,7 @@ from statpredict.plots.losses import (
     dots,
     stacks,
 )
+from statpredict.plots.scenes.versions import draw_importance, draw_monitoring
 from statpredict.plots.wording import label, number
 
 Result = dict[str, Any]
@@ -48,6 +49,8 @@ def draw_study(study: Result) -> Figure:
         "bias-variance": _decomposition,
         "bayes-bounds": _bounds,
         "diagnose": _diagnosis,
+        "importance": draw_importance,
+        "monitor": draw_monitoring,
     }
     return scenes[study["kind"]](study, _LOSSES.get(study["loss"]["kind"], "mean cost"))
 

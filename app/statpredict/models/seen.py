@@ -1,0 +1,149 @@
+"""Recognising the samples that a model was fitted on, among samples that it is to be judged by.
+
+A sample is one of them if it has the id of one, or the features and the label of one. With a few
+discrete features, though, fresh samples equal old ones all the time, and leaving those out would
+bias the loss. So equal content counts only where chance does not explain it.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from statpredict.core.arrays import Indices, Mask, Matrix, Vector
+from statpredict.models.selection.grouping import group_samples
+from statpredict.models.selection.roles import Roles, comparable
+from statpredict.tables.schema import Schema
+from statpredict.tables.selecting import with_features
+from statpredict.tables.shapes import TaskName
+from statpredict.tables.table import Samples, concatenate, first_rows
+
+Hashes = NDArray[np.uint64]
+
+_LONGEST_RUN = 1024
+_IMPROBABLE = 1e-3
+
+
+def seen_among(own: Samples, samples: Samples, task: TaskName) -> Mask:
+    """Which of the labelled samples are among a model's `own`, judged by the columns they have."""
+    own = with_features(own, samples.x.names)
+    known = {str(one) for one in own.ids or () if one is not None}
+    seen = np.zeros(len(samples), np.bool_)
+    if known and samples.ids:
+        seen[:] = [one is not None and str(one) in known for one in samples.ids]
+    if not len(own) or seen.all():
+        return seen
+    both = concatenate([replace(one, ids=None) for one in (own, samples)])
+    cells = _cells(both)
+    old, new = np.split(_sample_hashes(cells, both.lengths), [len(own)])
+    if not np.isin(new[~seen], old).any():
+        return seen
+    if len(old) == len(new) and np.array_equal(np.sort(old), np.sort(new)):
+        return np.ones_like(seen)
+    seen |= _in_copied_runs(old, new)
+    if not seen.all():
+        own_cells = cells[: len(own.x.values)] if own.lengths is None else None
+        seen[~seen] = _beyond_chance(old, new[~seen], copies_among(own, task), own_cells)
+    return seen
+
+
+def copies_among(samples: Samples, task: TaskName) -> Indices:
+    """A number for each sample, which it shares with its copies."""
+    if samples.targets is None and samples.codes is None:
+        blank = np.zeros((len(samples.x.values), 1), np.int64)
+        samples = replace(samples, codes=blank)
+    return group_samples(samples, Schema(task, samples.x.names), Roles(), 0).groups
+
+
+def _cells(samples: Samples) -> Matrix:
+    """Each row's features and label as numbers, whose bits are equal where the cells are."""
+    table = samples.x
+    labels = samples.codes if samples.targets is None else samples.targets
+    assert labels is not None
+    cells = np.column_stack([table.values, labels])
+    for at in table.levels:
+        cells[:, at] = comparable(table, at)
+    # Single precision lets a row be known again after a spreadsheet has cut its last digits.
+    with np.errstate(over="ignore"):
+        rounded = cells.astype(np.float32)
+    exact = (cells == np.rint(cells)) | ~np.isfinite(rounded) | (rounded == 0)
+    return np.where(np.isnan(cells), np.inf, np.where(exact, cells, rounded) + 0.0)
+
+
+def _sample_hashes(cells: Matrix, lengths: Indices | None) -> Hashes:
+    rows = np.zeros(len(cells), np.uint64)
+    for column in cells.view(np.uint64).T:
+        rows = _joined(rows, column)
+    if lengths is None:
+        return rows
+    starts = first_rows(lengths)
+    steps = np.arange(len(rows)) - np.repeat(starts, lengths)
+    return np.add.reduceat(_joined(rows, steps.astype(np.uint64)), starts)
+
+
+def _joined(first: Hashes, second: Hashes) -> Hashes:
+    """One hash of two, mixed as in SplitMix64."""
+    mixed = first * np.uint64(0x9E3779B97F4A7C15) + second + np.uint64(1)
+    for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB), (31, 1)):
+        mixed = (mixed ^ (mixed >> np.uint64(shift))) * np.uint64(factor)
+    return mixed
+
+
+def _in_copied_runs(old: Hashes, new: Hashes) -> Mask:
+    """The samples of a file that is sent again, which keep their order however common each is.
+
+    A run counts if it is twice the length at which the old samples' own runs cease to repeat.
+    """
+    seen, length, are_distinct = np.zeros(len(new), np.bool_), 1, False
+    while not are_distinct:
+        if 2 * length > min(len(seen), _LONGEST_RUN) or len(old) <= length:
+            return seen
+        are_distinct = len(np.unique(old)) >= 0.99 * len(old)
+        old, new = (_joined(runs[:-length], runs[length:]) for runs in (old, new))
+        length *= 2
+    runs, counts = np.unique(old, return_counts=True)
+    starts = np.isin(new, runs[counts == 1])
+    return np.convolve(starts, np.ones(length)) > 0
+
+
+def _beyond_chance(old: Hashes, new: Hashes, draws: Indices, cells: Matrix | None) -> Mask:
+    """The new samples that equal old ones far more often than fresh samples would.
+
+    Old samples that were drawn once and those that were drawn repeatedly are judged apart. By Good
+    and Turing's rule, fresh samples meet the former about as often as old ones met just one other.
+    """
+    from scipy.special import gammainc
+
+    contents, first, content_of = np.unique(old, return_index=True, return_inverse=True)
+    one_a_draw = np.unique(draws, return_index=True)[1]
+    counts = np.maximum(np.bincount(content_of[one_a_draw], minlength=len(contents)), 1)
+    total, once = counts.sum(), counts == 1
+    places = np.minimum(contents.searchsorted(new), len(contents) - 1)
+    matched = contents[places] == new
+    # Fresh samples also bring new content, at a rate that bounds how many of them there can be.
+    fresh = float(len(new))
+    if once.any():
+        novel = np.count_nonzero(~matched) + 1
+        fresh = min(fresh, (novel + 3 * np.sqrt(novel)) * total / once.sum())
+    chance_once = 2 * np.count_nonzero(counts == 2) / total
+    if cells is not None:
+        chance_once = max(chance_once, _chance_by_values(cells[first].T, counts)[once].sum())
+    seen = np.zeros(len(new), np.bool_)
+    for kind, chance in ((once, chance_once), (~once, counts[~once].sum() / total)):
+        met = matched & kind[places]
+        count, expected = np.count_nonzero(met), fresh * chance
+        # The second test is the Poisson chance of so many.
+        if count > 2 * expected and gammainc(count, expected) < _IMPROBABLE:
+            seen |= met
+    return seen
+
+
+def _chance_by_values(columns: Matrix, counts: Indices) -> Vector:
+    """Each content's chance if its columns were independent, judged by the other contents."""
+    chances = np.ones(len(counts))
+    for column in columns:
+        codes = np.unique(column, return_inverse=True)[1]
+        chances *= (np.bincount(codes, counts)[codes] - counts) / max(counts.sum() - 1, 1)
+        if not chances.any():
+            break
+    return chances
