@@ -64,6 +64,7 @@ def test_other_spellings(text, iso):
         ["May", "June", "July"],
         ["18-24", "25-34", "35-44"],
         ["1.2.10", "1.3.11", "2.1.12"],
+        ["15-Mar", "16-Mar", "10-Dec"],
         ["2019-20", "2020-21", "2011-12"],
         ["2021-01-01", "red", "green", "blue"],
         [20211231, 20211232, 20211230],
@@ -121,6 +122,13 @@ def test_a_cell_that_cannot_be_read_is_named():
         encode(blueprint, [["25/01/2020"], [20200125]])[0]
         == encode(blueprint, [["2020-01-25"]] * 2)[0]
     )
+
+
+def test_odd_cells_among_dates_are_gaps_and_are_named():
+    x = [[f"{moment:%F}"] for moment in days(30)] + [["2020-02-30"], ["never"]]
+    blueprint, notes = learn(x)
+    assert notes == ("Feature 'x0' holds dates, so '2020-02-30' counted as missing.",)
+    assert encode(blueprint, x)[1] == [(30, "x0"), (31, "x0")]
 
 
 def test_a_weak_weekly_effect_is_found_beside_a_strong_feature():

@@ -32,7 +32,7 @@ def sample(rng):
         "stamp": 20200100 + day,
         "remark": f"{['good', 'bad'][mood]} {''.join(rng.choice(list('abcdef'), 8))}",
     }
-    return row, day / 9 + shop % 3 + 2 * mood + row["size"]
+    return row, day / 3 + shop % 3 + 2 * mood + row["size"]
 
 
 @pytest.mark.parametrize("kind", [{"kind": "linear"}, {"kind": "boosting", "trees": 20}])
@@ -40,6 +40,7 @@ def sample(rng):
     "names",
     [
         ("size", "age"),
+        ("size", "stamp"),
         ("size", "ticked", "colour", "code"),
         ("age", "shop", "day", "stamp", "remark"),
     ],

@@ -94,7 +94,7 @@ class Section:
             notes.append("Rare classes are thinned less than common ones.")
         starts = self._blueprint.starts
         held = [
-            f"{label(feature.name)} = {_spelled(feature, self._typical[starts[place]])}"
+            _spelled(feature, self._typical[starts[place]])
             for place, feature in enumerate(self._blueprint.features)
             if place not in self._free
         ]
@@ -108,16 +108,16 @@ class Section:
         feature, rows = self._blueprint.features[place], self._known(place)
         if isinstance(feature, CategoryFeature):
             return Scale.of_categories(feature.name, feature.levels)
-        known = self._values(place)[rows]
+        name, known = feature.outputs(Style())[0].name, self._values(place)[rows]
         if not self._context.model.classes:
-            return Scale.around(feature.name, known)
+            return Scale.around(name, known)
         # Samples of a few whole numbers hide each other, and with that each other's classes.
         crowded = np.ptp(known) < min(_MOST_WHOLE_NUMBERS, len(known) / 3) and abs(known[0]) < 1e9
         if crowded and (known == known.round()).all():
             numbers = range(int(known.min()), int(known.max()) + 1)
-            return Scale.of_categories(feature.name, numbers, numbers[0])
+            return Scale.of_categories(name, numbers, numbers[0])
         # A rare class that lies far from the others is no outlier.
-        return Scale.around(feature.name, *(known[own] for own in self._by_class(rows)))
+        return Scale.around(name, *(known[own] for own in self._by_class(rows)))
 
     def _by_class(self, rows: Indices) -> list[Mask]:
         truth = self._context.rows.truth[rows]
@@ -139,7 +139,12 @@ class Section:
         free = np.column_stack(points)
         for part in np.array_split(free, math.ceil(len(free) * width / _VALUES_AT_ONCE) or 1):
             block = np.tile(self._typical, (len(part), 1))
-            block[:, [self._blueprint.starts[place] for place in self._free]] = part
+            for place, values in zip(self._free, part.T, strict=True):
+                feature, start = self._blueprint.features[place], self._blueprint.starts[place]
+                if isinstance(feature, CategoryFeature) and feature.embedding:
+                    own, _ = feature.read_texts([*feature.categories, MISSING])
+                    block[:, start : start + feature.width] = own[values.astype(np.int64)]
+                block[:, start] = values
             yield block
 
     @cached_property
@@ -233,5 +238,5 @@ def _blank_is_a_value(feature: Feature) -> bool:
 
 def _spelled(feature: Feature, value: float) -> str:
     if isinstance(feature, CategoryFeature):
-        return label(feature.levels[int(value)])
-    return number(value)
+        return f"{label(feature.name)} = {label(feature.levels[int(value)])}"
+    return f"{label(feature.outputs(Style())[0].name)} = {number(value)}"

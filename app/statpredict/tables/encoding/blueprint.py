@@ -106,8 +106,7 @@ class Blueprint:
 
     @cached_property
     def layout(self) -> Layout:
-        placed = zip(self.features, self.starts, strict=False)
-        return Layout([(one.name, start, one.outputs(self.style)) for one, start in placed])
+        return Layout(self.features, self.style)
 
     @cached_property
     def columns(self) -> Columns:

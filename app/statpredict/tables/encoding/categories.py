@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple, Self
 
 import numpy as np
 
-from statpredict.core.arrays import Indices, Mask, Matrix, Vector
+from statpredict.core.arrays import Indices, Matrix, Vector
 from statpredict.core.packing import require
 from statpredict.tables.encoding.columns import Style
 from statpredict.tables.encoding.feature import Feature, used_texts
@@ -143,13 +143,13 @@ class CategoryFeature(Feature):
         words += ", the blank among them" if MISSING in self.categories else ""
         return words + (", also read as text" if self.embedding else "")
 
-    def read_texts(self, texts: Sequence[str]) -> tuple[Matrix, Mask]:
-        codes = np.array(list(map(self._code, texts)), np.float64)
-        unknown = codes < 0
-        codes[unknown] = len(self.categories) if self.pool else np.nan
-        if self.embedding is None:
-            return codes[:, None], unknown
-        return np.concatenate([codes[:, None], self.embedding.values(texts)], axis=1), unknown
+    def read_texts(self, texts: Sequence[str]) -> tuple[Matrix, list[bool]]:
+        found = list(map(self._code, texts))
+        other = len(self.categories) if self.pool else np.nan
+        values = np.array([[other if code < 0 else code] for code in found], np.float64)
+        if self.embedding:
+            values = np.concatenate([values, self.embedding.values(texts)], axis=1)
+        return values, [code < 0 for code in found]
 
     def unknown_cell(self, text: str) -> str:
         known = listed(self.categories)

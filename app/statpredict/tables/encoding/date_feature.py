@@ -135,15 +135,15 @@ class DateFeature(Feature):
     def read(self, cells: Vector, levels: Sequence[str]) -> tuple[Matrix, Mask]:
         texts, places = date_texts(cells, levels)
         values, unknown = self.read_texts(texts)
-        return values[places], unknown[places]
+        return values[places], np.array(unknown)[places]
 
-    def read_texts(self, texts: Sequence[str]) -> tuple[Matrix, Mask]:
+    def read_texts(self, texts: Sequence[str]) -> tuple[Matrix, list[bool]]:
         """A mark without digits, such as `NA` or `never`, is a gap."""
         values = list(map(self._values, texts))
         unknown = [
             own is _GAP and has_digits(text) for text, own in zip(texts, values, strict=True)
         ]
-        return np.array(values, np.float64), np.array(unknown, np.bool_)
+        return np.array(values, np.float64), unknown
 
     def unknown_cell(self, text: str) -> str:
         if self.order is None and parse(text, "day first"):

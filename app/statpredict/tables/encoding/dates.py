@@ -178,7 +178,8 @@ def _days(text: str) -> tuple[tuple[int, int, int], tuple[int, int, int]]:
     fields = _SEPARATOR.split(re.sub(r"^(\d\d)([a-z]{3})(?=\d)", r"\1 \2 ", text).rstrip(".日月일"))
     numbers = [field for field in fields if field.isdecimal()]
     match [_MONTH_NUMBERS[field] for field in fields if not field.isdecimal()], numbers:
-        case [month], [year]:
+        # `Mar-15` is a spreadsheet's month, while `15-Mar` and `Mar 15` are days without a year.
+        case [month], [year] if len(year) == 4 or text.endswith(f"-{year}"):
             day = _year(year), month, 1
         case ([month], [year, of_month]) if len(year) == 4:
             day = _year(year), month, int(of_month)

@@ -79,15 +79,18 @@ class Embedding:
         return [Output(f"{feature} ({name})", source) for source, name in named]
 
     def values(self, texts: Sequence[str]) -> Matrix:
-        parts = [
-            project(*self.vocabulary.weigh(block), self.scores, self.topics)
-            for block in in_blocks(list(map(normal_form, texts)))
-        ]
-        return parts[0] if len(parts) == 1 else np.concatenate(parts)
+        normal = list(map(normal_form, texts))
+        if len(normal) == 1:
+            return self._project(normal)
+        return np.concatenate(list(map(self._project, in_blocks(normal))))
+
+    def _project(self, texts: Sequence[str]) -> Matrix:
+        return project(*self.vocabulary.weigh(texts), self.scores, self.topics)
 
 
 def normal_form(text: str) -> str:
-    return " ".join(category_key(text[:LONGEST]).split())
+    text = text[:LONGEST]
+    return " ".join((text.lower() if text.isascii() else category_key(text)).split())
 
 
 def in_blocks(texts: Sequence[str]) -> Iterator[Sequence[str]]:

@@ -32,22 +32,21 @@ class FastReader:
         names = blueprint.names
         self._blueprint = blueprint
         self._names, self._keys = set(names), set(map(name_key, names))
-        self._width = len(names)
-        self._pack = partial(struct.pack, f"{self._width}d")
+        self._width, self._n_values = len(names), blueprint.starts[-1]
+        self._pack = partial(struct.pack, f"{self._n_values}d")
         self._by_name = _picker(names)
         self._by_place = _picker(
             [at for at, name in enumerate(blueprint.inputs) if name in self._names]
         )
         self._codes: list[tuple[int, Mapping[str, int]]] = []
-        self._wide: list[tuple[int, Feature]] = []
+        self._wide: list[tuple[int, Feature, bool]] = []
         """The features that make their values of a cell's text."""
         for place, feature in enumerate(blueprint.features):
             if isinstance(feature, CategoryFeature) and feature.embedding is None:
                 self._codes.append((place, feature.codes))
             elif not isinstance(feature, NumberFeature):
-                self._wide.append((place, feature))
+                self._wide.append((place, feature, feature.slot.verbatim))
         self._declared = [place for place, _ in self._codes if blueprint.slots[place].verbatim]
-        self._repeats = np.repeat(np.arange(self._width), np.diff(blueprint.starts))
         self._usual_ranges = blueprint.usual_ranges
         self._layout = None if blueprint.layout.keeps_values else blueprint.layout
         self._grows = len(blueprint.columns.names) > self._width or bool(self._wide)
@@ -90,7 +89,7 @@ class FastReader:
         charge(16 * len(rows) * len(self._blueprint.columns.names), "Encoding these rows")
         if type(rows) is np.ndarray:
             return self._numbers(rows)
-        values = np.empty((len(rows), len(self._repeats)))
+        values = np.empty((len(rows), self._n_values))
         for start in range(0, len(rows), self._block_rows):
             # Blocks overlap by a row, so that rows which differ in form are always declined.
             part = slice(start, start + self._block_rows + 1)
@@ -109,29 +108,21 @@ class FastReader:
         if cells is None:
             return None
         if self._wide:
-            return self._with_texts(list(map(self._coded, cells)))
-        if self._codes:
+            cells = self._with_texts(list(map(self._coded, cells)))
+        elif self._codes:
             cells = map(self._coded, cells)
-        return np.ndarray((len(rows), self._width), _FLOAT, b"".join(starmap(self._pack, cells)))
+        return np.ndarray((len(rows), self._n_values), _FLOAT, b"".join(starmap(self._pack, cells)))
 
-    def _with_texts(self, rows: list[list[Any]]) -> Matrix | None:
-        columns = []
-        for place, feature in self._wide:
-            verbatim = self._blueprint.slots[place].verbatim
+    def _with_texts(self, rows: list[list[Any]]) -> list[list[Any]]:
+        """Each text gives way to its values. The last goes first, so the rest keep their places."""
+        for place, feature, verbatim in reversed(self._wide):
             texts = [_text(row[place], verbatim) for row in rows]
-            if not all(texts):
-                return None
-            own, unknown = feature.read_texts(texts)
-            if np.count_nonzero(unknown):
-                return None
-            columns.append((self._blueprint.starts[place], own))
-            for row in rows:
-                row[place] = 0
-        plain = np.ndarray((len(rows), self._width), _FLOAT, b"".join(starmap(self._pack, rows)))
-        values: Matrix = plain.take(self._repeats, axis=1)
-        for start, own in columns:
-            values[:, start : start + own.shape[1]] = own
-        return values
+            values, unknown = feature.read_texts(texts)
+            if any(unknown) or not all(texts):
+                raise LookupError
+            for row, own in zip(rows, values.tolist(), strict=True):
+                row[place : place + 1] = own
+        return rows
 
     def _of_objects(self, rows: Any) -> Iterable[Sequence[Any]] | None:
         for row in rows:

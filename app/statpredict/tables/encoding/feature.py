@@ -66,14 +66,13 @@ class Feature(ABC):
 
     def read(self, cells: Vector, levels: Sequence[str]) -> tuple[Matrix, Mask]:
         """The values of a table's column, and the rows whose cells it does not know."""
-        present = ~np.isnan(cells)
-        if not levels and present.any():
+        if not levels and not np.isnan(cells).all():
             raise Invalid(f"The model takes text for feature {quoted(self.name)}.")
         texts, places = used_texts(cells, levels)
         values, unknown = self.read_texts(texts)
-        return values[places], unknown[places] & present
+        return values[places], np.array(unknown)[places]
 
-    def read_texts(self, texts: Sequence[str]) -> tuple[Matrix, Mask]:
+    def read_texts(self, texts: Sequence[str]) -> tuple[Matrix, list[bool]]:
         """The same for cells as text, in which a gap is the empty text."""
         raise Invalid(f"The model takes numbers for feature {quoted(self.name)}.")
 

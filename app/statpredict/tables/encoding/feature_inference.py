@@ -1,6 +1,7 @@
 """Which features a fit uses, and what kind each one is."""
 
 from dataclasses import replace
+from itertools import compress
 from typing import Annotated
 
 import numpy as np
@@ -24,6 +25,7 @@ from statpredict.tables.encoding.responses import Responses
 from statpredict.tables.encoding.scoring import corpus_of, responses_beside
 from statpredict.tables.encoding.texts import TextFeature
 from statpredict.tables.encoding.training import COMMON, Training
+from statpredict.tables.labels import listed
 from statpredict.tables.schema import Schema
 from statpredict.tables.text import quoted
 
@@ -65,6 +67,7 @@ def choose_features(
         for at, texts in training.table.levels.items()
         if (name := training.table.names[at]) not in declared and are_measures(texts)
     ]
+    notes += choice.doubts
     if not chosen:
         raise Invalid(" ".join(("No feature is left to learn from.", *notes[:5])))
     notes += [
@@ -86,6 +89,7 @@ class _Choice:
         """Why each of the others is left out."""
         self.last_resorts: dict[str, AnyFeature] = {}
         """Those that serve if there is nothing else."""
+        self.doubts: list[str] = []
         self._dates: dict[str, Order] = {}
         self._texts: list[str] = []
         self._dirty: dict[str, tuple[CategoryFeature, Tally]] = {}
@@ -114,6 +118,11 @@ class _Choice:
             feature, related = DateFeature.learn(self._training, name, order, responses)
             self._keep(name, feature if related else None, _UNRELATED_DATES)
             self.last_resorts[name] = feature
+            texts = self._training.column(name)[1] if related and feature.had_missing else ()
+            if odd := sorted(compress(texts, feature.read_texts(texts)[1])):
+                self.doubts.append(
+                    f"Feature {quoted(name)} holds dates, so {listed(odd)} counted as missing."
+                )
 
     def judge_texts(self) -> None:
         if not self._texts and not self._dirty:

@@ -5,14 +5,13 @@ Values are the same for every family: numbers and category codes, with NaN for a
 
 from collections.abc import Sequence
 from enum import IntEnum
-from itertools import accumulate
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from statpredict.core.arrays import IndexMatrix, Matrix, Vector
 from statpredict.core.kernels import kernel
-from statpredict.tables.encoding.columns import Columns
+from statpredict.tables.encoding.columns import Columns, Style
 
 
 class Form(IntEnum):
@@ -49,37 +48,42 @@ class Output(NamedTuple):
         return [f"{self.name}={level}" for level in self.levels[len(self.levels) == 2 :]]
 
 
+class Source(Protocol):
+    """What a layout needs of a feature."""
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def width(self) -> int: ...
+
+    def outputs(self, style: Style) -> list[Output]: ...
+
+
 class Layout:
-    def __init__(self, features: Sequence[tuple[str, int, Sequence[Output]]]) -> None:
-        """Each feature comes as its name, the place of its first value, and its outputs."""
-        placed = [(name, first, one) for name, first, outputs in features for one in outputs]
-        names = [one.column_names for _, _, one in placed]
-        edges = list(accumulate(map(len, names), initial=0))
-        self.outputs = [one for (_, _, one), own in zip(placed, names, strict=True) for _ in own]
+    def __init__(self, features: Sequence[Source], style: Style) -> None:
+        self.outputs: list[Output] = []
         """The output that each column belongs to."""
-        cardinalities = tuple(len(one.levels) * (one.form == Form.CODE) for one in self.outputs)
+        names: list[str] = []
+        owners, blocks, steps, fills, n_values = [], [], [], [], 0
+        for feature in features:
+            for output in feature.outputs(style):
+                own = output.column_names
+                span = len(names), len(names) + len(own)
+                names += own
+                owners += [feature.name] * len(own)
+                self.outputs += [output] * len(own)
+                blocks += [span] * output.has_indicators
+                steps.append((n_values + output.source, output.form, *span))
+                fills.append(output.fill)
+            n_values += feature.width
+        sizes = tuple(len(one.levels) * (one.form == Form.CODE) for one in self.outputs)
         self.columns = Columns(
-            names=tuple(name for own in names for name in own),
-            features=tuple(
-                name for (name, *_), own in zip(placed, names, strict=True) for _ in own
-            ),
-            blocks=tuple(
-                (edges[at], edges[at + 1])
-                for at, (*_, one) in enumerate(placed)
-                if one.has_indicators
-            ),
-            cardinalities=cardinalities if any(cardinalities) else (),
+            tuple(names), tuple(owners), tuple(blocks), sizes if any(sizes) else ()
         )
-        self._fills = np.array([one.fill for _, _, one in placed], np.float64)
-        self._steps = np.array(
-            [
-                (first + one.source, one.form, edges[at], edges[at + 1])
-                for at, (_, first, one) in enumerate(placed)
-            ],
-            np.int64,
-        )
-        sources, _, starts, stops = self._steps.T
-        self.keeps_values = bool(((sources == starts) & (stops == starts + 1)).all())
+        self._steps, self._fills = np.array(steps, np.int64), np.array(fills, np.float64)
+        sources = [source for source, *_ in steps]
+        self.keeps_values = len(names) == n_values and sources == list(range(n_values))
         """Whether values without gaps are the matrix already."""
 
     def matrix(self, values: Matrix) -> Matrix:

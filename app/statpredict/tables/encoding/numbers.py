@@ -82,5 +82,5 @@ class NumberFeature(Feature):
 
     def read(self, cells: Vector, levels: Sequence[str]) -> tuple[Matrix, Mask]:
         if levels and not np.isnan(cells).all():
-            return self.read_texts(levels)
+            return super().read(cells, levels)  # Refuses the text.
         return cells[:, None], np.zeros(len(cells), np.bool_)

@@ -32,9 +32,7 @@ def responses_beside(training: Training, features: Sequence[Feature]) -> Respons
     names = next((one.embedding.score_names for one in features if one.embedding), ())
     if not others or len(names) == 1:
         return Responses.of(training, None, names)
-    starts = accumulate((feature.width for feature in others), initial=0)
-    placed = zip(others, starts, strict=False)
-    layout = Layout([(one.name, start, one.outputs(Style())) for one, start in placed])
+    layout = Layout(others, Style())
     values = np.hstack([feature.read(*training.column(feature.name))[0] for feature in others])
     return Responses.of(training, layout.matrix(np.ascontiguousarray(values)), names)
 

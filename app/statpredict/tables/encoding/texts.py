@@ -6,7 +6,7 @@ from typing import Literal, Self
 
 import numpy as np
 
-from statpredict.core.arrays import Mask, Matrix
+from statpredict.core.arrays import Matrix
 from statpredict.tables.encoding.columns import Style
 from statpredict.tables.encoding.embedding import Embedding
 from statpredict.tables.encoding.feature import Feature
@@ -44,5 +44,5 @@ class TextFeature(Feature):
     def in_words(self) -> str:
         return "free text"
 
-    def read_texts(self, texts: Sequence[str]) -> tuple[Matrix, Mask]:
-        return self.embedding.values(texts), np.zeros(len(texts), np.bool_)
+    def read_texts(self, texts: Sequence[str]) -> tuple[Matrix, list[bool]]:
+        return self.embedding.values(texts), [False] * len(texts)
