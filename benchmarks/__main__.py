@@ -12,6 +12,7 @@ BENCHMARKS = (
     "studies",
     "chains",
     "texts",
+    "uploads",
     "footprint",
     "sweep",
 )

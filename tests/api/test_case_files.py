@@ -50,6 +50,7 @@ def column(client, name, feature):
         ("case-categories", "case-categories", [0, 20]),
         ("multi-choice", "multi-choice", [50]),
         ("big-codes", "big-codes", [0, 10]),
+        ("date-number", "date-number", [46, 47]),
     ],
 )
 def test_predictions(fit, predict, case, query, expected):

@@ -141,6 +141,12 @@ def test_a_csv_reply_lines_up_with_its_file(client, model):
     assert "'?'" in mark
 
 
+def test_integers_past_64_bits_stay_apart(client, name):
+    client.create_session(name, "regression", "linear")
+    client.add_samples(name, [[10**20], [10**20 + 1]], [0, 1])
+    assert next(client.samples(name))["x"] == [[str(10**20)], [str(10**20 + 1)]]
+
+
 def test_later_files(client, name):
     client.create_session(name, "regression", "linear")
     client.add_samples(name, Csv("ref,unit_price,y\n1,2,3\n", "y", id="ref"))

@@ -17,6 +17,7 @@ from statpredict.core.limits import Limits
 from statpredict.errors import Invalid, TooLarge
 from statpredict.tables.batch import Batch, TableFile
 from statpredict.tables.files.unpacking import gunzip
+from statpredict.tables.labels import clean_label, positions_of
 from statpredict.tables.reading import read_samples, read_upload
 from statpredict.tables.schema import Schema
 from tests.tables.tabular import LIMITS, assert_same_samples, csv, read
@@ -145,6 +146,7 @@ def test_gzip_up_to_the_limit():
         (lambda: TableFile(b"a,y\n1,2", "y", format="workbook"), "as an Excel workbook"),
         (lambda: TableFile(b"a,y\n1,2", "y", format="parquet"), "as Parquet"),
         (lambda: workbook([["a", "y"]], sheet="x"), "the workbook has 'Part 0'"),
+        (lambda: workbook([["Cover"]], [["a", "y"], [1, 2]]), "can name 'Part 1'"),
         (lambda: workbook([]), "'Part 0' is empty"),
         (lambda: workbook([["a", "y"]]), "no rows"),
         (lambda: parquet({"a": [np.inf], "y": [1]}), "Row 0 has inf"),
@@ -200,6 +202,10 @@ def test_categories_are_the_same_from_a_file_and_from_json(cells):
     assert_same_samples(read(one_column(spelled * 3))[0], from_json)
     later, _ = read_samples(Batch([{"a": cells[0]}], [1]), schema, LIMITS)
     assert later.x.levels == {0: (str(spelled[0]),)}
+
+
+def test_a_stored_class_is_found_whatever_the_encoding_of_its_accents():
+    assert positions_of([clean_label("cafe\u0301")], ["tea", "cafe\u0301"]).tolist() == [1]
 
 
 def test_times_in_nanoseconds_stay_numbers():

@@ -182,7 +182,11 @@ class Client:
         self, ref: str, x: Table, keep: Sequence[str] = (), **options: Unpack[PredictOptions]
     ) -> bytes:
         """The reply as a CSV file, from one request. `keep` names columns of `x` to repeat."""
-        body = OutgoingRows(x).payload(options, keep=keep).with_header("Accept", "text/csv")
+        body = (
+            OutgoingRows(x, as_file=True)
+            .payload(options, keep=keep)
+            .with_header("Accept", "text/csv")
+        )
         url = path("models", ref, "predict")
         return self._server.send("POST", url, body, repeatable=True).content
 

@@ -10,6 +10,7 @@ from statpredict.client.encoding import as_column, as_rows, is_frame, take, to_j
 from statpredict.client.files import File
 from statpredict.errors import Invalid, StatpredictError
 from statpredict.formats import MEDIA_TYPES
+from statpredict.tables.text import is_placeholder
 
 if TYPE_CHECKING:
     from statpredict.client.columnar import ColumnarRows
@@ -17,7 +18,7 @@ if TYPE_CHECKING:
 # A reply can be far larger than its request.
 _MOST_ROWS = 200_000
 _ROWS_MEASURED = 64
-# An array of fewer cells is quicker as JSON, for which the server has a fast path.
+# An array of fewer cells, or a frame of a tenth as many, is quicker as JSON on the fast path.
 _MANY_CELLS = 20_000
 # A file's options travel in the address, whose length servers and proxies limit.
 _LONGEST_QUERY = 2000
@@ -28,8 +29,12 @@ Table = Sized | File | PathLike[str]
 
 
 class OutgoingRows:
-    def __init__(self, x: Table | None, **beside: Sized | None) -> None:
-        """`beside` has one entry a row: `y`, `weights` or `ids`."""
+    def __init__(self, x: Table | None, *, as_file: bool = False, **beside: Sized | None) -> None:
+        """`beside` has one entry a row: `y`, `weights` or `ids`.
+
+        With `as_file`, even the smallest frame is sent as a file, and answered as one.
+        """
+        self._as_file = as_file
         self._x = File(x) if isinstance(x, str | PathLike) else as_rows(x)
         self._beside = {name: as_column(values) for name, values in without_none(beside).items()}
 
@@ -67,13 +72,22 @@ class OutgoingRows:
 
     @cached_property
     def _columnar(self) -> "ColumnarRows | None":
-        x: Any = self._x
-        is_matrix = type(x).__name__ == "ndarray" and x.ndim == 2 and _are_exact_as_floats(x)
-        if not (is_frame(x) or (is_matrix and x.size >= _MANY_CELLS)) or not len(x):
+        if not self._suits_parquet(self._x):
             return None
         from statpredict.client.columnar import ColumnarRows  # pyarrow loads NumPy
 
-        return ColumnarRows.of(x, self._beside)
+        return ColumnarRows.of(self._x, self._beside)
+
+    def _suits_parquet(self, x: Any) -> bool:
+        if not is_frame(x):
+            is_matrix = type(x).__name__ == "ndarray" and x.ndim == 2
+            return is_matrix and x.size >= _MANY_CELLS and _are_exact_as_floats(x)
+        if self._as_file or "y" in self._beside or len(x) * len(x.columns) >= _MANY_CELLS // 10:
+            return len(x) > 0
+        # In JSON, `"29.85"` or `"?"` cannot stand in a column of numbers.
+        cells = x.rows() if hasattr(x, "to_arrow") else x.to_numpy(object).tolist()
+        texts = (cell for row in cells for cell in row if isinstance(cell, str))
+        return any(not text[:1].isalpha() or is_placeholder(text) for text in texts)
 
     def _bytes_a_row(self, count: int) -> float:
         if self._columnar:

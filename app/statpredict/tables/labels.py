@@ -28,6 +28,9 @@ ClassLabel = Annotated[Label, PlainValidator(clean_label, json_schema_input_type
 def positions_of(labels: Iterable[Label], classes: Sequence[Label]) -> Indices:
     """Each label's place among `classes`, or -1. Unlike in Python, `True` is not `1`."""
     places = {(type(label), label): place for place, label in enumerate(classes)}
+    for place, label in enumerate(classes):
+        if isinstance(label, str):  # Format 1 stored classes without normalising their accents.
+            places.setdefault((str, unicodedata.normalize("NFC", label)), place)
     return np.array([places.get((type(label), label), -1) for label in labels], dtype=np.int64)
 
 

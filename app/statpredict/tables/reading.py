@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from statpredict.core.arrays import Matrix, Vector
 from statpredict.core.limits import Limits
 from statpredict.errors import Invalid
 from statpredict.tables.answers import (
@@ -30,6 +31,7 @@ from statpredict.tables.text import name_key, quoted
 DEFAULT_LIMITS = Limits()
 # For a row's weight and label, and for the one column that is Python objects at a time.
 _BYTES_A_ROW = 64
+_CELLS_A_BLOCK = 2**16
 
 
 class Upload(NamedTuple):
@@ -220,7 +222,7 @@ def _read_table(
         whole = len(slots) == rows.width
         values = rows.matrix if whole else rows.matrix.take(np.array(positions), axis=1)
         return Table(names, values, {}), tuple("numeric" for _ in slots)
-    by_feature = np.full((len(slots), rows.count), np.nan)
+    by_feature = [np.full(rows.count, np.nan)] * len(slots)
     kinds = [slot.kind for slot in slots]
     levels = {}
     for index, (slot, position) in enumerate(zip(slots, positions, strict=True)):
@@ -232,7 +234,16 @@ def _read_table(
             levels[index] = column.levels
         if slot.kind != "categorical":
             kinds[index] = column.kind or slot.kind
-    return Table(names, np.ascontiguousarray(by_feature.T), levels), tuple(kinds)
+    return Table(names, _side_by_side(by_feature), levels), tuple(kinds)
+
+
+def _side_by_side(columns: Sequence[Vector]) -> Matrix:
+    """As `np.column_stack`, but by blocks that fit the processor's cache."""
+    matrix = np.empty((len(columns[0]), len(columns)))
+    step = max(_CELLS_A_BLOCK // len(columns), 1024)
+    for start in range(0, len(matrix), step):
+        matrix[start : start + step] = np.array([one[start : start + step] for one in columns]).T
+    return matrix
 
 
 def _with_answers(

@@ -33,7 +33,7 @@ warnings.filterwarnings("ignore", module="openpyxl")
 
 def read_workbook(file: TableFile, expected: set[str], limits: Limits) -> Grid:
     try:
-        rows = _read_rows(file, limits)
+        rows, on_sheets = _read_rows(file, limits)
     except (StatpredictError, MemoryError):
         raise
     except Exception as error:  # openpyxl passes on whatever its zip and XML readers raise.
@@ -44,15 +44,18 @@ def read_workbook(file: TableFile, expected: set[str], limits: Limits) -> Grid:
     width = max(map(len, rows), default=0)
     head = [[*map(_as_text, row), *[""] * (width - len(row))] for row in rows[:HEAD_ROWS]]
     header = find_header([Header(row, line) for line, row in enumerate(head, 1)], expected)
+    if on_sheets and expected and expected.isdisjoint(map(name_key, header.names)):
+        raise Invalid(f"None of the expected columns is there. {on_sheets}")
     if not file.header:
         header = Header(numbered(width), 0)
     body = rows[header.line :]
     columns = [_column(cells[1:], file) for cells in zip_longest(range(width), *body)]
-    return Grid(header.names, columns, header.line + 1 + np.arange(len(body)), "Row")
+    lines = header.line + 1 + np.arange(len(body))
+    return Grid(header.names, columns, lines, "Row", notes=(on_sheets,) if on_sheets else ())
 
 
-def _read_rows(file: TableFile, limits: Limits) -> list[Sequence[Any]]:
-    """Down to the last row that has a value, each as far as its own last value."""
+def _read_rows(file: TableFile, limits: Limits) -> tuple[list[Sequence[Any]], str]:
+    """The rows as far as they have values, and a note if the sheet was not the only choice."""
     _check_size(zipfile.ZipFile(io.BytesIO(file.content)), limits)
     book = openpyxl.load_workbook(
         io.BytesIO(file.content), read_only=True, data_only=True, keep_links=False
@@ -77,10 +80,11 @@ def _read_rows(file: TableFile, limits: Limits) -> list[Sequence[Any]]:
             check_unpacked(n_characters, limits)
         check_cells(max(n_read, width * height), limits)
     limits.check_memory(40 * width * height + 4 * n_characters, "Reading the sheet")
+    others = [one.title for one in book.worksheets if one is not sheet and file.sheet is None]
+    note = f"The sheet {quoted(sheet.title)} was read; `?sheet=` can name {listed(others)}."
     if not height:
-        names = listed([one.title for one in book.worksheets])
-        raise Invalid(f"The sheet {quoted(sheet.title)} is empty. `?sheet=` names one of {names}.")
-    return rows[:height]
+        raise Invalid(f"The sheet {quoted(sheet.title)} is empty. {note if others else ''}".strip())
+    return rows[:height], note if others else ""
 
 
 def _check_size(archive: zipfile.ZipFile, limits: Limits) -> None:
