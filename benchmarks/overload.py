@@ -1,11 +1,13 @@
 """Twenty clients that send bodies at the limit, stall or leave, beside one-row predictions."""
 
+import select
 import socket
 import time
 from collections import Counter
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from http.client import HTTPResponse
 from itertools import cycle, islice
+from math import inf
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -83,11 +85,11 @@ def send_together(port: int, size: int, seconds: float) -> list[tuple[int, float
         while (started := time.monotonic()) < deadline:
             with socket.create_connection(("127.0.0.1", port), timeout=60) as connection:
                 connection.sendall(f"{head}\r\n".encode())
-                connection.sendall(memoryview(body)[: int(share * len(body))])
+                answered = send(connection, memoryview(body)[: int(share * len(body))])
                 if share == 1 and stays:
                     with HTTPResponse(connection) as reply:
                         reply.begin()
-                        replies.append((reply.status, time.monotonic() - started))
+                        replies.append((reply.status, min(answered, time.monotonic()) - started))
                         reply.read()
                 elif stays:
                     time.sleep(seconds / 4)
@@ -100,3 +102,13 @@ def send_together(port: int, size: int, seconds: float) -> list[tuple[int, float
         for one in [threads.submit(client, *habit) for habit in islice(cycle(habits), N_CLIENTS)]:
             one.result()
     return replies
+
+
+def send(connection: socket.socket, body: memoryview) -> float:
+    """When a reply came, if that was before the end. Like many clients, it sends all anyway."""
+    answered = inf
+    for start in range(0, len(body), MIB):
+        connection.sendall(body[start : start + MIB])
+        if select.select([connection], [], [], 0)[0]:
+            answered = min(answered, time.monotonic())
+    return answered

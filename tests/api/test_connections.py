@@ -9,7 +9,7 @@ from http.client import HTTPResponse
 import httpx
 import pytest
 
-from tests.servers import COMMAND, Server, ok, refused
+from tests.servers import COMMAND, Server, ok, refused, wait_until
 
 PAGE = "https://app.example"
 PREDICT = "/v1/models/line/predict"
@@ -109,6 +109,28 @@ def test_a_slow_but_steady_body_passes(server):
         yield ROW
 
     assert ok(server.http.post(PREDICT, content=slowly()))["prediction"] == [6]
+
+
+def test_a_long_pipeline_is_answered_in_full(server):
+    request = f"GET /health HTTP/1.1\r\nHost: localhost\r\nA: {'a' * 5000}\r\n\r\n".encode()
+    last = head(PREDICT, len(ROW), "Connection: close\r\n") + ROW
+    with connect(server) as connection, connection.makefile("rb") as replies:
+        connection.sendall(request * 200 + last)
+        assert replies.read().count(b"HTTP/1.1 200 OK") == 201
+
+
+def test_a_client_that_reads_no_reply_is_dropped(server):
+    def memory_used():
+        return float(
+            server.http.get("/metrics").text.split("\nstatpredict_memory_used_bytes ")[1].split()[0]
+        )
+
+    body = json.dumps({"x": [[1 / 3]] * 500_000}).encode()
+    with connect(server) as connection:
+        connection.sendall(head(PREDICT, len(body)) + body)
+        connection.recv(1)
+        assert memory_used() > len(body)
+        wait_until(lambda: memory_used() == 0, 30)
 
 
 def test_silent_connections_give_way_to_a_request(server):

@@ -34,9 +34,9 @@ class Budget:
         self.changed = threading.Condition()
         self._thresholds = gc.get_threshold()
 
-    def take_bytes(self, n_bytes: int, is_large: bool) -> bool:
+    def take_bytes(self, n_bytes: int, room: int) -> bool:
         with self.changed:
-            if self.used_bytes + n_bytes > (self.large_bytes if is_large else self.n_bytes):
+            if self.used_bytes + n_bytes > room:
                 return False
             self.used_bytes += n_bytes
             return True
@@ -89,9 +89,11 @@ class Claim:
             raise _busy("memory")
         self._patience -= time.monotonic() - started
 
-    async def add_on_loop(self, n_bytes: int, work: str) -> None:
-        self._check(n_bytes, work)
-        while not self._take(n_bytes):
+    async def add_part(self, n_bytes: int, to_come: int, work: str) -> None:
+        """Take part of a body if the rest would fit too. So of several large bodies the furthest
+        on is finished, and a client holds no more than it has sent."""
+        self._check(n_bytes + to_come, work)
+        while not self._take(n_bytes, to_come):
             if self._patience <= 0:
                 raise _busy("memory")
             self._patience -= _POLL_SECONDS
@@ -109,8 +111,10 @@ class Claim:
         self.keep_only(0)
         return lambda _: self._budget.give_back(n_bytes, 0)
 
-    def _take(self, n_bytes: int) -> bool:
-        if taken := self._budget.take_bytes(n_bytes, self._n_bytes + n_bytes > _LARGE_BYTES):
+    def _take(self, n_bytes: int, to_come: int = 0) -> bool:
+        is_large = self._n_bytes + n_bytes + to_come > _LARGE_BYTES
+        room = self._budget.large_bytes if is_large else self._budget.n_bytes
+        if taken := self._budget.take_bytes(n_bytes, room - to_come):
             self._n_bytes += n_bytes
         return taken
 

@@ -148,11 +148,19 @@ def _append(connection: Connection, session: Session, samples: Samples, added: I
         connection.execute(chunks.insert(), row)
         index += [(session.key, _digest(one), start) for one in part.ids or () if one is not None]
     if index:
-        index.sort(key=itemgetter(1))  # A B-tree takes keys far quicker in order.
+        index = _by_digest(index)  # A B-tree takes keys far quicker in order.
         # Through SQLAlchemy's own parameters, a row costs more than its insertion does.
         marks = ", ".join(["?" if connection.dialect.paramstyle == "qmark" else "%s"] * 3)
         insert = f"INSERT INTO sample_ids (session, digest, chunk) VALUES ({marks})"
         connection.exec_driver_sql(insert, index)
+
+
+def _by_digest(index: list[tuple[str, bytes, int]]) -> list[tuple[str, bytes, int]]:
+    """Sorted for each first byte in turn, since one long sort would hold up all other threads."""
+    groups = defaultdict(list)
+    for entry in index:
+        groups[entry[1][0]].append(entry)
+    return [entry for byte in sorted(groups) for entry in sorted(groups[byte], key=itemgetter(1))]
 
 
 def _packed(serials: Indices, samples: Samples) -> bytes:

@@ -1,20 +1,24 @@
 """uvicorn's HTTP/1.1 protocol, with limits on what a connection may hold and for how long."""
 
 import asyncio
+from collections.abc import Sized
 from enum import Enum, auto
 from itertools import count
 from typing import Any
 
 import httptools
+from uvicorn.protocols.http.flow_control import FlowControl
 from uvicorn.protocols.http.httptools_impl import STATUS_LINE, HttpToolsProtocol
 
 from statpredict.api.http.errors import refusal
-from statpredict.core.capacity import available_files
+from statpredict.core.capacity import available_files, available_memory
 
 _MOST_HEAD_BYTES = 2**16
 _MOST_HEADERS = 256
 _MOST_PIPELINED = 1024
 _MOST_CONNECTIONS = 10_000
+# With this much of the machine's memory for each, full heads on all of them take an eighth.
+_BYTES_A_CONNECTION = 8 * _MOST_HEAD_BYTES
 _SLOWEST_BYTES_A_SECOND = 1024
 _LINGER_SECONDS = 2
 _HEAD_TOO_LARGE = (
@@ -41,7 +45,8 @@ class Connections:
         self.numbers = count()
         self.client_timeout = client_timeout
         # The other files are for the database, the job workers and modules that load late.
-        self._most = int(min(0.75 * available_files(), _MOST_CONNECTIONS))
+        files = 0.75 * available_files()
+        self._most = int(min(files, available_memory() / _BYTES_A_CONNECTION, _MOST_CONNECTIONS))
 
     async def watch(self) -> None:
         seconds = min(self.client_timeout / 4, 1)
@@ -62,12 +67,24 @@ class Connections:
         return len(self.open) < self._most
 
 
+class _Flow(FlowControl):
+    """Reads no more while pipelined requests wait. uvicorn's own reads on after each reply."""
+
+    def __init__(self, transport: asyncio.Transport, pipeline: Sized) -> None:
+        super().__init__(transport)
+        self._pipeline = pipeline
+
+    def resume_reading(self) -> None:
+        if not len(self._pipeline):
+            super().resume_reading()
+
+
 class Connection(HttpToolsProtocol):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         self._all: Connections = self.app_state["connections"]
         self._number = next(self._all.numbers)
-        self.url = b""
+        self.url, self.headers = b"", []
         self.held_bytes = 0
         """Received since the parser last handed on a head or part of a body."""
         self.body_bytes = 0
@@ -81,6 +98,7 @@ class Connection(HttpToolsProtocol):
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
+        self.flow = _Flow(transport, self.pipeline)
         if self._all.make_room():
             self._all.open.add(self)
         else:
@@ -103,9 +121,7 @@ class Connection(HttpToolsProtocol):
                 continue
             except httptools.HttpParserError:
                 self._refuse(400, "The request is not valid HTTP/1.1.")
-            if self.held_bytes and (
-                self.held_bytes > _MOST_HEAD_BYTES or len(self.headers or ()) > _MOST_HEADERS
-            ):
+            if self.held_bytes > _MOST_HEAD_BYTES or len(self.headers) > _MOST_HEADERS:
                 self._refuse(431, _HEAD_TOO_LARGE)
             return
 

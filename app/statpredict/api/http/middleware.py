@@ -31,7 +31,8 @@ class Middleware:
             await self._app(scope, receive, send)
             return
         started, status, received = perf_counter(), 500, 0
-        claim = Claim(self._budget)
+        headers, claim = dict(scope["headers"]), Claim(self._budget)
+        declared = int(headers.get(b"content-length", 0))
 
         async def receive_within_limit() -> Message:
             nonlocal received
@@ -40,8 +41,8 @@ class Middleware:
             received += size
             if received > self._auth.max_body_bytes:  # A chunked body declares no length.
                 raise self._auth.body_too_large()
-            # As it arrives, so that a client cannot hold memory by declaring a length.
-            await claim.add_on_loop(size, "This body")
+            if size:
+                await claim.add_part(size, max(declared - received, 0), "This body")
             return message
 
         async def send_noting_status(message: Message) -> None:
@@ -56,7 +57,7 @@ class Middleware:
                 message = {**message, "body": b""}
             await send(message)
 
-        objection = self._auth.objection(scope["method"], route_path(scope), dict(scope["headers"]))
+        objection = self._auth.objection(scope["method"], route_path(scope), headers)
         app = (
             refusal(route_path(scope), objection.status, str(objection)) if objection else self._app
         )

@@ -12,11 +12,13 @@ from starlette.datastructures import Headers
 
 from statpredict.api.http.bodies import is_file, read_body, unpacked
 from statpredict.api.http.errors import DOCUMENTED
+from statpredict.core.turns import empty
 from statpredict.errors import Invalid
 from statpredict.service.service import Service
 from statpredict.tables.labels import listed
 
 _INLINE_BYTES = 4096
+_FREED_AT_ONCE_BYTES = 2**20
 
 
 async def _service(request: Request) -> Service:
@@ -71,7 +73,14 @@ class StrictRoute(APIRoute):
                 read_body, body_type, content, content_type, extra, request.app.state.service.limits
             )
             body = read() if len(content) < _INLINE_BYTES else await run_in_threadpool(read)
-            return await handler(_AlreadyRead(request, body))
+            try:
+                return await handler(_AlreadyRead(request, body))
+            finally:
+                rows = getattr(body, "x", None)
+                # A job that was asked to answer later may still need its rows.
+                is_done = "prefer" not in request.headers
+                if is_done and len(content) > _FREED_AT_ONCE_BYTES and type(rows) is list:
+                    await run_in_threadpool(empty, rows)
 
         return strictly
 
