@@ -14,6 +14,7 @@ BENCHMARKS = (
     "texts",
     "uploads",
     "footprint",
+    "overload",
     "sweep",
 )
 
