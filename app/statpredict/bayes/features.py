@@ -22,9 +22,10 @@ from statpredict.tables.table import Table
 from statpredict.tables.text import name_key
 
 
-def names_in(model: Model, distribution: Distribution, has_order: bool = True) -> tuple[str, ...]:
+def names_in(model: Model, distribution: Distribution) -> tuple[str, ...]:
     """The model's name for each of the distribution's features."""
-    return match_names(distribution, model.blueprint.inputs, model.blueprint.names, has_order)
+    blueprint = model.blueprint
+    return match_names(distribution, blueprint.inputs, blueprint.names, blueprint.positional)
 
 
 def match_names(
@@ -33,7 +34,7 @@ def match_names(
     """Which of the `inputs` each of the distribution's features is. They must cover the `used`.
 
     Names decide. Position serves only where one side has no names of its own, and no name says
-    otherwise. `has_order` says that the inputs were listed, and not taken from JSON keys.
+    otherwise. `has_order` says that the inputs came from a list or a header, not JSON keys.
     """
     known = {name_key(name): name for name in inputs}
     found = [known.get(name_key(name)) for name in distribution.names]

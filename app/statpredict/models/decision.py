@@ -10,6 +10,7 @@ from statpredict.core.arrays import IndexMatrix, Indices, Matrix, Vector
 from statpredict.core.kernels import inlined, kernel
 from statpredict.errors import Invalid
 from statpredict.models.losses import Loss, NamedLoss, Priors
+from statpredict.models.row_costs import RowCosts
 from statpredict.tables.table import Label, row_place
 
 # Below this, a sum of probabilities is near underflow and is taken again in logs.
@@ -51,12 +52,16 @@ class Rule(NamedTuple):
         trained_priors: Vector | None = None,
         priors: Priors | None = None,
     ) -> "Rule":
-        costs = None if type(loss) is NamedLoss else loss.matrix(classes)
+        kind, costs = cls, None
+        if type(loss) is RowCosts:
+            kind, costs = RowRule, loss.by_row(classes)
+        elif type(loss) is not NamedLoss:
+            costs = loss.matrix(classes)
         if priors is None:
-            return cls(costs, np.zeros(len(classes)))
+            return kind(costs, np.zeros(len(classes)))
         if trained_priors is None:
             raise Invalid("This model has no priors of its own for new priors to replace.")
-        return cls(costs, np.log(priors.vector(classes)) - np.log(trained_priors))
+        return kind(costs, np.log(priors.vector(classes)) - np.log(trained_priors))
 
     def decide(self, outputs: Matrix, truth: Indices | None = None) -> Decisions:
         overflowed, ranked, p, measures = _decide(
@@ -78,6 +83,19 @@ class Rule(NamedTuple):
             return self.decide(outputs).choice
         require_moderate(outputs)
         return _likeliest(outputs, self.shift)
+
+
+class RowRule(Rule):
+    """For two classes. Its `costs` has a row for each row decided: each class's cost of a miss."""
+
+    def decide(self, outputs: Matrix, truth: Indices | None = None) -> Decisions:
+        assert self.costs is not None
+        # Weighing each class's probability by the cost of missing it leaves a zero-one decision.
+        zero_one = Rule(None, self.shift)
+        weighed = zero_one.decide(np.add(outputs, np.log(self.costs), order="C"), truth)
+        probabilities = zero_one.decide(outputs).probabilities
+        risk = (probabilities * self.costs)[np.arange(len(outputs)), weighed.runner_up]
+        return weighed._replace(probabilities=probabilities, risk=risk)
 
 
 def log_probabilities(outputs: Matrix) -> Matrix:

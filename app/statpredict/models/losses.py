@@ -64,16 +64,19 @@ class BinaryCosts(Spec):
     """The cost of a false alarm."""
 
     def matrix(self, classes: Sequence[Label]) -> Matrix:
+        positive, costs = self.positive_among(classes), np.zeros((2, 2))
+        costs[positive, 1 - positive] = self.false_negative
+        costs[1 - positive, positive] = self.false_positive
+        return costs
+
+    def positive_among(self, classes: Sequence[Label]) -> int:
         (positive,) = positions_of([self.positive], classes)
         if len(classes) != 2 or positive < 0:
             raise Invalid(
                 f"binary_costs needs two classes, one of them {self.positive!r}; "
                 f"the classes are {listed(classes)}."
             )
-        costs = np.zeros((2, 2))
-        costs[positive, 1 - positive] = self.false_negative
-        costs[1 - positive, positive] = self.false_positive
-        return costs
+        return int(positive)
 
 
 Loss = Annotated[NamedLoss | CostMatrix | BinaryCosts, Field(discriminator="kind")]

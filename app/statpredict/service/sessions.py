@@ -4,10 +4,12 @@ from contextlib import suppress
 from dataclasses import replace
 from uuid import uuid4
 
+from statpredict.bayes.distributions import Distribution
 from statpredict.errors import Unavailable
 from statpredict.models.families import Options
 from statpredict.models.losses import BinaryCosts, Loss
 from statpredict.models.tasks import TASKS
+from statpredict.service.distributions import check_describes
 from statpredict.service.replies import Reply, page_of
 from statpredict.service.service import Service
 from statpredict.store import sessions, versions
@@ -16,7 +18,12 @@ from statpredict.tables.schema import Schema
 
 
 def create(
-    service: Service, name: str | None, schema: Schema, options: Options, loss: Loss | None
+    service: Service,
+    name: str | None,
+    schema: Schema,
+    options: Options,
+    loss: Loss | None,
+    distribution: Distribution | None = None,
 ) -> Reply:
     task, limits = TASKS[schema.task], service.limits
     loss = loss or task.default_loss
@@ -31,9 +38,11 @@ def create(
         loss.matrix(schema.classes)  # Refuses costs that do not cover the classes.
     elif isinstance(loss, BinaryCosts) and schema.positive is None:
         schema = replace(schema, positive=loss.positive)
+    if distribution is not None:
+        check_describes(distribution, schema, loss)
     name = name or f"session-{uuid4().hex[:8]}"
     with service.registry.changing(name) as connection:
-        session = sessions.create(connection, name, Definition(schema, options, loss))
+        session = sessions.create(connection, name, Definition(schema, options, loss, distribution))
     return _view(service, session)
 
 
@@ -81,6 +90,7 @@ def _view(service: Service, session: Session) -> Reply:
         "time": schema.time,
         "guesses": schema.guesses,
         "range": schema.range,
+        "distribution": session.definition.distribution,
         "types": schema.column_types(),
         "n_samples": session.n_samples,
         "latest_version": max(service.registry.lineage(session.name).versions, default=None),

@@ -13,13 +13,13 @@ from statpredict.models.losses import Loss
 from statpredict.models.selection.problem import ProblemSpec
 from statpredict.models.selection.search import LEAST_TO_VALIDATE
 from statpredict.models.tasks import TASKS
+from statpredict.service.distributions import check_describes
 from statpredict.service.fitting import check_fit, spec_of
 from statpredict.service.samples import require_samples, snapshot
 from statpredict.service.service import Service
 from statpredict.service.sessions import find
 from statpredict.store.sessions import Session, require_same
 from statpredict.studies.sources import Data, Truth
-from statpredict.tables.encoding.columns import Columns
 from statpredict.tables.schema import Schema
 
 # No fit is quicker than this, so a study that these put past the time limit could never finish.
@@ -45,6 +45,25 @@ class StudyInput:
     @property
     def n_samples(self) -> int | None:
         return self.of.n_samples if isinstance(self.of, Session) else None
+
+    @property
+    def truth(self) -> Truth | None:
+        """The distribution that is studied, or that the session's samples are known to follow."""
+        if isinstance(self.of, Truth):
+            return self.of
+        definition = self.of.definition
+        if definition.distribution is None:
+            return None
+        check_describes(definition.distribution, definition.schema, self.spec.loss)
+        return _truth(self.service, definition.distribution, self.spec.loss, self.spec.seed)
+
+    def drawing_afresh(self) -> "StudyInput":
+        """For a study of many training sets: the distribution, if it is known and the session
+        fits its features as they are. Otherwise the samples."""
+        truth, schema = self.truth, self.spec.schema
+        if truth is None or schema.ignore or schema.categorical or schema.group or schema.time:
+            return self
+        return StudyInput(self.service, truth.spec, truth)
 
     def source(self) -> Data | Truth:
         """Reads a session's samples, and so belongs in the job."""
@@ -72,6 +91,7 @@ class StudyInput:
         limits, task = self.spec.limits, TASKS[self.spec.schema.task]
         width = len(self.spec.schema.features or ())
         if isinstance(self.of, Session):
+            require_samples(self.of)
             for options in models:
                 check_fit(self.service, self.of, options)
         else:
@@ -107,12 +127,19 @@ def study_input_of(
         session = find(service, name)
         spec = spec_of(service, session, seed, loss)
         TASKS[spec.schema.task].check_loss(spec.loss)
-        require_samples(session)
+        if session.definition.distribution is None:
+            require_samples(session)
         return StudyInput(service, spec, session)
     if distribution is not None and name is None:
-        service.limits.check_columns(distribution.n_features, "The distribution")
-        service.limits.check_classes(len(distribution.labels))
-        schema = Schema(distribution.task, Columns.numbered(distribution.n_features).names)
-        spec = ProblemSpec(schema, loss_for(distribution, loss), seed, service.limits)
-        return StudyInput(service, spec, Truth(distribution, spec))
+        truth = _truth(service, distribution, loss, seed)
+        return StudyInput(service, truth.spec, truth)
     raise Invalid("A study takes its data from either a `session` or a `distribution`; give one.")
+
+
+def _truth(service: Service, distribution: Distribution, loss: Loss | None, seed: int) -> Truth:
+    service.limits.check_columns(distribution.n_features, "The distribution")
+    service.limits.check_classes(len(distribution.labels))
+    schema = Schema(distribution.task, distribution.names)
+    return Truth(
+        distribution, ProblemSpec(schema, loss_for(distribution, loss), seed, service.limits)
+    )

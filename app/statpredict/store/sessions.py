@@ -7,6 +7,7 @@ from uuid import uuid4
 import sqlalchemy as sa
 from sqlalchemy import Connection
 
+from statpredict.bayes.distributions import Distribution
 from statpredict.core.packing import pack, unpack
 from statpredict.errors import Conflict, NotFound
 from statpredict.models.families import Options
@@ -23,6 +24,8 @@ class Definition:
     schema: Schema
     options: Options
     loss: Loss
+    distribution: Distribution | None = None
+    """Where the samples come from, if that is known."""
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,8 @@ from pydantic import Field, SkipValidation
 
 from statpredict.core.spec import Spec
 from statpredict.formats import MEDIA_TYPES
-from statpredict.models.losses import Loss, Priors
+from statpredict.models.losses import Priors
+from statpredict.models.row_costs import RequestLoss
 from statpredict.models.tasks.task import PredictOptions
 from statpredict.prediction import Answers
 from statpredict.tables.batch import Batch, DecimalMark
@@ -50,7 +51,7 @@ class RowsBody(Spec):
 class DecisionRequest(RowsBody):
     """Rows to put to a model, and how it should decide on them."""
 
-    loss: Loss | None = None
+    loss: RequestLoss | None = None
     """Replaces the model's loss for this request."""
     priors: Priors | None = None
     """Replace the training priors for this request."""

@@ -11,6 +11,7 @@ from statpredict.api.http.routing import TheService, router_for
 from statpredict.api.routes import examples
 from statpredict.api.routes.models import ModelView
 from statpredict.api.routes.parameters import Cursor, Name, NewName, PageSize, Seed, example
+from statpredict.bayes.distributions import Distribution
 from statpredict.core.spec import Spec
 from statpredict.models.families import Options
 from statpredict.models.losses import Loss
@@ -56,6 +57,8 @@ class NewSession(Spec):
     range: Annotated[list[Bound], Field(min_length=2, max_length=2)] | None = None
     """The least and greatest value of a regression's target, which bound its predictions and
     intervals. Either end may be null."""
+    distribution: Distribution | None = None
+    """Where the samples come from, if known: the default for `evaluate`, studies and pictures."""
 
     def table_schema(self) -> Schema:
         return Schema(
@@ -89,6 +92,7 @@ class SessionView(View):
     guesses: list[Role]
     """Which of `group` and `time` each fit looks for by itself."""
     range: tuple[float | None, float | None] | None
+    distribution: Distribution | None
     types: dict[str, Kind | None]
     """Each feature's type; null while all of its values have been missing."""
     n_samples: int
@@ -112,7 +116,9 @@ def create_session(
     service: TheService,
 ) -> Response:
     """Start here. A session holds samples, and each fit of them adds a model of the same name."""
-    view = sessions.create(service, body.name, body.table_schema(), body.model, body.loss)
+    view = sessions.create(
+        service, body.name, body.table_schema(), body.model, body.loss, body.distribution
+    )
     return json_reply(view, 201, {"Location": f"/v1/sessions/{view['name']}"})
 
 

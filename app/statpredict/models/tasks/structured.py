@@ -2,6 +2,7 @@
 
 from statpredict.errors import Invalid
 from statpredict.models.families import Options
+from statpredict.models.row_costs import RowCosts
 from statpredict.models.tasks.task import PredictOptions, Task
 
 
@@ -18,6 +19,8 @@ class StructuredTask(Task):
         super().check_predict_options(asked)
         if asked.priors is not None:
             raise self._only_for("classification", "priors")
+        if isinstance(asked.loss, RowCosts):
+            raise Invalid(f"Costs that differ by row do not apply to a {self.name}.")
         if asked.level is not None:
             raise self._only_for("regression and classification", "level")
 
