@@ -58,11 +58,14 @@ def test_predictions(fit, predict, case, query, expected):
     assert [float(row["prediction"]) for row in predict(query)] == pytest.approx(expected, abs=0.5)
 
 
-@pytest.mark.parametrize("case", ["blank-row", "blank-row-one-column"])
-def test_an_empty_row_keeps_its_place(fit, predict, case):
+@pytest.mark.parametrize(
+    ("case", "answered"), [("blank-row", False), ("blank-row-one-column", True)]
+)
+def test_an_empty_row_keeps_its_place(fit, predict, case, answered):
+    """In a file of one column it is a blank cell, of which that model's training had one too."""
     fit(case)
     first, empty, last = (row["prediction"] for row in predict(case))
-    assert empty == ""
+    assert bool(empty) == answered
     assert float(last) - float(first) == pytest.approx(20, abs=0.5)
 
 

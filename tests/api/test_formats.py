@@ -147,6 +147,11 @@ def test_integers_past_64_bits_stay_apart(client, name):
     assert next(client.samples(name))["x"] == [[str(10**20)], [str(10**20 + 1)]]
 
 
+def test_an_evaluation_counts_the_rows_that_it_skips(client, model):
+    reply = client.evaluate(model, Csv(TABLE + "9999,1,1,0,EU,\n", "y"))
+    assert (reply["n_samples"], reply["skipped"]) == (40, 1)
+
+
 def test_later_files(client, name):
     client.create_session(name, "regression", "linear")
     client.add_samples(name, Csv("ref,unit_price,y\n1,2,3\n", "y", id="ref"))

@@ -194,7 +194,14 @@ def test_other_cells_among_numbers_are_missing_and_noted(cells, others):
 
 @pytest.mark.parametrize(
     "cells",
-    [[2, 4, "more"], [0, 1, "3+"], [True, False, "Unknown"], [2**53, 2**53 + 1], ["EU", "NA"]],
+    [
+        [2, 4, "more"],
+        [0, "+", "++"],
+        [0, 1, "3+"],
+        [True, False, "Unknown"],
+        [2**53, 2**53 + 1],
+        ["EU", "NA"],
+    ],
 )
 def test_categories_are_the_same_from_a_file_and_from_json(cells):
     from_json, schema = read([{"a": cell} for cell in cells * 3], [0.5] * 3 * len(cells))

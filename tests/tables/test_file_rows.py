@@ -34,6 +34,8 @@ FORMS = {
     "repeated header": CLEAN.replace("8\n", "8\ntown,size,lift,y\n"),
     "rows with no target": CLEAN + "Rome,large,maybe,\nRome,1,true,NA\n",
     "a mark": CLEAN.replace("Oslo,,", "Oslo,?,"),
+    "a row of one empty cell": CLEAN + '""\n',
+    "line ends around a number": CLEAN.replace('Köln, Süd",1.5', 'Köln, Süd","\n1.5\n"'),
     "index": "".join(f"{i or ''},{line}\n" for i, line in enumerate(CLEAN.splitlines())),
     "spaces": CLEAN.replace("Oslo,", " Oslo , ").replace(",y", ", Y "),
     "labels with a point": CLEAN.replace("7\n", "7.0\n"),

@@ -48,7 +48,11 @@ def evaluate_model(
         own, later = require_origin(service, version)()
         rows, n_own = NewRows.of_session(model, concatenate([own, later])), len(own)
         unknown = unknown or "impute"
-    reply: Reply = {"model": version.ref, "in_sample": False}
+    reply: Reply = {
+        "model": version.ref,
+        "in_sample": False,
+        "skipped": rows.skipped if rows else 0,
+    }
     reply |= dict.fromkeys((*Evaluation._fields, *_OF_OWN_SAMPLES, *_UNDER_A_DISTRIBUTION))
     if rows is not None:
         reply |= _on_rows(service, model, rows, asked, unknown)

@@ -18,7 +18,7 @@ from statpredict.store import samples, sessions, versions
 from statpredict.store.registry import Version
 from statpredict.store.sessions import Session
 from statpredict.tables.batch import Batch
-from statpredict.tables.reading import read_samples
+from statpredict.tables.reading import read_upload
 from statpredict.tables.schema import Schema
 from statpredict.tables.table import Samples
 
@@ -38,9 +38,10 @@ def update(service: Service, ref: str, batch: Batch | None, priors: Priors | Non
         raise Invalid("An update needs samples (`x` and `y`), `priors` or both.")
     with service.database.read() as connection:
         schema = _unchanged_session(connection, version, lock=False).definition.schema
-    rows = None
+    rows: Samples | None = None
+    notes: list[str] = []
     if batch is not None:
-        rows, schema = read_samples(batch, schema, service.limits)
+        rows, schema, _, notes = read_upload(batch, schema, service.limits)
 
     def origin(connection: Connection) -> Session:
         session = _unchanged_session(connection, version, lock=True)
@@ -57,7 +58,8 @@ def update(service: Service, ref: str, batch: Batch | None, priors: Priors | Non
     def run(job: Runner) -> Reply:
         (content,) = job.parallel_map([partial(_updated, model, rows, schema, priors)])
         job.seal()
-        return register(service, version.name, content, origin)
+        reply = register(service, version.name, content, origin)
+        return reply | {"notes": [*notes, *reply["notes"]]}
 
     width = model.predictor.n_columns
     operations = width**2 * (width * len(model.classes) + (0 if rows is None else len(rows)))

@@ -32,13 +32,16 @@ class NewRows:
     task: TaskName
     groups: Indices | None = None
     """Each sample's group, if the model has a group column and the rows came with it."""
+    skipped: int = 0
+    """The rows of a file that had no target."""
 
     @classmethod
     def read(cls, model: Model, batch: Batch, limits: Limits) -> Self:
         how = (model.blueprint, model.task, model.classes, limits)
         rows = open_query(batch, *how)
         samples = read_query(Batch(rows), *how)
-        return cls(samples, model.task, _groups(model, samples, _group_column(model, rows)))
+        groups = _groups(model, samples, _group_column(model, rows))
+        return cls(samples, model.task, groups, rows.skipped)
 
     @classmethod
     def of_session(cls, model: Model, samples: Samples) -> Self:

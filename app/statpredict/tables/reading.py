@@ -96,7 +96,13 @@ def open_query(
 ) -> Rows:
     """The rows, for a caller that needs them again once `read_query` has taken them as its `x`."""
     expected = Expected(
-        SHAPES[task], blueprint.inputs, _type_of(classes), classes, blueprint.id_column, every_row
+        SHAPES[task],
+        blueprint.inputs,
+        _type_of(classes),
+        classes,
+        blueprint.id_column,
+        answers_each_row=every_row,
+        takes_blanks=every_row and all(feature.had_missing for feature in blueprint.features),
     )
     return _open(batch, expected, limits)
 

@@ -23,6 +23,8 @@ class Expected:
     id_column: str | None = None
     answers_each_row: bool = False
     """The rows are to be predicted, so none may be skipped for having no target."""
+    takes_blanks: bool = False
+    """Every feature was blank in some training rows, as a tick box is."""
 
 
 @dataclass(frozen=True)

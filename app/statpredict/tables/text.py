@@ -12,7 +12,7 @@ MISSING_TEXTS = frozenset(
     ["", "NA", "na", "N/A", "n/a", "#N/A", "NaN", "nan", "NAN", "null", "Null", "NULL"]
 )
 _PLACEHOLDER = re.compile(
-    r"\W*|#[A-Z/0]+[!?]?|\W*(?:n\W?[ad]|nan|nat|nil|none|null|missing|unknown|blank)\W*",
+    r"[-–—−?./_$€£\s]*|#[A-Z/0]+[!?]?|\W*(?:n\W?[ad]|nan|nat|nil|none|null|missing|unknown|blank)\W*",
     re.IGNORECASE,
 )
 
@@ -34,7 +34,7 @@ def category_key(text: str) -> str:
 
 
 def is_placeholder(text: str) -> bool:
-    """Punctuation alone, a spreadsheet's error or a word for nothing: never a number's value."""
+    """A dash or the like, a spreadsheet's error or a word for nothing: never a number's value."""
     return _PLACEHOLDER.fullmatch(text) is not None
 
 

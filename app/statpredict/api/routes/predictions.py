@@ -50,6 +50,8 @@ class EvaluateRequest(DecisionRequest):
 class EvaluationView(View):
     model: str
     n_samples: int | None
+    skipped: int
+    """The rows of a file that had no target."""
     empirical_loss: float | None
     in_sample: bool
     """Some of the samples were fitted, so `empirical_loss` and `metrics` flatter the model."""

@@ -111,7 +111,8 @@ class _Parser:
             lines += np.cumsum(breaks) - breaks
         if any(cells[-1].as_py() for cells in columns):
             raise Invalid(f"Line {lines[-1]} opens a quote that is never closed.")
-        if b" " in self._content or b"\t" in self._content or not self._content.isascii():
+        # As a signed byte, every byte of any space, in any script, is at most 32.
+        if np.count_nonzero(np.frombuffer(self._content, np.int8) <= ord(" ")) > len(lines):
             columns = [pc.utf8_trim_whitespace(cells) for cells in columns]
         for cells in columns[len(self._header.cells) :]:
             if (filled := is_filled(cells)).any():
@@ -148,7 +149,7 @@ class _Parser:
     def _on_other_width(self, row: Any) -> str:
         parsed = next(_first_rows(row.text, self._header.separator, 1), None)
         cells = parsed.cells if parsed else []
-        if row.text.replace(self._header.separator, "").strip():
+        if parsed is None or "".join(cells).strip():
             if not self._fits(cells) or "".join(cells[self._width :]).strip():
                 self._ragged = row
                 return "error"

@@ -21,13 +21,16 @@ from statpredict.tables.text import name_key, quoted
 FIRST_COLUMN = "column 1"
 """The name of a first column that has none."""
 
-_TOTAL = re.compile(r"(?:grand |sub)?totals?:?|sum:?", re.IGNORECASE)
+_TOTAL = re.compile(r"(?:(?:grand |sub)?totals?|sum|average|mean):?", re.IGNORECASE)
 
 
-def open_grid(file: TableFile, expected: Collection[str], limits: Limits) -> tuple[Grid, Mask]:
+def open_grid(
+    file: TableFile, expected: Collection[str], limits: Limits, takes_blanks: bool = False
+) -> tuple[Grid, Mask]:
     """The named columns and the rows that hold data, and which of the file's rows those are.
 
-    The header is found by the names that it is `expected` to have.
+    The header is found by the names that it is `expected` to have. In a file of one column, an
+    empty row may as well be a blank cell, and is read so if the caller `takes_blanks`.
     """
     if file.decimal not in (None, ".", ","):
         raise Invalid(f"`decimal` is '.' or ',', not {quoted(file.decimal)}.")
@@ -38,7 +41,9 @@ def open_grid(file: TableFile, expected: Collection[str], limits: Limits) -> tup
     if not grid.columns:
         raise Invalid("The file has no columns.")
     # Parquet has no layout: its names are names, and a row of nulls is a row.
-    is_data = np.full(len(grid.lines), file.format == "parquet")
+    is_data = np.full(
+        len(grid.lines), file.format == "parquet" or (takes_blanks and len(grid.columns) == 1)
+    )
     for cells in grid.columns:
         if is_data.all():
             break
@@ -81,7 +86,7 @@ def _reader(file: TableFile) -> Callable[[TableFile, set[str], Limits], Grid]:
 
 def _repeats_of_the_header(grid: Grid) -> Mask:
     """Files that were joined end to end have these. In one column, a cell may equal its name."""
-    named = [pair for pair in zip(grid.names, grid.columns, strict=True) if pair[0]]
+    named = _named(grid)
     repeats = np.full(len(grid.lines), len(named) > 1 and not _are_numbers(grid.names).any())
     for name, cells in named:
         if not repeats.any():
@@ -95,7 +100,7 @@ def _refuse_data_as_header(grid: Grid) -> None:
 
     Numbers that rise, such as years or wavelengths, are names unless a text name recurs as well.
     """
-    named = [pair for pair in zip(grid.names, grid.columns, strict=True) if pair[0]]
+    named = _named(grid)
     names = [name for name, _ in named]
     is_number, n_recurring = _are_numbers(names), 0
     for (name, cells), number in zip(named, is_number, strict=True):
@@ -113,6 +118,10 @@ def _refuse_data_as_header(grid: Grid) -> None:
             f"The header looks like data: {listed(names)}. Add a row of names, or send "
             "`?header=false` and name columns by their number from 1."
         )
+
+
+def _named(grid: Grid) -> list[tuple[str, Cells]]:
+    return [(name, cells) for name, cells in zip(grid.names, grid.columns, strict=True) if name]
 
 
 def _are_numbers(texts: list[str]) -> Mask:

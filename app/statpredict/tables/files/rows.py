@@ -36,7 +36,8 @@ class FileRows(Rows):
         options = {"target": file.target, "weight": file.weight, "id": file.id, "group": file.group}
         named = {option: name for option, name in options.items() if name is not None}
         self._file, self._expected, self._shape = file, expected, expected.shape
-        self._grid, self._is_data = open_grid(file, (*named.values(), *expected.features), limits)
+        names = (*named.values(), *expected.features)
+        self._grid, self._is_data = open_grid(file, names, limits, expected.takes_blanks)
         self._marks = DecimalMarks(self._grid, file.decimal)
         self.notes = list(self._grid.notes)
         self._assign_columns(named)
