@@ -120,10 +120,10 @@ def test_correct_retrain_and_roll_back(run, fit, http, file, name):
     ("options", "words"),
     [
         (["typo"], "'9?'"),
-        (["kind", "--option", "depth=2"], "model.depth is not a known"),
+        (["kind", "--option", "depth=2"], "--option depth is not a known"),
         (["kind", "--option", "k"], "NAME=VALUE"),
         (["kind", "--false-negative", "3"], "need --positive"),
-        (["kind", "--ignore", "typo", "--folds", "1"], "folds should"),
+        (["kind", "--ignore", "typo", "--folds", "1"], "--folds should"),
         (["kind", "--encoding", "klingon"], "klingon"),
         (["kind", "--url", "localhost"], "http://"),
     ],

@@ -3,7 +3,8 @@
 Errors and notes are written once, in the words of the HTTP API, and name an option in one of these
 forms. Users' own text is in single quotes, and is never taken for one.
 
-    `ignore`    `?decimal=,`    "unknown": "impute"    `Content-Type: text/csv; charset=utf-16`
+    `ignore`       the session's `time` to null    "unknown": "impute"
+    `?decimal=,`   `Authorization: Bearer KEY`     `Content-Type: text/csv; charset=utf-16`
 
 A finding of the schema check opens with the option's path instead: model.k should be at least 1.
 """
@@ -14,7 +15,8 @@ from typing import NamedTuple
 
 _MENTION = re.compile(
     r"""(?<!\w)'(?:[^'\\]|\\.)*'(?!\w)
-    | `(?:[^`;]*;\ )?\??(?P<name>[\w/.+-]+)(?:(?P<sign>=|:\ )(?P<value>[^`]*))?`
+    | (?:the\ session's\ )?`(?:[^`;]*;\ )?\??(?P<name>[\w/.+-]+)
+      (?:(?P<sign>=|:\ )(?P<value>[^`]*))?`(?:\ to\ (?P<setting>null))?
     | "(?P<field>\w+)":\ "?(?P<literal>\w+)"?
     | (?:^|(?<=\.\ ))(?P<path>[a-z_]+(?:\.\w+)*)(?=\ should\ |\ is\ (?:required|not\ a\ known)|:\ )
     """,
@@ -36,7 +38,8 @@ def respelled(message: str, spell: Callable[[Mention], str | None]) -> str:
 
     def replace(found: re.Match[str]) -> str:
         name = found["name"] or found["field"] or found["path"]
-        return (name and spell(Mention(name, found["value"] or found["literal"]))) or found[0]
+        value = found["value"] or found["literal"] or found["setting"]
+        return (name and spell(Mention(name, value))) or found[0]
 
     cause, *advice = _SENTENCE_END.split(_MENTION.sub(replace, message))
     return " ".join([cause, *(sentence for sentence in advice if not _names_a_header(sentence))])

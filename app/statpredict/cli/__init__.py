@@ -5,12 +5,13 @@ import sys
 
 def main() -> None:
     from statpredict.cli.commands import cli
+    from statpredict.cli.spelling import in_own_words
     from statpredict.errors import StatpredictError
 
     try:
         cli()
     except StatpredictError as error:
-        sys.exit(f"Error: {error}")
+        sys.exit(f"Error: {in_own_words(str(error))}")
     except OSError as error:
         cause = f"{error.filename}: {error.strerror}" if error.filename else error
         sys.exit(f"Error: {cause}.")

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from rich import progress
 from rich.console import Console
 
+from statpredict.cli.spelling import in_own_words
 from statpredict.client import Progress, Reply
 
 
@@ -21,12 +22,12 @@ def bar(description: str) -> Iterator[Callable[[str], Progress]]:
         console=console,
         transient=True,
         disable=not console.is_terminal,
-    ) as shown:
-        task = shown.add_task(description, total=None)
+    ) as live:
+        task = live.add_task(description, total=None)
 
         def step(description: str) -> Progress:
-            shown.update(task, description=description, total=1)
-            return lambda share: shown.update(task, completed=share)
+            live.update(task, description=description, total=1)
+            return lambda share: live.update(task, completed=share)
 
         yield step
 
@@ -34,7 +35,7 @@ def bar(description: str) -> Iterator[Callable[[str], Progress]]:
 def summary(model: Reply, upload: Reply, guessed: bool) -> str:
     options = dict(model["model"])
     kind = options.pop("kind")
-    chosen = [f"{name}={_shown(value)}" for name, value in options.items() if value is not None]
+    chosen = [f"{name}={shown(value)}" for name, value in options.items() if value is not None]
     rows = [
         ("model", model["ref"]),
         ("task", model["task"] + (" (guessed; --task sets it)" if guessed else "")),
@@ -44,13 +45,14 @@ def summary(model: Reply, upload: Reply, guessed: bool) -> str:
         ("features", ", ".join(model["features"])),
         *(("read as", f"{name}: {how}") for name, how in _parsed(model)),
         ("classes", ", ".join(map(str, model["classes"] or ()))),
-        ("validation loss", f"{_shown(model['validation_loss'])} ({model['loss']['kind']})"),
-        ("95% interval", " to ".join(map(_shown, model["validation_interval"] or ()))),
+        ("validation loss", f"{shown(model['validation_loss'])} ({model['loss']['kind']})"),
+        ("95% interval", " to ".join(map(shown, model["validation_interval"] or ()))),
         ("validated", _scheme(model["validation"]) if model["validation"] else ""),
-        ("baseline loss", _shown(model["baseline_loss"])),
-        *(("note", note) for note in upload["notes"] + model["notes"]),
+        ("baseline loss", shown(model["baseline_loss"])),
+        ("comparison", _standing(model["against_promoted"]) if model["against_promoted"] else ""),
+        *(("note", in_own_words(note)) for note in upload["notes"] + model["notes"]),
     ]
-    return _aligned([row for row in rows if row[1]])
+    return aligned([row for row in rows if row[1]])
 
 
 def _parsed(model: Reply) -> list[tuple[str, str]]:
@@ -77,15 +79,15 @@ def listing(models: Sequence[Reply]) -> str:
             model["task"],
             model["model"]["kind"],
             f"{model['n_samples']:,}",
-            _shown(model["validation_loss"]),
+            shown(model["validation_loss"]),
             model["validation"]["scheme"] if model["validation"] else "-",
-            _shown(model["baseline_loss"]),
-            _shown(model["created_at"])[:10],
+            shown(model["baseline_loss"]),
+            shown(model["created_at"])[:10],
             ",".join(model["aliases"]),
         )
         for model in models
     ]
-    return _aligned([header, *rows])
+    return aligned([header, *rows])
 
 
 def families(catalog: Reply) -> str:
@@ -97,7 +99,19 @@ def families(catalog: Reply) -> str:
         )
         for family in catalog["families"]
     ]
-    return _aligned([("KIND", "TASKS", "OPTIONS"), *rows])
+    return aligned([("KIND", "TASKS", "OPTIONS"), *rows])
+
+
+def _standing(standing: Reply) -> str:
+    promoted, verdict = standing["promoted"], standing["verdict"]
+    if verdict is None:
+        return f"none with {promoted}: too few held-out samples are new to it"
+    return (
+        f"{'a tie with' if verdict == 'tie' else verdict + ' than'} {promoted} on "
+        f"{standing['n_samples']:,} samples that it never saw: {shown(standing['loss'])} against "
+        f"{shown(standing['promoted_loss'])}, a difference of {standing['difference']:+.3g} "
+        f"± {standing['standard_error']:.2g}"
+    )
 
 
 def _scheme(validation: Reply) -> str:
@@ -108,7 +122,7 @@ def _scheme(validation: Reply) -> str:
     return f"{folds} fold{'s' * (folds > 1)}, " + (f"by {by}" if by else "at random")
 
 
-def _shown(value: object) -> str:
+def shown(value: object) -> str:
     """Options come out as `--option` takes them."""
     if isinstance(value, bool):
         return str(value).lower()
@@ -117,6 +131,6 @@ def _shown(value: object) -> str:
     return "-" if value is None else str(value)
 
 
-def _aligned(rows: Sequence[Sequence[str]]) -> str:
+def aligned(rows: Sequence[Sequence[str]]) -> str:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)

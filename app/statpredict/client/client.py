@@ -14,7 +14,15 @@ from statpredict.prediction import Label, Prediction, join
 
 Task = str
 """The name of one of the catalog's tasks, such as "classification"."""
-Study = Literal["compare", "learning-curve", "bias-variance", "bayes-bounds", "diagnose"]
+Study = Literal[
+    "compare",
+    "learning-curve",
+    "bias-variance",
+    "bayes-bounds",
+    "diagnose",
+    "importance",
+    "monitor",
+]
 Tagged = Mapping[str, Any]
 """A model's options, a loss or a distribution: a `kind`, and the fields of that kind."""
 
@@ -41,6 +49,11 @@ class DecisionOptions(TypedDict, total=False):
 
 class PredictOptions(DecisionOptions, total=False):
     level: float | None
+
+
+class BesideRows(TypedDict, total=False):
+    weights: Sized | None
+    ids: Sized | None
 
 
 class AliasCondition(TypedDict, total=False):
@@ -200,13 +213,52 @@ class Client:
         y: Sized | None = None,
         *,
         weights: Sized | None = None,
+        ids: Sized | None = None,
         distribution: Tagged | None = None,
         tolerance: float | None = None,
         **options: Unpack[DecisionOptions],
     ) -> Reply:
         fields = {"distribution": distribution, "tolerance": tolerance, **options}
-        body = OutgoingRows(x, y=y, weights=weights).payload(fields)
+        body = OutgoingRows(x, y=y, weights=weights, ids=ids).payload(fields)
         return self._server.run_job(path("models", ref, "evaluate"), body)
+
+    def compare(
+        self,
+        refs: Sequence[str],
+        x: Table,
+        y: Sized | None = None,
+        *,
+        loss: Tagged | None = None,
+        unknown: Literal["impute", "refuse"] | None = None,
+        **beside: Unpack[BesideRows],
+    ) -> Reply:
+        """Versions on the labelled rows that none of them was fitted on."""
+        fields = {"refs": list(refs), "loss": loss, "unknown": unknown}
+        body = OutgoingRows(x, y=y, **beside).payload(fields)
+        return self._server.run_job(path("studies", "compare"), body)
+
+    def monitor(
+        self, ref: str, x: Table | None = None, y: Sized | None = None, **beside: Unpack[BesideRows]
+    ) -> Reply:
+        """How the rows differ from the version's own; by default, its session's later samples."""
+        body = OutgoingRows(x, y=y, **beside).payload({"ref": ref})
+        return self._server.run_job(path("studies", "monitor"), body)
+
+    def importance(
+        self,
+        ref: str,
+        x: Table | None = None,
+        y: Sized | None = None,
+        *,
+        repeats: int | None = None,
+        seed: int | None = None,
+        **beside: Unpack[BesideRows],
+    ) -> Reply:
+        """What each feature is worth, on new rows or by default on held-out samples of its own."""
+        body = OutgoingRows(x, y=y, **beside).payload(
+            {"ref": ref, "repeats": repeats, "seed": seed}
+        )
+        return self._server.run_job(path("studies", "importance"), body)
 
     def update(
         self,
@@ -276,6 +328,10 @@ class Client:
 
     def study(self, study_id: str) -> Reply:
         return self._server.ask("GET", path("studies", study_id))
+
+    def study_picture(self, study_id: str, file_format: Literal["svg", "png"] = "svg") -> bytes:
+        query = Payload(query={"format": file_format})
+        return self._server.send("GET", path("studies", study_id, "plot"), query).content
 
     def studies(self) -> list[Reply]:
         """Each study's `id`, `kind`, `created_at` and `names`, the newest first."""

@@ -1,5 +1,6 @@
 """Fitting a session's samples into a new version."""
 
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -7,6 +8,7 @@ from sqlalchemy import Connection
 
 from statpredict.core.budget import claiming
 from statpredict.core.packing import pack
+from statpredict.errors import NotFound
 from statpredict.models.families import Options
 from statpredict.models.families.family import Size
 from statpredict.models.losses import Loss
@@ -20,8 +22,11 @@ from statpredict.service.replies import Reply
 from statpredict.service.samples import require_samples, snapshot
 from statpredict.service.service import Service
 from statpredict.service.sessions import find
-from statpredict.store import sessions
+from statpredict.store import origins, sessions
+from statpredict.store.origins import Origin
+from statpredict.store.samples import Snapshot
 from statpredict.store.sessions import Session, require_same
+from statpredict.studies.rivals import Rival, standing_against
 
 
 def fit(
@@ -42,7 +47,8 @@ def fit(
         spec = spec_of(service, session, seed)
         request = {"model": chosen.model_dump(), "validate": validate, "folds": folds, "seed": seed}
         training = Training(stored.samples, spec, chosen, validate, folds)
-        content = training.run(job.parallel_map, partial(_finish, request))
+        finish = partial(_finish, request, _promoted(service, name, stored))
+        content = training.run(job.parallel_map, finish)
 
         def origin(connection: Connection) -> Session:
             require_same(session, sessions.get(connection, name))
@@ -72,5 +78,18 @@ def spec_of(service: Service, session: Session, seed: int, loss: Loss | None = N
     )
 
 
-def _finish(request: dict[str, Any], trained: Trained) -> bytes:
-    return pack(trained.model.stamped(request))
+def _promoted(service: Service, name: str, stored: Snapshot) -> tuple[str, Rival] | None:
+    try:
+        version = service.registry.get(f"{name}@production")
+        with service.database.read() as connection:
+            serial = origins.next_serial(connection, name, version.number)
+    except NotFound:
+        return None
+    return version.ref, Rival(version.model, Origin(stored, serial))
+
+
+def _finish(request: dict[str, Any], promoted: tuple[str, Rival] | None, trained: Trained) -> bytes:
+    problem, model, held_out = trained
+    if promoted is not None:
+        model = replace(model, against_promoted=standing_against(*promoted, problem, held_out))
+    return pack(model.stamped(request))
