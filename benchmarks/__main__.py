@@ -10,6 +10,7 @@ BENCHMARKS = (
     "fitting",
     "bayes",
     "studies",
+    "validation",
     "chains",
     "texts",
     "uploads",

@@ -9,6 +9,7 @@ from statpredict.core.arrays import IndexMatrix, Indices, Mask, Matrix, Vector
 from statpredict.models.families.family import Design
 from statpredict.tables.encoding.columns import Columns
 from statpredict.tables.labels import positions_of
+from statpredict.tables.schema import Range
 from statpredict.tables.table import Label, Samples
 
 
@@ -23,13 +24,20 @@ class Encoded:
     groups: Indices | None = None
     """Each sample's group, as in `Design`."""
     times: Indices | None = None
+    range: Range | None = None
+    """The session's, within which predictions for these rows are kept."""
 
     @classmethod
     def of(
-        cls, x: Matrix, columns: Columns, samples: Samples, classes: tuple[Label, ...]
+        cls,
+        x: Matrix,
+        columns: Columns,
+        samples: Samples,
+        classes: tuple[Label, ...],
+        range: Range | None = None,
     ) -> "Encoded":
         if samples.codes is None:
-            return cls(x, columns, samples, classes, None)
+            return cls(x, columns, samples, classes, None, range=range)
         present = labels_present(samples)
         unknown = np.flatnonzero(positions_of(present, classes) < 0)
         classes += tuple(present[position] for position in unknown)

@@ -16,6 +16,7 @@ from statpredict.models.losses import Loss, Priors
 from statpredict.models.predictor import Predictor
 from statpredict.models.profiles.profile import Profile
 from statpredict.models.selection.conformal import Calibration
+from statpredict.models.selection.intervals import Intervals
 from statpredict.models.selection.scheme import Scheme
 from statpredict.models.standing import Standing
 from statpredict.tables.encoding.blueprint import Blueprint
@@ -47,6 +48,7 @@ class Model:
     validation: Scheme | None = None
     baseline_loss: float | None = None
     calibration: Calibration | None = None
+    intervals: Intervals | None = None
     profile: Profile | None = None
     against_promoted: Standing | None = None
     notes: tuple[str, ...] = ()
@@ -70,6 +72,8 @@ class Model:
             require(len(self.calibration.counts) == strata, "a calibration for each class")
         if self.profile is not None:
             require(len(self.profile.features) == len(self.blueprint.features), "a whole profile")
+        if self.intervals is not None:
+            require(np.all(self.intervals.columns < width), "intervals on the model's columns")
         freeze(self)
 
     def stamped(self, request: dict[str, Any] | None = None) -> "Model":

@@ -14,7 +14,8 @@ from statpredict.plots.wording import number
 
 class Band(NamedTuple):
     level: float
-    radius: float
+    low: Vector
+    high: Vector
 
 
 def fit(
@@ -34,7 +35,7 @@ def fit(
     (line,) = axes.plot(across, curve, color=colour(0), linewidth=2.2, zorder=3)
     keys: list[Key] = [(line, "prediction")]
     if band is not None:
-        low, high = curve - band.radius, curve + band.radius
+        low, high = y.place(band.low), y.place(band.high)
         area = axes.fill_between(across, low, high, color=tint(0, 0.17), linewidth=0)
         keys.append((area, f"{number(100 * band.level, 10)}% interval"))
     if true_mean is not None:

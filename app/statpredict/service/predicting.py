@@ -44,7 +44,8 @@ def predict(
     if batch.y is None and batch.ids is None:
         if (fast := read_fast(model, batch.x)) is not None:
             x, flagged = fast
-            return answer(version, outputs_for(model, x, limits), asked, None, flagged)
+            plain = None if asked.level is None else _unlabelled(model, x)
+            return answer(version, outputs_for(model, x, limits), asked, plain, flagged)
         if (chains := _read_chains_fast(model, batch.x)) is not None:
             rows, flagged = chains
             return answer(version, outputs_for(model, rows.x, limits), asked, rows, flagged)
@@ -104,9 +105,13 @@ def _read_chains_fast(model: Model, x: object) -> tuple[Encoded, Flagged] | None
     if not model.shape.chained or (fast := model.fast_reader.read_chains(x)) is None:
         return None
     chains, flagged = fast
-    columns, lengths = model.blueprint.columns, chains.lengths
-    samples = Samples(Table(columns.names, chains.rows, {}), np.ones(len(lengths)), lengths=lengths)
-    return Encoded(chains.rows, columns, samples, model.classes, None), flagged
+    return _unlabelled(model, chains.rows, chains.lengths), flagged
+
+
+def _unlabelled(model: Model, x: Matrix, lengths: Indices | None = None) -> Encoded:
+    columns, weights = model.blueprint.columns, np.ones(len(x if lengths is None else lengths))
+    samples = Samples(Table(columns.names, x, {}), weights, lengths=lengths)
+    return Encoded(x, columns, samples, model.classes, None)
 
 
 def count_rows(model: Model, x: Any) -> int:

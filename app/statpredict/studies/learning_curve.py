@@ -134,7 +134,9 @@ class Subsample:
             ]
         rows, blueprint = training.grouped_rows, training.blueprint
         x = blueprint.matrix(self._values)
-        scored = Encoded.of(x, blueprint.columns, self._scored, training.classes)
+        scored = Encoded.of(
+            x, blueprint.columns, self._scored, training.classes, training.schema.range
+        )
         (trial,) = training.task.trials(rows, candidates, training.spec.loss, scored)
         inside, outside = np.split(trial.losses, [-len(self.held_out)])
         own_weights, weights = np.split(self._weights, [len(inside)])

@@ -14,6 +14,7 @@ from statpredict.tables.text import name_key, quoted, require_unicode
 
 Kind = Literal["numeric", "categorical"]
 Role = Literal["group", "time"]
+Range = tuple[float | None, float | None]
 LabelType = Literal["boolean", "integer", "string"]
 
 LABEL_TYPES: dict[type, LabelType] = {bool: "boolean", int: "integer", str: "string"}
@@ -67,7 +68,7 @@ class Schema:
     """Which of those two a fit looks for by itself, if they are not named."""
     text: tuple[str, ...] = ()
     """The features to read as free text."""
-    range: tuple[float | None, float | None] | None = None
+    range: Range | None = None
     """The least and the greatest value that a regression's target can take."""
 
     def __post_init__(self) -> None:
@@ -150,6 +151,8 @@ class Schema:
         object.__setattr__(self, "guesses", tuple(one for one in self.guesses if one not in named))
         if len({name_key(name) for (name,) in named.values()}) < len(named):
             raise Invalid("`group` and `time` name the same feature; `time` is enough for it.")
+        if self.range == (None, None):
+            object.__setattr__(self, "range", None)
         if self.range is not None:
             if not self.shape.numeric:
                 raise Invalid(f"`range` bounds a regression's target; a {self.task} has none.")

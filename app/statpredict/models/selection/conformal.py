@@ -1,4 +1,4 @@
-"""Conformal intervals and sets, calibrated on the held-out predictions of validation."""
+"""Conformal sets of classes, calibrated on the held-out predictions of validation."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -18,16 +18,18 @@ _SLACK = 1e-9
 
 @dataclass(frozen=True)
 class Calibration:
-    """How strange each held-out sample looked: |residual|, or −ln p(its label).
+    """The nonconformity of each held-out sample: −ln p(its label).
 
     Each class is a stratum of its own, so that a rare class is covered as often as a common one.
-    A regression has one stratum.
+    A regression of format 1 has one stratum, of absolute residuals.
     """
 
     scores: Vector
     """Sorted within each stratum, stratum after stratum."""
     weights: Vector
     counts: Indices
+    holds_prediction: bool = False
+    """Whether a set always holds the prediction, as it did not in format 1."""
 
     def __post_init__(self) -> None:
         size = len(self.scores)
@@ -40,7 +42,7 @@ class Calibration:
     @classmethod
     def of(cls, scores: Vector, weights: Vector, strata: Indices, n_strata: int) -> "Calibration":
         order = np.lexsort((weights, scores, strata))
-        return cls(scores[order], weights[order], np.bincount(strata, minlength=n_strata))
+        return cls(scores[order], weights[order], np.bincount(strata, minlength=n_strata), True)
 
     def at_least(self, floor: "Calibration") -> "Calibration":
         """Each score raised to the same quantile of `floor`: the model's scores on its own samples.
@@ -64,19 +66,25 @@ class Calibration:
     def thresholds(self, level: float, classes: Sequence[Label]) -> Vector:
         """For each stratum, the ⌈(n + 1)·level⌉-th smallest of its n scores."""
         ranks = np.maximum(np.ceil((self.counts + 1) * level - _SLACK), 1)
-        if np.any(ranks > self.counts):
-            rarest = int(self.counts.argmin())
-            whose = f" of class {classes[rarest]!r}" if classes else ""
-            needed = max(math.ceil(level / (1 - level) - _SLACK), 1)
-            raise Invalid(
-                f"A level of {level:g} needs at least {needed:,} validated rows{whose}; "
-                f"the model has {self.counts[rarest]:,}."
-            )
+        rarest = int(self.counts.argmin())
+        require_rows(
+            level, int(self.counts[rarest]), f" of class {classes[rarest]!r}" if classes else ""
+        )
         return np.array(
             [
                 self.scores[place][np.searchsorted(shares, wanted - _SLACK)]
                 for (place, shares), wanted in zip(self._strata(), ranks / self.counts, strict=True)
             ]
+        )
+
+
+def require_rows(level: float, count: int, whose: str = "") -> None:
+    """Refuse a level that so few held-out samples cannot vouch for."""
+    if max(math.ceil((count + 1) * level - _SLACK), 1) > count:
+        needed = max(math.ceil(level / (1 - level) - _SLACK), 1)
+        raise Invalid(
+            f"A level of {level:g} needs at least {needed:,} validated rows{whose}; "
+            f"the model has {count:,}."
         )
 
 

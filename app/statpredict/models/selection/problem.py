@@ -88,7 +88,9 @@ class Problem:
     @cached_property
     def rows(self) -> Encoded:
         x = self.blueprint.matrix(self._readings.whole(lambda: self.grouping))
-        return Encoded.of(x, self.blueprint.columns, self.samples, self.classes)
+        return Encoded.of(
+            x, self.blueprint.columns, self.samples, self.classes, self.spec.schema.range
+        )
 
     @cached_property
     def grouped_rows(self) -> Encoded:
@@ -132,7 +134,13 @@ class Problem:
         )
         blueprint = learned.in_style(self.blueprint.style)
         inside, outside = (
-            Encoded.of(blueprint.matrix(values), blueprint.columns, samples, self.classes)
+            Encoded.of(
+                blueprint.matrix(values),
+                blueprint.columns,
+                samples,
+                self.classes,
+                self.spec.schema.range,
+            )
             for samples, values in parts
         )
         groups, times = self.grouping.groups, self.grouping.times

@@ -11,8 +11,10 @@ from statpredict.models.model import Model
 from statpredict.models.profiles.profiling import profile_of
 from statpredict.models.selection.conformal import Calibration
 from statpredict.models.selection.held_out import Validation
+from statpredict.models.selection.intervals import Intervals
 from statpredict.models.selection.notes import data_notes, validation_notes
 from statpredict.models.selection.problem import Problem
+from statpredict.models.selection.residuals import Residuals, learn_intervals
 from statpredict.models.tasks.task import PredictOptions
 
 # Scoring a k-NN model on all of its own samples takes quadratic time, so it stops at this.
@@ -41,28 +43,38 @@ def reported(problem: Problem, model: Model, validation: Validation | None) -> M
     )
     if validation is None:
         return model
-    calibration = None
-    if (own := task.nonconformity(outputs, rows)) is not None:
+    if validation.nonconformity is not None:
         assert validation.samples is not None
-        assert validation.nonconformity is not None
-        held_out = _calibrate(problem, validation.samples, validation.nonconformity)
-        calibration = held_out.at_least(_calibrate(problem, scored, own))
+        held_out = validation.samples, validation.nonconformity
+        if model.shape.numeric:
+            model = replace(model, intervals=_intervals(problem, model, validation, *held_out))
+        elif (own := task.nonconformity(outputs, rows)) is not None:
+            floor = _calibrate(problem, scored, own)
+            model = replace(model, calibration=_calibrate(problem, *held_out).at_least(floor))
     return replace(
         model,
         validation_loss=validation.loss,
         standard_error=validation.standard_error,
         validation_interval=validation.interval(model.empirical_loss),
         validation=validation.scheme,
-        calibration=calibration,
         notes=(*model.notes, *validation_notes(problem, validation, baseline)),
     )
 
 
+def _intervals(
+    problem: Problem, model: Model, validation: Validation, samples: Indices, residuals: Vector
+) -> Intervals:
+    assert model.options is not None
+    rows = problem.for_family(model.options).rows
+    low, high = problem.spec.schema.range or (None, None)
+    if low is None and rows.targets.min() >= 0 and (high is None or high > 0):
+        low = 0.0
+    prediction = rows.targets[samples] - residuals
+    weights, groups, periods = validation.weights, validation.groups, validation.periods
+    held_out = Residuals(residuals, prediction, weights, groups, periods, samples)
+    return learn_intervals(held_out, rows.x, (low, high))
+
+
 def _calibrate(problem: Problem, samples: Indices, nonconformity: Vector) -> Calibration:
-    strata = problem.task.strata(problem.rows)
-    return Calibration.of(
-        nonconformity,
-        problem.samples.weights[samples],
-        np.zeros_like(samples) if strata is None else strata[samples],
-        max(len(problem.classes), 1),
-    )
+    weights, classes = problem.samples.weights[samples], problem.rows.truth[samples]
+    return Calibration.of(nonconformity, weights, classes, len(problem.classes))

@@ -7,6 +7,7 @@ from typing import Any, ClassVar
 from statpredict.core.arrays import Vector
 from statpredict.core.parallel import ParallelMap, Sealed
 from statpredict.errors import Invalid, TooLarge
+from statpredict.models.bounded import bounded
 from statpredict.models.families import FAMILIES, Options
 from statpredict.models.families.family import Fitted
 from statpredict.models.model import Model
@@ -81,7 +82,7 @@ def as_model(problem: Problem, fitted: Fitted[Any]) -> Model:
     return Model(
         task=problem.task.name,
         blueprint=problem.for_family(fitted.options).blueprint,
-        predictor=fitted.predictor,
+        predictor=bounded(fitted.predictor, problem.spec.schema.range),
         loss=problem.spec.loss,
         classes=problem.classes,
         priors=fitted.priors,

@@ -74,7 +74,8 @@ def next_period_interval(periods: Draws, sampling_error: float) -> Bounds:
     `sampling_error` is the standard error that their mean would have if time did not matter.
     """
     # What the blocks' variance has beyond sampling is drift: in their mean, and in the next one.
-    explained = min(sampling_error / periods.error, 1) ** 2 if periods.error else 1
+    # So few blocks measure it roughly, and only half of the sampling variance is taken off.
+    explained = min(sampling_error / periods.error / math.sqrt(2), 1) ** 2 if periods.error else 1
     drift = periods.error * math.sqrt((1 - explained) * (len(periods.losses) + 1))
     reach = periods.student * math.hypot(drift, sampling_error)
     return periods.mean - reach, periods.mean + reach

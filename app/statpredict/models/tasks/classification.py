@@ -86,6 +86,8 @@ class Classification(Task):
             # Coverage within a class does not depend on the priors, so they play no part.
             thresholds = thresholds_at(asked.level, model.calibration, model.classes)
             plausible = -log_probabilities(outputs) <= thresholds
+            if model.calibration and model.calibration.holds_prediction:
+                plausible[np.arange(len(choice)), choice] = True
             reply["sets"] = [list(compress(model.classes, row)) for row in as_list(plausible)]
         return reply
 

@@ -6,7 +6,9 @@ from typing import Any
 import numpy as np
 
 from statpredict.core.arrays import Matrix, Vector
+from statpredict.core.packing import require
 from statpredict.errors import Invalid
+from statpredict.models.bounded import Bounded, unbounded
 from statpredict.models.decision import require_moderate
 from statpredict.models.encoded import Encoded
 from statpredict.models.families import FAMILIES, Options
@@ -36,11 +38,19 @@ class Regression(Task):
     def n_outputs(self, classes: Sequence[Label]) -> int:
         return 1
 
+    def check_model(self, model: Model) -> None:
+        super().check_model(model)
+        require(not isinstance(unbounded(model.predictor), Bounded), "one range")
+
     def loss_range(self, rows: Encoded, loss: Loss) -> None:
         return None
 
     def nonconformity(self, outputs: Matrix, rows: Encoded) -> Vector:
-        return np.abs(rows.targets - _prediction(outputs))
+        """The residual with its sign, since an interval may reach further on one side."""
+        prediction = _prediction(outputs)
+        return rows.targets - (
+            prediction if rows.range is None else np.clip(prediction, *rows.range)
+        )
 
     def candidates(self, rows: Encoded, options: Options, loss: Loss) -> list[Options]:
         return FAMILIES[options.kind].candidates(_design(rows), options)
@@ -55,8 +65,8 @@ class Regression(Task):
             yield self.trial(outputs, held_out, loss)
 
     def trial(self, outputs: Matrix, held_out: Encoded, loss: Loss) -> Trial:
-        misses = self.nonconformity(outputs, held_out)
-        return Trial(misses**2, misses)
+        residuals = self.nonconformity(outputs, held_out)
+        return Trial(residuals**2, residuals)
 
     def baseline(self, rows: Encoded, loss: Loss) -> float:
         return variance(rows.targets, rows.weights)
@@ -69,8 +79,8 @@ class Regression(Task):
         if rows is not None and rows.labelled:
             reply["residual"] = rows.targets - prediction
         if asked.level is not None:
-            (radius,) = thresholds_at(asked.level, model.calibration, ())
-            reply["interval"] = outputs + np.array([-radius, radius])
+            assert rows is not None
+            reply["interval"] = intervals_at(asked.level, model, rows.x, prediction)
         return reply
 
     def losses(self, model: Model, outputs: Matrix, asked: PredictOptions, rows: Encoded) -> Vector:
@@ -85,6 +95,14 @@ class Regression(Task):
         self, model: Model, outputs: Matrix, asked: PredictOptions, rows: Encoded
     ) -> list[dict[str, Any]]:
         return model.predictor.explain(rows.x, rows.columns, (), None)
+
+
+def intervals_at(level: float, model: Model, x: Matrix, prediction: Vector) -> Matrix:
+    """Each row's low and high end. A model of format 1 has one width for all rows."""
+    if model.intervals is not None:
+        return model.intervals.at(level, np.ascontiguousarray(x), prediction)
+    (radius,) = thresholds_at(level, model.calibration, ())
+    return np.column_stack([prediction - radius, prediction + radius])
 
 
 def _design(rows: Encoded) -> Design:

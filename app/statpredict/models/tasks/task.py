@@ -167,7 +167,10 @@ class Task(ABC):
     def answer(
         self, model: Model, outputs: Matrix, asked: PredictOptions, rows: Encoded | None
     ) -> Decided:
-        """The decisions that the outputs lead to. `rows` is None for plain unlabelled rows."""
+        """The decisions that the outputs lead to.
+
+        `rows` may be None for unlabelled rows, unless a level is asked for.
+        """
 
     @abstractmethod
     def losses(self, model: Model, outputs: Matrix, asked: PredictOptions, rows: Encoded) -> Vector:

@@ -11,8 +11,8 @@ from statpredict.core.arrays import Indices, Matrix, Vector
 from statpredict.errors import Conflict, Invalid
 from statpredict.models.decision import Rule
 from statpredict.models.model import Model
-from statpredict.models.selection.conformal import thresholds_at
 from statpredict.models.tasks import TASKS
+from statpredict.models.tasks.regression import intervals_at
 from statpredict.plots.confusion import confusion
 from statpredict.plots.fit import Band, fit
 from statpredict.plots.margins import margins
@@ -54,7 +54,8 @@ def draw_regions(context: PlotContext, x: int | None, y: int | None) -> Figure:
 def draw_fit(context: PlotContext, x: int | None) -> Figure:
     section, rows = Section(context, [x]), context.rows
     points, cells = section.grid([min(affordable_rows(context.model.predictor), 2 * _MOST_STEPS)])
-    prediction, true_mean = _means(section.outputs(points))[cells], None
+    means = _means(section.outputs(points))
+    prediction, true_mean = means[cells], None
     if context.distribution is not None:
         true_mean = _means(section.true_outputs(context.distribution.law(), points))[cells]
     across, targets = section.values[0][section.shown], rows.targets[section.shown]
@@ -62,11 +63,13 @@ def draw_fit(context: PlotContext, x: int | None) -> Figure:
         # Partial residuals: as they are, the samples would scatter far outside their interval.
         residuals = targets - _means([context.model.predictor.outputs(rows.x[section.shown])])
         targets = _means(section.outputs([across])) + residuals
-    band = _band(context.model, context.asked.level)
+    curves = [prediction]
+    if band := _band(context.model, context.asked.level, section.matrices(points), means):
+        band = Band(band.level, band.low[cells], band.high[cells])
+        curves = [band.low, band.high]
     # A polynomial can soar just past the samples, so only the curve among them sets the range.
-    among = prediction[len(prediction) // 20 : -len(prediction) // 20]
-    radius = band.radius if band else 0.0
-    up = Scale.around("y", np.concatenate([targets, among - radius, among + radius]))
+    among = slice(len(prediction) // 20, -len(prediction) // 20)
+    up = Scale.around("y", np.concatenate([targets, *(curve[among] for curve in curves)]))
     notes = section.notes(int(up.holds(targets).sum()))
     if not section.is_whole:
         notes.append("Each sample is drawn at its residual from this curve.")
@@ -123,9 +126,14 @@ def _means(outputs: Iterable[Matrix]) -> Vector:
     return means
 
 
-def _band(model: Model, level: float | None) -> Band | None:
-    if level is not None:
-        return Band(level, float(thresholds_at(level, model.calibration, ())[0]))
-    with suppress(Invalid):  # Nobody asked for an interval that the model cannot give.
-        return _band(model, _DEFAULT_LEVEL)
-    return None
+def _band(model: Model, level: float | None, xs: Iterable[Matrix], means: Vector) -> Band | None:
+    """The interval at some rows, which come in blocks."""
+    if level is None:
+        with suppress(Invalid):  # Nobody asked for an interval that the model cannot give.
+            return _band(model, _DEFAULT_LEVEL, xs, means)
+        return None
+    ends, done = [], 0
+    for x in xs:
+        ends.append(intervals_at(level, model, x, means[done : done + len(x)]))
+        done += len(x)
+    return Band(level, *np.concatenate(ends).T)

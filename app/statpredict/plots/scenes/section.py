@@ -54,11 +54,14 @@ class Section:
         shape = [len(values) for values in distinct]
         return points, np.asarray(np.ravel_multi_index(np.meshgrid(*cells), shape))
 
-    def outputs(self, points: Sequence[Vector]) -> Iterator[Matrix]:
-        """The model's outputs at points of the section, in blocks."""
+    def matrices(self, points: Sequence[Vector]) -> Iterator[Matrix]:
+        """The model's columns at points of the section, in blocks."""
         predictor = self._context.model.predictor
-        for block in self._blocks(points, predictor.n_columns + predictor.n_outputs):
-            yield predictor.outputs(self._blueprint.matrix(block))
+        blocks = self._blocks(points, predictor.n_columns + predictor.n_outputs)
+        return map(self._blueprint.matrix, blocks)
+
+    def outputs(self, points: Sequence[Vector]) -> Iterator[Matrix]:
+        return map(self._context.model.predictor.outputs, self.matrices(points))
 
     def true_outputs(self, law: Law, points: Sequence[Vector]) -> Iterator[Matrix]:
         """The same for the distribution, which may have features that the model leaves out."""

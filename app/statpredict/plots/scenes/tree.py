@@ -6,6 +6,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from statpredict.core.arrays import Indices, Vector
+from statpredict.models.bounded import unbounded
 from statpredict.models.families.tree.nodes import LEAF
 from statpredict.models.families.tree.predictor import TreePredictor
 from statpredict.plots.scenes.context import PlotContext
@@ -25,7 +26,7 @@ _MOST_ROWS = 64
 
 
 def draw_tree(context: PlotContext, depth: int | None) -> Figure:
-    model, nodes = context.model, context.model.predictor
+    model, nodes = context.model, unbounded(context.model.predictor)
     assert isinstance(nodes, TreePredictor)
     rule, blueprint = model.rule(context.asked.loss, context.asked.priors), model.blueprint
     depth = _readable_depth(nodes, depth or _DEFAULT_DEPTH)
