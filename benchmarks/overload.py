@@ -35,7 +35,13 @@ CASES = {
 
 
 def run(only: str) -> None:
-    columns = ("replies", "slowest refusal", "peak memory", "one row: p99", "one row: longest")
+    columns = (
+        "replies",
+        "refused after: median, longest",
+        "peak memory",
+        "one row: p99",
+        "one row: longest",
+    )
     heading(f"{N_CLIENTS} clients, and a cap of {CAP_BYTES // MIB:,} MiB", "bodies", *columns)
     for case, (size, seconds) in CASES.items():
         if only in case:
@@ -63,17 +69,18 @@ def measure(size: int, seconds: float) -> list[str]:
         status = Path(f"/proc/{server.process.pid}/status").read_text()
         peak_kib = int(status.partition("VmHWM:")[2].split()[0])
     replies = crowd.result()
+    refusals = [took for status, took in replies if status != 200]
     counts = sorted(Counter(status for status, _ in replies).items())
     return [
         ", ".join(f"{count} × {status}" for status, count in counts),
-        duration(max((took for status, took in replies if status != 200), default=0)),
+        ", ".join(map(duration, np.quantile(refusals, [0.5, 1]))) if refusals else "none",
         f"{peak_kib / 1024:,.0f} MiB",
         *map(duration, np.quantile(waits, [0.99, 1])),
     ]
 
 
 def send_together(port: int, size: int, seconds: float) -> list[tuple[int, float]]:
-    """Each reply's status, and the wait for it."""
+    """Each reply's status, and the time to it from the start of the upload."""
     arrays, objects = (
         b'{"x":[%b]}' % b",".join([text] * ((size - 8) // (len(text) + 1)))
         for text in ROWS.values()

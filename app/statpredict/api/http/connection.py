@@ -75,7 +75,7 @@ class _Flow(FlowControl):
         self._pipeline = pipeline
 
     def resume_reading(self) -> None:
-        if not len(self._pipeline):
+        if not (len(self._pipeline) or self._transport.is_closing()):
             super().resume_reading()
 
 
@@ -132,8 +132,13 @@ class Connection(HttpToolsProtocol):
     def on_body(self, body: bytes) -> None:
         self.held_bytes = 0
         self.body_bytes += len(body)
-        if self.in_body:
-            super().on_body(body)
+        if not self.in_body:
+            return
+        super().on_body(body)
+        if self.cycle.response_complete and not self.flow.read_paused:
+            # The rest of a refused body is dropped, one read a turn of the event loop and not many.
+            self.flow.pause_reading()
+            self.loop.call_soon(self.flow.resume_reading)
 
     def on_message_complete(self) -> None:
         if self.in_body:
