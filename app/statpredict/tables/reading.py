@@ -269,8 +269,19 @@ def _with_answers(
     return replace(samples, codes=codes, labels=labels)
 
 
+def _check_range(targets: Vector, rows: Rows, range: Range) -> None:
+    if (outside := np.clip(targets, *range) != targets).any():
+        row, ends = int(np.argmax(outside)), ", ".join(map(quoted, range))
+        raise Invalid(
+            f"{rows.place(row)} has the target {targets[row]:g}, but the session's `range` is "
+            f"[{ends}]."
+        )
+
+
 def _check_labels(samples: Samples, rows: Rows, schema: Schema, limits: Limits) -> None:
     limits.check_names(samples.labels, "label")
+    if schema.range is not None and samples.targets is not None:
+        _check_range(samples.targets, rows, schema.range)
     if schema.shape.ranked:
         limits.check_ranked_objects(len(samples.labels))
         return
