@@ -35,14 +35,16 @@ class Booster:
         self._binned, self._keys, self._objective = binned, keys, objective
         self._plan, self._unit, self._rng = plan, unit, np.random.default_rng(seed)
         self._trees: list[_Tree] = []
+        self._rates = plan.schedule(plan.trees)
         n_rows, width = binned.bins.shape
-        self._width = min(width, max(round(plan.column_share * width), 1))
+        self._width = min(width, plan.columns)
         self._lanes = NARROW if len(objective.base) == 1 else WIDE
         self._rows, self._leaf_of = np.empty(n_rows, np.uint32), np.empty(n_rows, np.uint16)
         self._slots = np.empty(self._width * BINS, np.uint16)
         self._starts = np.empty(self._width + 1, np.int64)
+        slots = np.where(binned.categorical, binned.sizes, np.minimum(binned.sizes, plan.slots)) + 2
         self._work = (
-            np.empty((plan.leaves, self._width * (BINS + 1) * self._lanes)),
+            np.empty((plan.leaves, np.sort(slots)[::-1][: self._width].sum() * self._lanes)),
             np.empty((plan.leaves, RECORD), np.int64),
             np.empty(plan.leaves),
             np.empty((BINS + 1) * self._lanes),
@@ -63,7 +65,7 @@ class Booster:
         gradients, hessians, weights = objective.sums(self._leaf_of, n_leaves)
         steps = gradients / (hessians + plan.leaf_penalty * self._unit)
         steps = np.minimum(np.maximum(steps, -objective.largest_step), objective.largest_step)
-        values = plan.rate(len(self._trees)) * steps
+        values = self._rates[len(self._trees)] * steps
         objective.add(self._leaf_of, values)
         columns, goes_left, children = self._tree
         n_splits = n_leaves - 1
@@ -115,12 +117,11 @@ class Booster:
         draw_slots(columns, binned.sizes, binned.categorical, plan.slots, draws[-1], *layout)
         dispersion = unit * squares / stats[:, -1].sum() / max(len(self._objective.base) - 1, 1)
         rules = (
-            plan.penalty * unit,
+            plan.split_penalty * unit,
             plan.least_hessian * unit,
-            plan.chance * dispersion,
-            plan.smoothing * unit,
+            plan.category_cost * dispersion,
+            plan.category_smoothing * unit,
             plan.node_share,
-            plan.noise,
             plan.tries,
         )
         view = binned.bins, binned.sizes, binned.categorical, columns, *layout

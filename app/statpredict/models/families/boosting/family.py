@@ -3,9 +3,14 @@
 from collections.abc import Sequence
 from typing import cast
 
+from statpredict.models.families.boosting.masks import LARGEST_TABLE
 from statpredict.models.families.boosting.options import BoostingOptions
+from statpredict.models.families.boosting.plan import Plan
 from statpredict.models.families.boosting.predictor import BoostingPredictor
 from statpredict.models.families.family import BaggedFamily, Design, Fitted, Member, Size, Tags
+
+_MEMBERS = 5
+_TABLE_TO_FOREST = 3
 
 
 class BoostingFamily(BaggedFamily[BoostingOptions]):
@@ -15,7 +20,7 @@ class BoostingFamily(BaggedFamily[BoostingOptions]):
     tags = Tags(native_categories=True, native_gaps=True)
 
     def default_candidates(self, size: Size) -> list[BoostingOptions]:
-        return [self.defaults, BoostingOptions(splits="random")]
+        return [self.defaults, BoostingOptions(cuts="one")]
 
     def fit_member(
         self,
@@ -26,19 +31,23 @@ class BoostingFamily(BaggedFamily[BoostingOptions]):
     ) -> Member[BoostingOptions]:
         from statpredict.models.families.boosting.fitting import boost
 
-        predictor, outputs = boost(train, held_out, options, seconds)
-        return Member(predictor, outputs, _resolved(options, predictor.forest.n_trees))
+        return boost(train, held_out, options, seconds)
 
     def merge(
         self, members: Sequence[Member[BoostingOptions]], design: Design, options: BoostingOptions
     ) -> Fitted[BoostingOptions]:
+        """The options are a typical member's, so sent back they fit one model like it."""
         predictors = [cast(BoostingPredictor, member.predictor) for member in members]
-        average = BoostingPredictor.average(predictors)
-        return Fitted(average, _resolved(options, average.forest.n_trees / len(members)))
+        by_size = sorted((member.options for member in members), key=lambda one: one.trees)
+        return Fitted(BoostingPredictor.average(predictors), by_size[len(members) // 2])
 
     def memory(self, size: Size, options: BoostingOptions) -> float:
-        return size.rows * (24.0 * size.columns + 60.0 * size.outputs + 200)
+        plan, lanes = Plan.of(size, options), 2 if size.outputs <= 2 else 8
+        histograms = 8.0 * lanes * plan.leaves * plan.columns * (plan.slots + 2)
+        rows = size.rows * (20.0 * size.columns + 40.0 * size.outputs + 200)
+        return rows + histograms + 3 * self.model_bytes(size, options)
 
-
-def _resolved(options: BoostingOptions, trees: float) -> BoostingOptions:
-    return options.having(trees=max(round(trees), 1)) if options.automatic else options
+    def model_bytes(self, size: Size, options: BoostingOptions) -> float:
+        plan = Plan.of(size, options)
+        forest = plan.trees * plan.tree_bytes(size) * (_MEMBERS if options.automatic else 1)
+        return forest + min(_TABLE_TO_FOREST * forest, LARGEST_TABLE)

@@ -18,7 +18,7 @@ from statpredict.models.families.boosting.objectives import (
 from statpredict.models.families.boosting.options import BoostingOptions
 from statpredict.models.families.boosting.plan import Plan
 from statpredict.models.families.boosting.predictor import BoostingPredictor, as_outputs
-from statpredict.models.families.family import Design, Size
+from statpredict.models.families.family import Design, Member, Size
 
 _LEAST_PATIENCE = 40
 _PATIENCE_SHARE = 0.2
@@ -46,8 +46,7 @@ class _Judge:
 
 def boost(
     train: Design, held_out: Design, options: BoostingOptions, seconds: float | None
-) -> tuple[BoostingPredictor, Matrix]:
-    """The model, and outputs for the held-out rows that their own labels have not shaped."""
+) -> Member[BoostingOptions]:
     deadline = time.monotonic() + (np.inf if seconds is None else seconds)
     weights = np.concatenate([train.weights, held_out.weights])
     binned = Binned.of([train.x, held_out.x], weights / weights.max(), train.columns)
@@ -68,7 +67,7 @@ def boost(
         _Judge(objective.held_out_state.copy(), loss)
         for loss in (shares @ objective.held_out_losses()).tolist()
     ]
-    for trees in range(1, plan.most_trees + 1):
+    for trees in range(1, plan.trees + 1):
         booster.add_tree()
         if stops_early:
             losses = (shares @ objective.held_out_losses()).tolist()
@@ -79,7 +78,7 @@ def boost(
     state = objective.held_out_state
     if stops_early:
         first, second, both = judges
-        trees = min(trees, round(both.trees * plan.keep))
+        trees = both.trees
         state = np.where(in_second[:, None], first.state, second.state)
 
     classifies, forest = len(train.classes) > 1, booster.forest(trees)
@@ -89,7 +88,10 @@ def boost(
         for one in (objective.base[None], objective.scores_of(state))
     )
     predictor = BoostingPredictor(train.x.shape[1], classifies, base[0], target.scale, forest)
-    return predictor, as_outputs(np.ascontiguousarray(scores), classifies)
+    resolved = options.having(
+        trees=max(trees, 1), learning_rate=options.learning_rate or plan.mean_rate(trees)
+    )
+    return Member(predictor, as_outputs(np.ascontiguousarray(scores), classifies), resolved)
 
 
 def _halves(held_out: Design) -> Mask:

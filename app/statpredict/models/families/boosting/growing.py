@@ -20,7 +20,7 @@ from statpredict.models.families.boosting.arrays import (
     Shorts,
 )
 from statpredict.models.families.boosting.binning import BINS, GAP
-from statpredict.models.families.boosting.lanes import lanewise
+from statpredict.models.families.boosting.lanes import adder
 
 NARROW, WIDE = 2, 8
 """The two numbers of lanes."""
@@ -28,10 +28,9 @@ NARROW, WIDE = 2, 8
 View = tuple[Bytes, Indices, Mask, Indices, Shorts, Indices]
 """A tree's view of the table: the bins, each column's size and kind, and `draw_slots`' layout
 (the columns drawn, their slots and their starts)."""
-Rules = tuple[float, float, float, float, float, float, int]
+Rules = tuple[float, float, float, float, float, int]
 """The L2 penalty, a leaf's least hessian, the gain that one degree of freedom has by chance,
-the smoothing of categories, the share of columns that a node tries, the noise in their gains,
-and how many cuts it tries in each."""
+the smoothing of categories, the share of columns that a node tries, and how many cuts in each."""
 Workspace = tuple[OutMatrix, OutIndexMatrix, OutVector, OutVector, OutVector, OutIndices, OutRows]
 """Each leaf's histogram, record and best gain; totals, keys and order for sorting categories;
 and room to partition rows."""
@@ -44,9 +43,12 @@ _DRAWN, _OTHERS, _COLUMN, _CUT, _GAP_LEFT, _LANE, _PLACE = 0, 2, 4, 5, 6, 7, 8
 
 # Gains this close are equal, so that rounding never chooses between two splits.
 _TIE = 1 + 1e-9
+# A share of a node's hessian this small is what subtraction leaves of nothing.
 _EMPTY = 1e-11
+# However many categories it orders, a split keeps this share of its gain.
+_LEAST_KEPT = 0.1
 
-_add_narrow, _add_wide = lanewise("fadd", NARROW), lanewise("fadd", WIDE)
+_add_narrow, _add_wide = adder(NARROW), adder(WIDE)
 
 
 @inlined
@@ -87,13 +89,13 @@ def _sort_categories(
     lanes: int,
     rules: Rules,
     work: Workspace,
-) -> tuple[int, float]:
+) -> int:
     """Put running totals of the categories present in `totals`, ordered by their mean gradient.
 
-    Returns their number, and the degrees of freedom that the ordering has used.
+    Returns their number.
     """
     smoothing, totals, keys, order = rules[3], work[3], work[4], work[5]
-    gradient = hessian = freedom = 0.0
+    gradient = hessian = 0.0
     for slot in range(first, stop):
         gradient += _at(histogram, slot, lane, lanes)
         hessian += _at(histogram, slot, lanes - 1, lanes)
@@ -108,13 +110,12 @@ def _sort_categories(
                 place -= 1
             keys[place], order[place] = key, slot
             count += 1
-            freedom += 1.0
     for cell in range((count + 1) * lanes):
         totals[cell] = 0.0
     for place in range(count):
         _add(totals, place + 1, totals, place, lanes)
         _add(totals, place + 1, histogram, order[place], lanes)
-    return count, max(freedom - 2, 0.0)
+    return count
 
 
 @inlined
@@ -122,7 +123,7 @@ def _best_cut(
     totals: OutVector, gap: int, last: int, phase: float, lanes: int, rules: Rules
 ) -> tuple[float, int, int]:
     """The gain, the last slot on the left, and whether gaps go left too, among running totals."""
-    penalty, least, tries = rules[0], rules[1], rules[6]
+    penalty, least, tries = rules[0], rules[1], rules[5]
     hessian, gaps = _at(totals, last, lanes - 1, lanes), _at(totals, gap, lanes - 1, lanes)
     least = max(least, _EMPTY * hessian)
     has_gaps = gaps > _EMPTY * hessian
@@ -164,23 +165,22 @@ def _search(
     """Record the leaf's best split and its gain, which is 0 if it has none."""
     _, _, categorical, columns, _, starts = view
     histogram, record, gains = work[0][leaf], work[1][leaf], work[2]
-    chance, share, noise = rules[2], rules[4], rules[5]
-    gains[leaf] = best = 0.0
+    chance, share = rules[2], rules[4]
+    gains[leaf] = 0.0
     for j in range(len(columns)):
         if draws[j] >= share:
             continue
-        # The leading digits of one draw give the noise, and the later ones the phase.
-        luck = draws[j] / share
-        phase = luck * 1024 - int(luck * 1024)
+        phase = draws[j] / share
         totals, gap, last, lane, freedom = histogram, starts[j], starts[j + 1] - 1, 0, 0.0
         if categorical[columns[j]]:
-            lane = int(luck * 1024) % (lanes - 1)
-            last, freedom = _sort_categories(histogram, gap, last + 1, lane, lanes, rules, work)
-            totals, gap = work[3], 0
+            lane = int(phase * 1024) % (lanes - 1)
+            last = _sort_categories(histogram, gap, last + 1, lane, lanes, rules, work)
+            totals, gap, freedom = work[3], 0, max(last - 2.0, 0.0)
         gain, cut, gap_left = _best_cut(totals, gap, last, phase, lanes, rules)
-        gain = max(gain - chance * freedom, 0.1 * gain)
-        if gain * (1 + noise * luck) > best * _TIE:
-            best, gains[leaf] = gain * (1 + noise * luck), gain
+        # Ordering many categories finds a gain even in noise, which would crowd out true splits.
+        gain = max(gain - chance * freedom, _LEAST_KEPT * gain)
+        if gain > gains[leaf] * _TIE:
+            gains[leaf] = gain
             record[_COLUMN], record[_CUT] = j, cut
             record[_GAP_LEFT], record[_LANE] = gap_left, lane
 
@@ -195,7 +195,7 @@ def _mark_left(
     j, cut = record[_COLUMN], record[_CUT]
     first, stop = starts[j], starts[j + 1]
     if categorical[columns[j]]:
-        count, _ = _sort_categories(histogram, first, stop, record[_LANE], lanes, rules, work)
+        count = _sort_categories(histogram, first, stop, record[_LANE], lanes, rules, work)
         for one in range(BINS):
             goes_left[one] = record[_GAP_LEFT]
         for place in range(count):

@@ -9,32 +9,69 @@ from typing import Any, cast
 
 from llvmlite import ir
 from numba import types
+from numba.core import cgutils
 from numba.extending import intrinsic
 
-Lanewise = Callable[[Any, Any, Any, Any], None]
+Operation = Callable[[Any, Any, Any, Any], None]
 
 
-def lanewise(instruction: str, width: int) -> Lanewise:
-    """A function `(target, at, source, start)` for kernels, on two arrays of one type.
+def adder(width: int) -> Operation:
+    """A function `(target, at, source, start)` that adds `width` floats of one array to another's.
 
-    It combines `width` elements of `source` into as many of `target` by an LLVM instruction, such
-    as "fadd". `at` and `start` count elements from the arrays' beginnings, and are not checked.
+    `at` and `start` count elements from the arrays' beginnings, and are not checked.
     """
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        def address(position: int) -> Any:
-            kind, index_kind = signature.args[position : position + 2]
-            array = context.make_array(kind)(context, builder, arguments[position])
-            index = context.cast(builder, arguments[position + 1], index_kind, types.intp)
-            return builder.bitcast(builder.gep(array.data, [index]), vector.as_pointer())
+        target, at, source, start = zip(signature.args, arguments, strict=True)
+        sums = _Lanes(context, builder, target, at, width)
+        sums.store(builder.fadd(sums.load(), _Lanes(context, builder, source, start, width).load()))
 
-        element = signature.args[0].dtype
-        vector = ir.VectorType(context.get_data_type(element), width)
-        target, source, alignment = address(0), address(2), element.bitwidth // 8
-        operands = (builder.load(one, typ=vector, align=alignment) for one in (target, source))
-        builder.store(getattr(builder, instruction)(*operands), target, align=alignment)
+    return _operation(generate)
 
-    def declare(_context: Any, target: Any, at: Any, source: Any, start: Any) -> Any:
-        return types.void(target, at, source, start), generate
 
-    return cast(Lanewise, intrinsic(declare))
+def reducer(instruction: str, identity: float, width: int) -> Operation:
+    """A function `(target, source, starts, count)` that combines runs of `width` elements.
+
+    The runs begin at the first `count` of `starts`, which are not checked. They are combined by an
+    LLVM instruction, such as "fadd", in registers of `target`'s type, and then replace its first
+    elements.
+    """
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        target, source, starts, (_, count) = zip(signature.args, arguments, strict=True)
+        result = _Lanes(context, builder, target, (types.intp, count.type(0)), width)
+        total = cgutils.alloca_once_value(builder, result.vector([identity] * width))
+        with cgutils.for_range(builder, count) as loop:
+            listed = _Lanes(context, builder, starts, (types.intp, loop.index), 1).load()
+            start = starts[0].dtype, builder.extract_element(listed, count.type(0))
+            run = _Lanes(context, builder, source, start, width).load()
+            widened = builder.fpext(run, result.vector)  # It does nothing where the types agree.
+            builder.store(getattr(builder, instruction)(builder.load(total), widened), total)
+        result.store(builder.load(total))
+
+    return _operation(generate)
+
+
+class _Lanes:
+    """Some consecutive elements of an array. The array and the index are each (type, value)."""
+
+    def __init__(self, context: Any, builder: Any, array: Any, index: Any, width: int) -> None:
+        kind, value = array
+        self.vector = ir.VectorType(context.get_data_type(kind.dtype), width)
+        self._builder, self._alignment = builder, kind.dtype.bitwidth // 8
+        data = context.make_array(kind)(context, builder, value).data
+        first = builder.gep(data, [context.cast(builder, index[1], index[0], types.intp)])
+        self._address = builder.bitcast(first, self.vector.as_pointer())
+
+    def load(self) -> Any:
+        return self._builder.load(self._address, typ=self.vector, align=self._alignment)
+
+    def store(self, value: Any) -> None:
+        self._builder.store(value, self._address, align=self._alignment)
+
+
+def _operation(generate: Callable[..., None]) -> Operation:
+    def declare(_context: Any, first: Any, second: Any, third: Any, fourth: Any) -> Any:
+        return types.void(first, second, third, fourth), generate
+
+    return cast(Operation, intrinsic(declare))

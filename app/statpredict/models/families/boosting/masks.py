@@ -13,10 +13,10 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 
 from statpredict.core.arrays import Indices, Matrix, OutMatrix, OutVector, Vector
 from statpredict.core.kernels import inlined, kernel
-from statpredict.models.families.boosting.arrays import OutWords, Shorts, SingleMatrix, Words
+from statpredict.models.families.boosting.arrays import Ints, OutWords, SingleMatrix, Words
 from statpredict.models.families.boosting.binning import GAP
 from statpredict.models.families.boosting.forest import NUMERIC, Forest
-from statpredict.models.families.boosting.lanes import lanewise
+from statpredict.models.families.boosting.lanes import reducer
 from statpredict.models.families.boosting.walking import rule_out_leaves
 
 LARGEST_TABLE = 96 * 2**20
@@ -25,19 +25,21 @@ LARGEST_TABLE = 96 * 2**20
 _BITS = 64
 _WORDS = 16
 _ALL = np.uint64(2**_BITS - 1)
-_ROWS_AT_ONCE = 192
+_ROWS_AT_ONCE = 256
+_SCORES = 4
 
-_and = lanewise("and_", _WORDS)
+_intersect = reducer("and_", -1, _WORDS)
+_sum_several, _sum_one = reducer("fadd", 0.0, _SCORES), reducer("fadd", 0.0, 1)
 
 Bins = tuple[Indices, Indices, Vector]
 """The columns that the forest tests, where each one's bins start, and each bin's greatest value.
 A column's last two bins end at infinity and hold its gaps."""
 Trees = tuple[Indices, Indices, Indices]
 """Each block's first tree, and each tree's first leaf: as a bit of the block, and in the forest."""
-Tests = tuple[Indices, Indices, Indices, Indices, Shorts, Words]
+Tests = tuple[Indices, Indices, Indices, Ints, Words]
 """A test is a block's use of a column. These are each block's first test; each test's column in
-`Bins`, its start in the lookup and its first mask; for each of its bins, which of its masks
-applies; and the masks."""
+`Bins` and its start in the lookup; the lookup, which says where each bin's mask starts; and the
+masks."""
 
 
 class MaskTable:
@@ -58,7 +60,7 @@ class MaskTable:
 
         # Keep the leading blocks whose tests fit.
         most_masks = np.where(categorical, n_bins, np.minimum(n_bins, np.bincount(test_of) + 2))
-        too_large = test_block[np.cumsum(2 * n_bins + 8 * _WORDS * most_masks) > largest]
+        too_large = test_block[np.cumsum(4 * n_bins + 8 * _WORDS * most_masks) > largest]
         n_blocks = too_large.min(initial=block_of.max(initial=-1) + 1)
         tree_starts = np.searchsorted(block_of, np.arange(n_blocks + 1))
         test_starts = np.searchsorted(test_block, np.arange(n_blocks + 1))
@@ -66,29 +68,30 @@ class MaskTable:
         n_bins, kept = n_bins[: self.n_tests], test_of < self.n_tests
         splits, test_of = splits[kept], test_of[kept]
 
-        # A mask serves the bins up to one at which some split of the block changes sides.
+        # A mask serves the bins up to one after which some split of the block changes sides.
         lookup_starts = np.cumsum(n_bins) - n_bins
         is_last = np.repeat(categorical[: self.n_tests], n_bins)
         is_last[lookup_starts[test_of] + bin_of[splits]] = True
         is_last[lookup_starts + n_bins - 2] = is_last[lookup_starts + n_bins - 1] = True
         lasts = np.flatnonzero(is_last)
-        mask_starts = np.searchsorted(lasts, [*lookup_starts, len(is_last)])
+        lookup = np.repeat(
+            np.arange(len(lasts), dtype=np.int32) * _WORDS, np.diff(lasts, prepend=-1)
+        )
+        mask_starts = np.searchsorted(lasts, np.append(lookup_starts, len(lookup)))
         owners = np.repeat(np.arange(self.n_tests), np.diff(mask_starts))
-        numbers = (np.arange(len(lasts)) - mask_starts[owners]).astype(np.uint16)
-        lookup = np.repeat(numbers, np.diff(lasts, prepend=-1))
         examples = tops[bin_starts[test_column[owners]] + lasts - lookup_starts[owners]]
         masks = _aligned(len(lasts) * _WORDS)
         rule_out_leaves(forest.splits, trees, bits, test_of, mask_starts, examples, _WORDS, masks)
 
         self._trees = tree_starts, bits, forest.starts[trees] + trees
-        self._tests = test_starts, test_column, lookup_starts, mask_starts, lookup, masks
+        self._tests = test_starts, test_column, lookup_starts, lookup, masks
         self.n_bytes = masks.nbytes + lookup.nbytes
         self.left_out = np.setdiff1d(np.arange(forest.n_trees), trees)
         """The trees that the table does not hold."""
 
-    def add(self, x: Matrix, sums: Matrix) -> None:
-        """Add the trees' leaf values to each row's sums."""
-        _add_leaves(x, self._bins, self._trees, self._tests, self._values, sums)
+    def add(self, x: Matrix, scale: float, outputs: Matrix) -> None:
+        """Add the trees' leaf values, times `scale`, to the last columns of each row's outputs."""
+        _add_leaves(x, self._bins, self._trees, self._tests, self._values, scale, outputs)
 
 
 def _bins(forest: Forest) -> tuple[Bins, Indices, Indices]:
@@ -153,48 +156,66 @@ def _leaf(reached: Words, bit: int, first_leaf: int) -> np.uint64:
 
 
 @inlined
-def _add_block(
-    reached: Words, block: int, trees: Trees, values: SingleMatrix, sums: OutVector
+def _sum_block(
+    reached: Words, block: int, trees: Trees, values: SingleMatrix, found: OutWords, sums: OutVector
 ) -> None:
+    """Put in `sums` the values of the leaves that a row has reached in the block."""
     tree_starts, bits, first_leaves = trees
-    own = range(np.uint64(tree_starts[block]), np.uint64(tree_starts[block + 1]))
+    first, stop = np.uint64(tree_starts[block]), np.uint64(tree_starts[block + 1])
     if len(sums) == 1:
         total = 0.0
-        for tree in own:
+        for tree in range(first, stop):
             total += values[_leaf(reached, bits[tree], first_leaves[tree]), 0]
-        sums[0] += total
+        sums[0] = total
         return
-    for tree in own:
-        leaf = _leaf(reached, bits[tree], first_leaves[tree])
-        for k in range(len(sums)):
-            sums[k] += values[leaf, k]
+    for tree in range(first, stop):
+        found[tree - first] = _leaf(reached, bits[tree], first_leaves[tree]) * np.uint64(len(sums))
+    score, count = 0, np.int64(stop - first)
+    while score + _SCORES <= len(sums):
+        _sum_several(sums[score:], values[0, score:], found, count)
+        score += _SCORES
+    for rest in range(score, len(sums)):
+        _sum_one(sums[rest:], values[0, rest:], found, count)
+
+
+@inlined
+def _find_masks(binned: Words, block: int, tests: Tests, found: OutWords) -> int:
+    """List where a row's masks for the block start, and return their number."""
+    test_starts, column, lookup_starts, lookup, _ = tests
+    first, stop = np.uint64(test_starts[block]), np.uint64(test_starts[block + 1])
+    for test in range(first, stop):
+        own = binned[np.uint64(column[test])]
+        found[test - first] = lookup[np.uint64(lookup_starts[test]) + own]
+    return np.int64(stop - first)  # type: ignore[return-value]
 
 
 @kernel
 def _add_leaves(
-    x: Matrix, bins: Bins, trees: Trees, tests: Tests, values: SingleMatrix, sums: OutMatrix
+    x: Matrix,
+    bins: Bins,
+    trees: Trees,
+    tests: Tests,
+    values: SingleMatrix,
+    scale: float,
+    outputs: OutMatrix,
 ) -> None:
     columns, bin_starts, tops = bins
-    test_starts, test_column, lookup_starts, mask_starts, lookup, masks = tests
-    most = min(len(x), _ROWS_AT_ONCE)
-    binned = np.empty((len(columns), most), np.uint32)
-    reached = np.empty((most, _WORDS), np.uint64)
+    most, width, n_scores = min(len(x), _ROWS_AT_ONCE), len(columns), values.shape[1]
+    room, sums = np.empty(_WORDS * (_BITS + most) + most * width, np.uint64), np.empty(n_scores)
+    found, reached, binned = room, room[_WORDS * _BITS :], room[_WORDS * (_BITS + most) :]
+    skipped = outputs.shape[1] - n_scores
     # Many rows pass through a block while its masks are in the cache.
     for first in range(0, len(x), _ROWS_AT_ONCE):
         n_rows = min(most, len(x) - first)
-        for j in range(len(columns)):
+        for j in range(width):
             own = tops[bin_starts[j] : bin_starts[j + 1]]
             for row in range(n_rows):
-                binned[j, row] = _bin_of(x[first + row, columns[j]], own)
-        for block in range(len(test_starts) - 1):
+                binned[row * width + j] = _bin_of(x[first + row, columns[j]], own)
+        for block in range(len(trees[0]) - 1):
             for row in range(n_rows):
-                for word in range(_WORDS):
-                    reached[row, word] = _ALL
-            for test in range(test_starts[block], test_starts[block + 1]):
-                column, start = np.uint64(test_column[test]), np.uint64(lookup_starts[test])
-                first_mask = mask_starts[test]
-                for row in range(n_rows):
-                    mask = first_mask + lookup[start + binned[column, row]]
-                    _and(reached, row * _WORDS, masks, mask * _WORDS)
+                count = _find_masks(binned[row * width :], block, tests, found)
+                _intersect(reached[row * _WORDS :], tests[-1], found, count)
             for row in range(n_rows):
-                _add_block(reached[row], block, trees, values, sums[first + row])
+                _sum_block(reached[row * _WORDS :], block, trees, values, found, sums)
+                for score in range(n_scores):
+                    outputs[first + row, skipped + score] += scale * sums[score]

@@ -18,5 +18,5 @@ class BoostingOptions(FamilyOptions):
     leaves: Annotated[int, Field(ge=2, le=1024)] = Field(default=32, title="Most leaves in a tree")
     learning_rate: Annotated[float, Field(gt=0, le=1)] | None = None
     """The share of its Newton step that a tree takes. By default it starts low and rises."""
-    splits: Literal["best", "random"] = "best"
-    """With "random", a node tries one random cut in each column, which gives a smoother model."""
+    cuts: Literal["all", "some", "one"] = Field(default="some", title="Cuts tried in a column")
+    """How many cuts a node tries in a column. Fewer, drawn at random, give a smoother model."""

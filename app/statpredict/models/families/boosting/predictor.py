@@ -75,16 +75,22 @@ class BoostingPredictor(Predictor, kind="boosting"):
     def _table(self) -> MaskTable:
         return MaskTable(self.forest)
 
+    @cached_property
+    def _base_outputs(self) -> Matrix:
+        return as_outputs(self.base[None], self.classifies)
+
     def __reduce__(self) -> tuple[Any, ...]:
         """Workers pass predictors to each other without the table, which is quick to derive."""
         return type(self), (self.width, self.classifies, self.base, self.scale, self.forest)
 
     def outputs(self, x: Matrix) -> Matrix:
-        table, sums = self._table, np.zeros((len(x), len(self.base)))
-        table.add(x, sums)
+        table, outputs = self._table, self._base_outputs.repeat(len(x), axis=0)
+        table.add(x, self.scale, outputs)
         if len(table.left_out):
+            sums = np.zeros((len(x), len(self.base)))
             walk(x, self.forest.splits, self.forest.values, table.left_out, sums)
-        return as_outputs(self.base + self.scale * sums, self.classifies)
+            outputs += as_outputs(self.scale * sums, self.classifies)
+        return outputs
 
     def parameters(self, columns: Columns) -> dict[str, Any]:
         return {"trees": self.forest.n_trees, "leaves": len(self.forest.values)}
