@@ -1,4 +1,4 @@
-"""Boosting against plain oracles: scikit-learn's trees, numerical gradients and a walk in Python."""
+"""Boosting against oracles: scikit-learn's trees, numerical gradients and a walk in Python."""
 
 import pickle
 from dataclasses import replace

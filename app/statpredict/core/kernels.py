@@ -34,6 +34,8 @@ def inlined(function: Function) -> Function:
     """Compile a helper, which allocates nothing, into the kernels that call it."""
     # Without Numba's runtime it takes no atomic reference counts, which would dominate a hot loop.
     options = {"forceinline": True, "error_model": "numpy", "_nrt": False}
+    # Python never calls it, and the wrappers for that would take longer to compile than it does.
+    options |= {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
     return cast(Function, numba.njit(**options)(function))
 
 

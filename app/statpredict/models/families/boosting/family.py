@@ -17,7 +17,8 @@ class BoostingFamily(BaggedFamily[BoostingOptions]):
     options_type = BoostingOptions
     title, noun = "Boosting", "boosted trees"
     fitting_modules = ("statpredict.models.families.boosting.fitting",)
-    tags = Tags(native_categories=True, native_gaps=True)
+    # Its learning rate follows the number of rows, whatever their weights.
+    tags = Tags(weights_count_copies=False, native_categories=True, native_gaps=True)
 
     def default_candidates(self, size: Size) -> list[BoostingOptions]:
         return [self.defaults, BoostingOptions(cuts="one")]

@@ -6,6 +6,9 @@ totals, so that any cut is scored at once, and a child's histogram is its parent
 sibling's.
 """
 
+from collections.abc import Callable
+from typing import cast
+
 import numpy as np
 
 from statpredict.core.arrays import Indices, Mask, Matrix, OutIndices, OutMatrix, OutVector, Vector
@@ -48,6 +51,8 @@ _EMPTY = 1e-11
 # However many categories it orders, a split keeps this share of its gain.
 _LEAST_KEPT = 0.1
 
+# Numba compiles a helper again for each literal that it is given, but not for a converted one.
+_plain = cast(Callable[[object], int], np.int64)
 _add_narrow, _add_wide = adder(NARROW), adder(WIDE)
 
 
@@ -99,7 +104,7 @@ def _sort_categories(
     for slot in range(first, stop):
         gradient += _at(histogram, slot, lane, lanes)
         hessian += _at(histogram, slot, lanes - 1, lanes)
-    count = 0
+    count = _plain(0)
     for slot in range(first, stop):
         own = _at(histogram, slot, lanes - 1, lanes)
         if own > _EMPTY * hessian:
@@ -171,11 +176,11 @@ def _search(
         if draws[j] >= share:
             continue
         phase = draws[j] / share
-        totals, gap, last, lane, freedom = histogram, starts[j], starts[j + 1] - 1, 0, 0.0
+        totals, gap, last, lane, freedom = histogram, starts[j], starts[j + 1] - 1, _plain(0), 0.0
         if categorical[columns[j]]:
             lane = int(phase * 1024) % (lanes - 1)
             last = _sort_categories(histogram, gap, last + 1, lane, lanes, rules, work)
-            totals, gap, freedom = work[3], 0, max(last - 2.0, 0.0)
+            totals, gap, freedom = work[3], _plain(0), max(last - 2.0, 0.0)
         gain, cut, gap_left = _best_cut(totals, gap, last, phase, lanes, rules)
         # Ordering many categories finds a gain even in noise, which would crowd out true splits.
         gain = max(gain - chance * freedom, _LEAST_KEPT * gain)
@@ -226,7 +231,7 @@ def _partition(rows: OutRows, bins: Bytes, column: int, goes_left: Bytes, spare:
         right += np.uint64(1) - side
     for position in range(right):
         rows[left + np.uint64(position)] = spare[position]
-    return np.int64(left)  # type: ignore[return-value]
+    return _plain(left)
 
 
 @inlined
@@ -248,7 +253,8 @@ def _survey(
     for cell in range(starts[len(columns)] * lanes if new else 0):
         larger[cell] -= smaller[cell]
     for turn in range(2 if new else 1):
-        _search(parent if turn else new, draws[2 * new + turn], view, lanes, rules, work)
+        leaf = parent if turn else new
+        _search(leaf, draws[records[leaf, _PLACE] + 1], view, lanes, rules, work)
 
 
 @inlined
@@ -290,13 +296,13 @@ def grow(
     bins, columns, records, gains = view[0], view[3], work[1], work[2]
     records[0, _DRAWN], records[0, _DRAWN + 1], records[0, _PLACE] = 0, n_drawn, -1
     records[0, _OTHERS], records[0, _OTHERS + 1] = n_drawn, len(rows)
-    n_leaves, parent = 1, 0
+    n_leaves, parent = _plain(1), _plain(0)
     while n_leaves < len(records):
         # A constant number of lanes lets the compiler unroll the loops over them.
         if lanes == NARROW:
-            _survey(n_leaves - 1, parent, rows, stats, draws, view, NARROW, rules, work)
+            _survey(n_leaves - 1, parent, rows, stats, draws, view, _plain(NARROW), rules, work)
         else:
-            _survey(n_leaves - 1, parent, rows, stats, draws, view, WIDE, rules, work)
+            _survey(n_leaves - 1, parent, rows, stats, draws, view, _plain(WIDE), rules, work)
         parent = 0
         for leaf in range(n_leaves):
             if gains[leaf] > gains[parent] * _TIE:
