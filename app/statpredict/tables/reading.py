@@ -23,7 +23,7 @@ from statpredict.tables.encoding.columns import Columns
 from statpredict.tables.json.rows import JsonRows
 from statpredict.tables.labels import listed, positions_of
 from statpredict.tables.rows import Expected, Rows
-from statpredict.tables.schema import LABEL_TYPES, Kind, LabelType, Schema, Slot
+from statpredict.tables.schema import LABEL_TYPES, Kind, LabelType, Range, Schema, Slot
 from statpredict.tables.shapes import SHAPES, SampleShape, TaskName
 from statpredict.tables.table import Label, Samples, Table
 from statpredict.tables.text import name_key, quoted
