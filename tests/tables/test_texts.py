@@ -129,6 +129,27 @@ def test_hundreds_of_categories_take_few_columns_and_keep_their_effects():
     assert model.blueprint.in_style(Style(codes=True)).columns.cardinalities == (254, 0, 0, 0)
 
 
+def test_a_lone_category_is_learned_although_its_rows_repeat_whole():
+    x, labels = (
+        [[f"c{code}"] for code in range(300)],
+        np.random.default_rng(0).integers(2, size=300),
+    )
+    model = fit(x * 8, np.tile(labels, 8), {"kind": "linear"}, validate=False)
+    assert np.mean(predict(model, x)["prediction"] != labels) < 0.02
+
+
+def test_text_serves_rankings_and_sequences():
+    x, y = messages(200, 0)
+    ranks = [["a", "b", "c"] if label else ["c", "a", "b"] for label in y]
+    assert fit(x, ranks, {"kind": "linear"}, task="ranking").validation_loss < 0.05
+    rng = np.random.default_rng(0)
+    words = ["".join(rng.choice(list("abc"), 6)) + ("ing", "ed")[at % 2] for at in range(200)]
+    chains = rng.integers(200, size=(100, 6))
+    x = [[[words[at]] for at in chain] for chain in chains]
+    model = fit(x, chains % 2, {"kind": "linear"}, task="sequence", validate=False)
+    assert predict(model, [[["cabbaced"], ["cabbacing"]]])["prediction"] == [[1, 0]]
+
+
 def test_families_share_what_is_learned(monkeypatch):
     plain = Problem(*problem(*stores(1500, 0), "regression"))
     training = np.arange(1500) % 5 > 0

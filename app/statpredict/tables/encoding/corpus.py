@@ -32,7 +32,7 @@ _MOST_CHARACTERS_FOR_RUNS = 4_000_000
 _WHOLE_TEXT_WEIGHT = 4.0
 
 _FOLDS = 5
-_PENALTIES = (0.25, 1.5, 10.0)
+_PENALTIES = (0.2, 1.5, 10.0)
 # Choosing a penalty takes one fold above this many rows, and looks at so many responses.
 _ROWS_FOR_ONE_FOLD, _TRIED_RESPONSES = 20_000, 4
 _MOST_STEPS, _TOLERANCE = 30, 0.02
@@ -77,11 +77,11 @@ class Corpus:
 
     def _vocabulary(self, most: int) -> Vocabulary:
         runs = sum(map(len, self._texts)) <= _MOST_CHARACTERS_FOR_RUNS
-        # A term must occur in two rows. Beyond that, a text's repeats do not make its terms common.
+        # A text that repeats counts twice, so that a common category's terms still tell it apart.
         texts = [self._texts[at] for least in (0, 1) for at in np.flatnonzero(self._counts > least)]
         found = [count_terms(*code_points(block), runs)[1].copy() for block in in_blocks(texts)]
         terms, counts = np.unique(np.concatenate(found), return_counts=True)
-        kept = np.argsort(-counts, kind="stable")[: min(most, np.count_nonzero(counts > 1))]
+        kept = np.argsort(-counts, kind="stable")[:most]
         rarities = 1 + np.log((1 + len(texts)) / (1 + np.append(counts[kept], 1)))
         rarities[:-1][terms[kept] & WHOLE_TEXT > 0] *= _WHOLE_TEXT_WEIGHT
         return Vocabulary(terms[kept], rarities.astype(np.float32), runs)
@@ -96,11 +96,7 @@ class Corpus:
 
     def _scores(self, x: csr_array, responses: Responses, penalty: float) -> SingleMatrix:
         everything = np.ones(len(self._places), np.bool_)
-        scores = self._regress(x, responses.values, penalty, [everything])
-        # A fold inherits terms that it has seen just once, which a fit on it alone would not know.
-        seen = np.bincount(x.indices, np.repeat(self._counts, np.diff(x.indptr)), len(scores))
-        scores[seen <= 1] = 0
-        return scores
+        return self._regress(x, responses.values, penalty, [everything])
 
     def _held_out(self, x: csr_array, y: Matrix, penalty: float, n_folds: int) -> Matrix:
         """Each row's scores by the other folds' rows; NaN for a row beyond the first `n_folds`."""

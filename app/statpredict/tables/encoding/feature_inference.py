@@ -21,7 +21,6 @@ from statpredict.tables.encoding.kinds import (
     named_like_id,
 )
 from statpredict.tables.encoding.numbers import NumberFeature
-from statpredict.tables.encoding.responses import Responses
 from statpredict.tables.encoding.scoring import corpus_of, responses_beside
 from statpredict.tables.encoding.texts import TextFeature
 from statpredict.tables.encoding.training import COMMON, Training
@@ -113,7 +112,7 @@ class _Choice:
     def judge_dates(self) -> None:
         if not self._dates:
             return
-        responses = self._responses()
+        responses = responses_beside(self._training, list(self.features.values()))
         for name, order in self._dates.items():
             feature, related = DateFeature.learn(self._training, name, order, responses)
             self._keep(name, feature if related else None, _UNRELATED_DATES)
@@ -127,7 +126,10 @@ class _Choice:
     def judge_texts(self) -> None:
         if not self._texts and not self._dirty:
             return
-        training, responses = self._training, self._responses()
+        training = self._training
+        if len(self._dirty) == 1 and not self._texts and not self.features:
+            training = training.with_copies_apart()
+        responses = responses_beside(training, list(self.features.values()))
         for name in self._texts:
             embedding = corpus_of(training, name).learn(responses, _TEXT_TOPICS, name in self._text)
             text = TextFeature.of(training, name, embedding) if embedding else None
@@ -172,9 +174,6 @@ class _Choice:
             self._dirty[name] = category, tally
         else:
             self.features[name] = category
-
-    def _responses(self) -> Responses:
-        return responses_beside(self._training, list(self.features.values()))
 
     def _keep(self, name: str, feature: AnyFeature | None, otherwise: str) -> None:
         if feature is None:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, TypeVar
 import numpy as np
 
 from statpredict.core.arrays import Matrix
+from statpredict.tables.encoding.categories import CategoryFeature
 from statpredict.tables.encoding.columns import Style
 from statpredict.tables.encoding.feature import Feature
 from statpredict.tables.encoding.layout import Layout
@@ -52,6 +53,8 @@ def rescored(training: Training, features: Sequence[Kind]) -> tuple[Kind, ...]:
 
 def cross_fit(training: Training, features: Sequence[Feature], values: Matrix) -> None:
     """Overwrite the scores in the training rows' values with those that other groups give."""
+    if len(features) == 1 and isinstance(features[0], CategoryFeature):
+        training = training.with_copies_apart()
     responses = responses_beside(training, features)
     for feature, stop in zip(features, accumulate(one.width for one in features), strict=True):
         if feature.embedding:

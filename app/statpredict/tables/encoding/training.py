@@ -56,6 +56,15 @@ class Training:
             return owners
         return np.unique(self._grouping().groups[self._positive], return_inverse=True)[1][owners]
 
+    def with_copies_apart(self) -> "Training":
+        """For a table of one category alone, in which equal rows are samples and not copies."""
+        if self.original_share == 1:
+            return self
+        order = self.groups.argsort(kind="stable")
+        apart = Training(self.samples)
+        apart.groups = order.argsort()
+        return apart
+
     @property
     def original_share(self) -> float:
         """The share of the samples that are no copies."""
