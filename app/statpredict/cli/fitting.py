@@ -36,7 +36,7 @@ def fit(
     task: Annotated[
         str | None, Option(help="As `catalog` lists.", show_default="guessed from the target")
     ] = None,
-    model: Annotated[str, Option(metavar="KIND", help="As `catalog` lists.")] = "linear",
+    model: Annotated[str, Option(metavar="KIND", help="As `catalog` lists.")] = "auto",
     option: Annotated[
         list[str] | None, Option(metavar="NAME=VALUE", help="A model's option, such as k=5.")
     ] = None,

@@ -103,7 +103,7 @@ class Client:
         self,
         name: str | None,
         task: Task,
-        model: str | Tagged = "linear",
+        model: str | Tagged = "auto",
         **declared: Unpack[Declarations],
     ) -> Reply:
         fields = {"name": name, "task": task, "model": _options(model), **declared}

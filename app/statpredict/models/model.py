@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from statpredict.core.arrays import Vector, freeze
 from statpredict.core.packing import require
+from statpredict.models.auto import Candidate
 from statpredict.models.decision import Rule
 from statpredict.models.families import Options
 from statpredict.models.losses import Loss, Priors
@@ -52,6 +53,8 @@ class Model:
     profile: Profile | None = None
     against_promoted: Standing | None = None
     notes: tuple[str, ...] = ()
+    candidates: tuple[Candidate, ...] | None = None
+    """What `auto` tried, the winner first."""
     request: dict[str, Any] | None = None
     """The body of the fit that made it, with the session's options filled in."""
     created_at: datetime | None = None

@@ -2,6 +2,7 @@
 
 from functools import cache
 
+from statpredict.models.auto import AUTO
 from statpredict.models.families import FAMILIES
 from statpredict.models.tasks import TASKS
 from statpredict.service.replies import Reply
@@ -9,6 +10,13 @@ from statpredict.service.replies import Reply
 
 @cache
 def describe() -> Reply:
+    auto = {
+        "kind": AUTO.kind,
+        "title": "Auto",
+        "tasks": list(TASKS),
+        "pictures": (),
+        "options": AUTO.model_json_schema(),
+    }
     families = [
         {
             "kind": kind,
@@ -29,4 +37,4 @@ def describe() -> Reply:
         }
         for name, task in TASKS.items()
     ]
-    return {"families": families, "tasks": tasks}
+    return {"families": [auto, *families], "tasks": tasks}

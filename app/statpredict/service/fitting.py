@@ -9,7 +9,7 @@ from sqlalchemy import Connection
 from statpredict.core.budget import claiming
 from statpredict.core.packing import pack
 from statpredict.errors import NotFound
-from statpredict.models.families import Options
+from statpredict.models.auto import ModelChoice, simplest
 from statpredict.models.families.family import Size
 from statpredict.models.losses import Loss
 from statpredict.models.selection.folds import FoldChoice
@@ -32,7 +32,7 @@ from statpredict.studies.rivals import Rival, standing_against
 def fit(
     service: Service,
     name: str,
-    options: Options | None,
+    options: ModelChoice | None,
     validate: bool,
     folds: FoldChoice,
     seed: int,
@@ -60,9 +60,9 @@ def fit(
     return Work(run)
 
 
-def check_fit(service: Service, session: Session, options: Options) -> None:
+def check_fit(service: Service, session: Session, choice: ModelChoice) -> None:
     """Refuse at once what is sure to be refused when the job has had its turn."""
-    schema = session.definition.schema
+    schema, options = session.definition.schema, simplest(choice)
     task, ignored = TASKS[schema.task], schema.ignored()
     task.check_options(options)
     require_samples(session)

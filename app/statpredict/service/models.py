@@ -23,7 +23,7 @@ from statpredict.tables.encoding.categories import CategoryFeature
 _LISTED_NUMBERS = 1_000
 _SHOWN_NUMBERS = 2_000_000
 _NOT_IN_FORMAT_1 = dict.fromkeys(
-    ("validation_interval", "validation", "request", "created_at", "against_promoted")
+    ("validation_interval", "validation", "candidates", "request", "created_at", "against_promoted")
 )
 
 
@@ -127,6 +127,7 @@ def _summary(model: Model) -> Reply:
         "against_promoted": model.against_promoted,
         "baseline_loss": model.baseline_loss,
         "parameters": _at_most(model.predictor.parameters(model.blueprint.columns), _SHOWN_NUMBERS),
+        "candidates": model.candidates,
         "notes": model.notes,
         "request": model.request,
         "created_at": model.created_at,

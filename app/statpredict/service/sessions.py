@@ -6,7 +6,7 @@ from uuid import uuid4
 
 from statpredict.bayes.distributions import Distribution
 from statpredict.errors import Unavailable
-from statpredict.models.families import Options
+from statpredict.models.auto import ModelChoice, simplest
 from statpredict.models.losses import BinaryCosts, Loss
 from statpredict.models.tasks import TASKS
 from statpredict.service.distributions import check_describes
@@ -21,14 +21,14 @@ def create(
     service: Service,
     name: str | None,
     schema: Schema,
-    options: Options,
+    options: ModelChoice,
     loss: Loss | None,
     distribution: Distribution | None = None,
 ) -> Reply:
     task, limits = TASKS[schema.task], service.limits
     loss = loss or task.default_loss
     task.check_loss(loss)
-    task.check_options(options)
+    task.check_options(simplest(options))
     limits.check_columns(len(schema.features or ()), "The list of features")
     limits.check_names(schema.features or (), "feature name")
     limits.check_names(schema.classes or (), "label")

@@ -7,7 +7,7 @@ import orjson
 
 from statpredict.core.parallel import ParallelMap
 from statpredict.errors import Invalid
-from statpredict.models.families import Options
+from statpredict.models.auto import ModelChoice
 from statpredict.models.losses import Loss
 from statpredict.models.selection.folds import FoldChoice
 from statpredict.service.jobs.job import Runner, Work
@@ -25,7 +25,7 @@ from statpredict.studies.sources import Data, Truth
 
 
 def comparison(
-    study_input: StudyInput, n: int | None, models: Sequence[Options] | None, folds: FoldChoice
+    study_input: StudyInput, n: int | None, models: Sequence[ModelChoice] | None, folds: FoldChoice
 ) -> Work:
     study_input.check_data(models or (), n)
     return _of_samples(
@@ -34,7 +34,7 @@ def comparison(
 
 
 def curves(
-    study_input: StudyInput, models: Sequence[Options], sizes: Sequence[int], repeats: int
+    study_input: StudyInput, models: Sequence[ModelChoice], sizes: Sequence[int], repeats: int
 ) -> Work:
     if (count := study_input.n_samples) and max(sizes) >= count:
         raise Invalid(
@@ -44,12 +44,17 @@ def curves(
     return _study(
         study_input,
         "learning-curve",
-        lambda run: learning_curve(study_input.source(), models, sizes, repeats, run),
+        lambda run: learning_curve(
+            study_input.source(), study_input.resolved(models, max(sizes), run), sizes, repeats, run
+        ),
     )
 
 
 def decomposition(
-    study_input: StudyInput, models: Sequence[Options], sizes: Sequence[int] | None, repeats: int
+    study_input: StudyInput,
+    models: Sequence[ModelChoice],
+    sizes: Sequence[int] | None,
+    repeats: int,
 ) -> Work:
     study_input.require_single_answers("bias-variance")
     count = study_input.n_samples
@@ -61,7 +66,13 @@ def decomposition(
     return _study(
         study_input,
         "bias-variance",
-        lambda run: bias_variance(study_input.source(), models, sizes, repeats, run),
+        lambda run: bias_variance(
+            study_input.source(),
+            study_input.resolved(models, max(sizes or [0]), run),
+            sizes,
+            repeats,
+            run,
+        ),
     )
 
 
@@ -75,11 +86,16 @@ def bounds(study_input: StudyInput, n: int | None) -> Work:
     return _of_samples(study_input, n, "bayes-bounds", bayes_bounds)
 
 
-def diagnosis(study_input: StudyInput, n: int | None, model: Options | None) -> Work:
+def diagnosis(study_input: StudyInput, n: int | None, model: ModelChoice | None) -> Work:
     study_input.require_single_answers("diagnose")
     options = model or study_input.options
     study_input.check_data([options], n)
-    return _of_samples(study_input, n, "diagnose", lambda data, run: diagnose(data, options, run))
+    return _of_samples(
+        study_input,
+        n,
+        "diagnose",
+        lambda data, run: diagnose(data, study_input.resolved([options], n, run)[0], run),
+    )
 
 
 def find(service: Service, study_id: str) -> Reply:

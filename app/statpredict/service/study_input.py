@@ -2,12 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from statpredict.bayes.distributions import Distribution
 from statpredict.bayes.rules import loss_for
 from statpredict.core.budget import claiming
+from statpredict.core.parallel import ParallelMap
 from statpredict.errors import Invalid, TooLarge
-from statpredict.models.families import DEFAULT_KIND, FAMILIES, Options
+from statpredict.models.auto import AUTO, AutoOptions, ModelChoice, simplest
+from statpredict.models.families import Options
 from statpredict.models.families.family import Size
 from statpredict.models.losses import Loss
 from statpredict.models.selection.problem import ProblemSpec
@@ -34,13 +37,9 @@ class StudyInput:
     of: Session | Truth
 
     @property
-    def options(self) -> Options:
+    def options(self) -> ModelChoice:
         """The model that is in use."""
-        return (
-            self.of.definition.options
-            if isinstance(self.of, Session)
-            else FAMILIES[DEFAULT_KIND].defaults
-        )
+        return self.of.definition.options if isinstance(self.of, Session) else AUTO
 
     @property
     def n_samples(self) -> int | None:
@@ -79,7 +78,18 @@ class StudyInput:
         source = self.source()
         return source.data(n or 0) if isinstance(source, Truth) else source
 
-    def check_data(self, models: Sequence[Options], n: int | None) -> None:
+    def resolved(
+        self, models: Sequence[ModelChoice], n: int | None, run: ParallelMap
+    ) -> list[Options]:
+        """A study refits a model many times, so in it `auto` is the model that wins once."""
+        return [
+            run([partial(self.data(n).preferred, one)], 0)[0]
+            if isinstance(one, AutoOptions)
+            else one
+            for one in models
+        ]
+
+    def check_data(self, models: Sequence[ModelChoice], n: int | None) -> None:
         if (n is None) == isinstance(self.of, Truth):
             raise Invalid(
                 "This study works on samples: name a `session`, or give a `distribution` with "
@@ -87,7 +97,7 @@ class StudyInput:
             )
         self.check_fits(models, [n or 0], 1)
 
-    def check_fits(self, models: Sequence[Options], sizes: Sequence[int], repeats: int) -> None:
+    def check_fits(self, models: Sequence[ModelChoice], sizes: Sequence[int], repeats: int) -> None:
         limits, task = self.spec.limits, TASKS[self.spec.schema.task]
         width = len(self.spec.schema.features or ())
         if isinstance(self.of, Session):
@@ -99,7 +109,7 @@ class StudyInput:
             with claiming(None):
                 drawn = _BYTES_A_DRAWN_VALUE * n * (width + 1)
                 limits.check_memory(drawn, f"Drawing {n:,} samples")
-                for options in models:
+                for options in map(simplest, models):
                     task.check_options(options)
                     task.check_size(Size(n, width, outputs), options, limits)
         fits = len(models) * repeats

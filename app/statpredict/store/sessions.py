@@ -10,7 +10,7 @@ from sqlalchemy import Connection
 from statpredict.bayes.distributions import Distribution
 from statpredict.core.packing import pack, unpack
 from statpredict.errors import Conflict, NotFound
-from statpredict.models.families import Options
+from statpredict.models.auto import ModelChoice
 from statpredict.models.losses import Loss
 from statpredict.store.database import Database
 from statpredict.store.tables import chunks, deleted_sessions, sample_ids, sessions, versions
@@ -22,7 +22,7 @@ _IDS_A_STEP = 20_000
 @dataclass(frozen=True)
 class Definition:
     schema: Schema
-    options: Options
+    options: ModelChoice
     loss: Loss
     distribution: Distribution | None = None
     """Where the samples come from, if that is known."""

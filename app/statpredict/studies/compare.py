@@ -1,18 +1,19 @@
 """Which model is best: each one's loss on the same held-out samples, and who ties with the best."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from functools import partial
 from typing import Any, NamedTuple
 
 from statpredict.core.parallel import ParallelMap
-from statpredict.errors import Invalid, TooLarge
+from statpredict.errors import TooLarge
+from statpredict.models.auto import ModelChoice, simplest
 from statpredict.models.averages import mean_loss
-from statpredict.models.families import FAMILIES, Options
+from statpredict.models.families import Options
 from statpredict.models.losses import CostMatrix
 from statpredict.models.selection.folds import FoldChoice
 from statpredict.models.selection.held_out import Difference, Validation
 from statpredict.models.selection.problem import Problem
+from statpredict.models.selection.search import default_models
 from statpredict.models.selection.training import fit
 from statpredict.studies.sources import Data
 
@@ -34,7 +35,7 @@ class Contender(NamedTuple):
 
 
 def compare(
-    data: Data, models: Sequence[Options] | None, folds: FoldChoice, parallel_map: ParallelMap
+    data: Data, models: Sequence[ModelChoice] | None, folds: FoldChoice, parallel_map: ParallelMap
 ) -> dict[str, Any]:
     (survey,) = parallel_map([partial(Survey.of, data, models or ())], 0.05)
     contenders = cross_validate(data, models or survey.default_models, folds, parallel_map, 0.95)
@@ -53,13 +54,13 @@ class Survey(NamedTuple):
     """What right answers cost."""
 
     @classmethod
-    def of(cls, data: Data, asked: Sequence[Options]) -> "Survey":
+    def of(cls, data: Data, asked: Sequence[ModelChoice]) -> "Survey":
         """Refuses any of the models asked for that cannot be fitted."""
         problem = data.problem()
         for options in asked:
-            problem.check(options)
+            problem.check(simplest(options))
         return cls(
-            _default_models(problem),
+            default_models(problem),
             len(problem.samples),
             len(problem.blueprint.columns.names),
             len(problem.classes),
@@ -70,7 +71,7 @@ class Survey(NamedTuple):
 
 def cross_validate(
     data: Data,
-    models: Sequence[Options],
+    models: Sequence[ModelChoice],
     folds: FoldChoice,
     parallel_map: ParallelMap,
     share: float,
@@ -88,18 +89,6 @@ def ranked(contenders: list[Contender]) -> list[dict[str, Any]]:
     return [one.summary() | {"tied_with_best": one.validation.ties_with(best)} for one in in_order]
 
 
-def _default_models(problem: Problem) -> list[Options]:
-    """Every family's candidates that apply and are within the limits, simplest first."""
-    models = []
-    for family in FAMILIES.values():
-        for options in family.default_candidates(problem.size):
-            with suppress(Invalid, TooLarge):
-                problem.check(options)
-                models.append(options)
-    # Of equal losses the first is preferred, and products of features are the least simple.
-    return sorted(models, key=lambda one: FAMILIES[one.kind].expanded_columns(2, one))
-
-
 def _cost_of_right_answers(problem: Problem) -> float:
     loss, rows = problem.spec.loss, problem.rows
     if not isinstance(loss, CostMatrix):
@@ -108,7 +97,7 @@ def _cost_of_right_answers(problem: Problem) -> float:
     return mean_loss(costs[rows.truth], rows.weights[rows.samples.row_owners])
 
 
-def _validate(data: Data, options: Options, folds: FoldChoice) -> Contender:
+def _validate(data: Data, options: ModelChoice, folds: FoldChoice) -> Contender:
     model, validation = fit(data.problem(), options, validate=True, folds=folds)
     assert validation is not None
-    return Contender(model.options or options, validation.having(validation.losses))
+    return Contender(model.options or simplest(options), validation.having(validation.losses))

@@ -11,6 +11,7 @@ from statpredict.bayes.estimate import Estimate
 from statpredict.bayes.loss import bayes_loss, expected_loss
 from statpredict.bayes.sampling import sample
 from statpredict.errors import Conflict
+from statpredict.models.auto import AutoOptions
 from statpredict.models.encoded import labels_present
 from statpredict.models.families import Options
 from statpredict.models.given import linear_model
@@ -19,7 +20,7 @@ from statpredict.models.selection.folds import DEFAULT_FOLDS
 from statpredict.models.selection.grouping import Grouping
 from statpredict.models.selection.problem import Problem, ProblemSpec
 from statpredict.models.selection.search import LEAST_TO_VALIDATE
-from statpredict.models.selection.training import fit
+from statpredict.models.selection.training import fit, preferred
 from statpredict.tables.encoding.blueprint import Blueprint
 from statpredict.tables.schema import order_classes
 from statpredict.tables.table import Label, Samples
@@ -85,6 +86,9 @@ class Data:
         if (count := len(problem.samples)) < LEAST_TO_VALIDATE:
             raise Conflict(f"A study needs {LEAST_TO_VALIDATE} samples; there are {count}.")
         return problem
+
+    def preferred(self, choice: AutoOptions) -> Options:
+        return preferred(Problem(self.load(), self.spec), choice)
 
 
 @dataclass(frozen=True)

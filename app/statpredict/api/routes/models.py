@@ -42,6 +42,14 @@ class Given(View):
     kind: Literal["given"]
 
 
+class CandidateView(View):
+    model: Options
+    loss: float
+    standard_error: float
+    n_samples: int
+    """The held-out samples that it was tried on: fewer if it was dropped early."""
+
+
 class ModelView(View):
     ref: str
     name: str
@@ -73,6 +81,9 @@ class ModelView(View):
     """The loss of the best constant prediction."""
     parameters: dict[str, Any]
     """One of over 1,000 numbers is null in a list, and one of over 2,000,000 always."""
+    candidates: list[CandidateView] | None
+    """What `auto` tried, the winner first. The winner has the best probabilities, or is the
+    simplest of those that tie, so its `loss` need not be the least."""
     notes: list[str]
     request: dict[str, Any] | None
     """The body of a fit that would make this version again; null for a given model."""

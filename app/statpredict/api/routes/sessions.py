@@ -13,7 +13,7 @@ from statpredict.api.routes.models import ModelView
 from statpredict.api.routes.parameters import Cursor, Name, NewName, PageSize, Seed, example
 from statpredict.bayes.distributions import Distribution
 from statpredict.core.spec import Spec
-from statpredict.models.families import Options
+from statpredict.models.auto import AUTO, ModelChoice
 from statpredict.models.losses import Loss
 from statpredict.service import fitting, sessions
 from statpredict.tables.labels import ClassLabel
@@ -31,7 +31,7 @@ Bound = Annotated[float, Field(ge=-1e150, le=1e150)] | None
 
 class NewSession(Spec):
     task: TaskName
-    model: Options
+    model: ModelChoice = AUTO
     name: NewName | None = None
     """Made up if absent."""
     loss: Loss | None = None
@@ -79,7 +79,7 @@ class NewSession(Spec):
 class SessionView(View):
     name: str
     task: TaskName
-    model: Options
+    model: ModelChoice
     loss: Loss
     features: list[str] | None
     categorical: list[str]
@@ -100,7 +100,7 @@ class SessionView(View):
 
 
 class FitRequest(Spec):
-    model: Options | None = None
+    model: ModelChoice | None = None
     """Replaces the session's options for this fit."""
     validates: bool = Field(True, alias="validate")
     """Measure the loss on held-out samples, and calibrate intervals and sets."""

@@ -22,10 +22,10 @@ from statpredict.api.routes.study_views import (
 from statpredict.bayes.distributions import Distribution
 from statpredict.core.spec import Spec
 from statpredict.errors import Invalid
-from statpredict.models.families import Options
+from statpredict.models.auto import ModelChoice
 from statpredict.models.families.options import Count
 from statpredict.models.losses import Loss
-from statpredict.models.selection.validation import LEAST_TO_VALIDATE
+from statpredict.models.selection.search import LEAST_TO_VALIDATE
 from statpredict.service import monitoring, studies
 from statpredict.service.jobs.job import Work
 from statpredict.service.service import Service
@@ -38,7 +38,7 @@ deletions = router_for("Deleting")
 
 _MOST_LISTED = 50
 
-Models = Annotated[list[Options], Field(min_length=1, max_length=_MOST_LISTED)]
+Models = Annotated[list[ModelChoice], Field(min_length=1, max_length=_MOST_LISTED)]
 Sizes = Annotated[list[Count], Field(min_length=1, max_length=_MOST_LISTED)]
 Refs = Annotated[list[str], Field(min_length=1, max_length=_MOST_LISTED)]
 Repeats = Annotated[int, Field(ge=2, le=10_000, description="How many training sets to fit.")]
@@ -104,7 +104,7 @@ class BiasVarianceRequest(StudyRequest):
 
 
 class DiagnoseRequest(SamplesRequest):
-    model: Options | None = None
+    model: ModelChoice | None = None
     """The model in use: by default the session's, or a linear one."""
 
 

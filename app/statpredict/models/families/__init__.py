@@ -22,7 +22,6 @@ _REGISTERED: list[Family[Any]] = [
 ]
 
 FAMILIES = {family.kind: family for family in _REGISTERED}
-DEFAULT_KIND = "linear"
 
 if TYPE_CHECKING:
     Options = FamilyOptions

@@ -33,6 +33,7 @@ Split = tuple[Mask, Mask]
 # A large table is first screened on about this many rows, where a hopeless entrant costs little.
 _SCREEN_ROWS = 3_000
 _SCREEN_ABOVE = 2 * _SCREEN_ROWS
+_MOST_AFTER_SCREEN = 4
 # Under a time limit, the share of what is left that one round's stoppable fits may take.
 _ROUND_SHARE = 0.4
 
@@ -70,7 +71,7 @@ class Race(Search):
             self._round(problem, [screen], partial(parallel_map, share=0.1 * share))
             self._seconds_a_split *= splits[0][0].sum() / screen[0].sum()
             # A bagged model gains the most from more rows, so a few cannot rule it out.
-            self._drop(spared=self._bagged, splits_left=1)
+            self._drop(self._bagged, _MOST_AFTER_SCREEN, splits_left=1)
             for entrant in self._running:
                 self._heats[entrant] = []
         step, done = math.ceil(len(splits) / DEFAULT_FOLDS), 0
@@ -155,17 +156,18 @@ class Race(Search):
         )
         return train, test
 
-    def _drop(self, spared: list[bool], splits_left: int) -> None:
-        """Drop the hopeless, and then from the back those that there is no time for."""
+    def _drop(self, spared: list[bool], most: int, splits_left: int) -> None:
+        """Keep the `most` best that have a chance, and of them those that there is time for."""
         standings = self._standings(self._running)
-        kept = [one for one in standings.order if spared[one] or not standings.is_hopeless(one)]
+        hopeful = [one for one in standings.order[:most] if not standings.is_hopeless(one)]
+        kept = [one for one in standings.order if spared[one] or one in hopeful]
         while kept[1:] and self._splits_in_time(kept) < splits_left:
             kept.pop()
         self._running = sorted(kept)
 
     def _drop_after(self, splits_left: int) -> int:
         """Gives how many more splits there is time for."""
-        self._drop([False] * len(self.models), splits_left)
+        self._drop([False] * len(self.models), len(self.models), splits_left)
         return int(min(self._splits_in_time(self._running), splits_left))
 
     def _splits_in_time(self, entrants: list[int]) -> float:

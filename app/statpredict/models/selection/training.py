@@ -9,6 +9,7 @@ from typing import NamedTuple, TypeVar
 
 from statpredict.core.parallel import ParallelMap, Sealed, serial_map
 from statpredict.models.auto import AutoOptions, ModelChoice, simplest
+from statpredict.models.families import Options
 from statpredict.models.model import Model
 from statpredict.models.selection.folds import FoldChoice
 from statpredict.models.selection.heats import is_bagged
@@ -69,6 +70,8 @@ class Training:
     def _end(self, planned: "_Planned", finish: Callable[[Trained], Result]) -> Result:
         problem, search = planned.problem.open(), planned.search
         model, validation = search.conclude(problem)
+        if isinstance(self.choice, AutoOptions) and isinstance(search, Race) and model.options:
+            model = replace(model, candidates=search.candidates(model.options))
         model = replace(model, notes=(*model.notes, *_untuned(problem, self.choice)))
         validation = validation if self.validate else None
         return finish(Trained(problem, reported(problem, model, validation), validation))
@@ -101,6 +104,15 @@ def fit(
     search = plan(problem, choice, validate, folds, time.time())
     search.run(Sealed(problem), serial_map, 1)
     return search.conclude(problem)
+
+
+def preferred(problem: Problem, choice: AutoOptions) -> Options:
+    """The entrant that `auto` would fit to these samples, with its options still untuned."""
+    race = plan(problem, choice, False, None, time.time())
+    if not isinstance(race, Race):
+        return simplest(choice)
+    race.run(Sealed(problem), serial_map, 1)
+    return race.models[race.winner()]
 
 
 def plan(

@@ -13,7 +13,6 @@ from statpredict.models.model import Model
 from statpredict.models.selection.folds import FoldChoice, Folds, Parts, Split
 from statpredict.models.selection.held_out import Validation
 from statpredict.models.selection.problem import Problem
-from statpredict.models.selection.search import LEAST_TO_VALIDATE as LEAST_TO_VALIDATE
 from statpredict.models.selection.search import Search, fitted_on_all
 from statpredict.models.tasks.task import Trial
 

@@ -26,8 +26,7 @@ export function freeName(wish) {
 
 /** Creates a session, posts `samples` (a request without its path) to it, and opens it. */
 export async function create(api, definition, samples, distribution) {
-  const json = { ...definition, model: { kind: "linear" } };
-  const { name } = await api.send({ method: "POST", path: "/v1/sessions", json });
+  const { name } = await api.send({ method: "POST", path: "/v1/sessions", json: definition });
   const path = `/v1/sessions/${name}`;
   let added;
   try {

@@ -18,6 +18,9 @@ RARE = 0.2
 CATEGORY_DISTANCE = 2.0
 """Between two categories, once standardised: as between the values of a fair coin."""
 
+# Past this many rows² × columns, searching for every row's neighbours takes minutes.
+_MOST_SEARCH_WORK = 2e11
+
 
 class KnnFamily(Family[KnnOptions]):
     options_type = KnnOptions
@@ -27,6 +30,9 @@ class KnnFamily(Family[KnnOptions]):
     def __init__(self, casting: Casting = Ballots.of) -> None:
         """`casting` is how samples vote while k and the scaling are chosen."""
         self._casting = casting
+
+    def default_candidates(self, size: Size) -> list[KnnOptions]:
+        return [self.defaults] if size.rows**2 * size.columns <= _MOST_SEARCH_WORK else []
 
     def fit(self, design: Design, options: KnnOptions) -> Fitted[KnnOptions]:
         point = number_points(design.x)

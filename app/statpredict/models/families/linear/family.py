@@ -17,8 +17,9 @@ from statpredict.models.families.linear.predictor import boundary_rows, each_cla
 from statpredict.models.families.linear.solver import Solution
 from statpredict.models.families.linear.zero_one import minimise_cost
 
-# Past this many rows × weights², tuning a quadratic model takes longer than all other families.
-_MOST_QUADRATIC_WORK = 5e8
+# Past this many rows × weights², tuning a lasso or a polynomial takes longer than boosting does.
+_MOST_TUNING_WORK = 5e8
+_LASSO_COLUMNS = 8
 
 _SEPARABLE = (
     "The features separate some of the training samples perfectly by class, so without a penalty "
@@ -45,10 +46,15 @@ class LinearFamily(Family[LinearOptions]):
     form_options = ("degree",)
 
     def default_candidates(self, size: Size) -> list[LinearOptions]:
-        quadratic = LinearOptions(degree=2, l2="auto")
-        weights = self.expanded_columns(size.columns, quadratic) * size.outputs
-        is_affordable = max(size.rows, weights) * weights**2 <= _MOST_QUADRATIC_WORK
-        return [self.defaults, quadratic] if is_affordable else [self.defaults]
+        candidates = [LinearOptions(l2="auto")]
+        # The lasso earns its time where many of the columns may be noise.
+        others = [LinearOptions(l1="auto")] if size.columns >= _LASSO_COLUMNS else []
+        others += [LinearOptions(degree=degree, l2="auto") for degree in (2, 3)]
+        for options in others:
+            weights = self.expanded_columns(size.columns, options) * size.outputs
+            if max(size.rows, weights) * weights**2 <= _MOST_TUNING_WORK:
+                candidates.append(options)
+        return candidates
 
     def unregularised(self, options: LinearOptions) -> LinearOptions:
         return options.having(l1=0.0, l2=0.0)
