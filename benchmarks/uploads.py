@@ -19,18 +19,21 @@ Ways = Iterator[tuple[str, Callable[[str], object]]]
 def run(only: str, rows: int = 1_000_000) -> None:
     with our_server() as server, Client(server.url) as client:
 
-        def timed(size: int) -> Iterator[tuple[str, float]]:
-            for way, upload in ways(server, client, size):
-                if way == "CSV" or only in way:
-                    client.create_session("upload", "classification")
-                    started = time.perf_counter()
-                    upload("upload")
-                    yield way, time.perf_counter() - started
-                    assert client.session("upload")["n_samples"] == size
-                    client.delete_session("upload")
+        def timed(upload: Callable[[str], object]) -> float:
+            client.create_session("upload", "classification")
+            started = time.perf_counter()
+            upload("upload")
+            taken = time.perf_counter() - started
+            assert client.session("upload")["n_samples"] == rows
+            client.delete_session("upload")
+            return taken
 
-        dict(timed(2000))  # Loads each format's library.
-        seconds = dict(timed(rows))
+        # The first upload in a format also loads its library.
+        seconds = {
+            way: min(timed(upload), timed(upload))
+            for way, upload in ways(server, client, rows)
+            if way == "CSV" or only in way
+        }
     heading(f"Uploading {rows:,} rows of 20 features", "as", "time", "share of CSV's")
     for way, taken in seconds.items():
         row(way, duration(taken), f"{taken / seconds['CSV']:.2f}")

@@ -44,7 +44,8 @@ def _read(file: TableFile, limits: Limits) -> Grid:
         raise Invalid(f"The file has the column {quoted(max(names, key=names.count))} twice.")
     texts = [field for field in fields if _holds_strings(field.type)]
     scalars = [field.name for field in fields if _is_scalar(field.type)]
-    found = {name: _from_scalars(_whole(plain.read([name]).column(name))) for name in scalars}
+    table = plain.read(scalars)
+    found = {name: _from_scalars(_whole(table[name])) for name in scalars}
     found |= _read_strings(file, plain, texts, limits)
     if any(len(cells) != n_rows for cells in found.values()):
         raise Invalid("The file cannot be read as Parquet: its columns differ in length.")
