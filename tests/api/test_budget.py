@@ -4,6 +4,7 @@ import gzip
 import socket
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from contextvars import copy_context
 
 import httpx
 import numpy as np
@@ -117,6 +118,16 @@ def test_a_waiting_request_goes_on_when_a_core_comes_free(monkeypatch):
     at_the_end_of_the_job = second.pass_on()
     assert (shared.used_bytes, shared.used_cores) == (30 * MIB, 0)
     at_the_end_of_the_job(None)
+    assert shared.used_bytes == 0
+
+
+def test_a_charge_after_the_requests_end_holds_nothing():
+    shared = Budget(100 * MIB, 100 * MIB, cores=1)
+    with budget.claiming(Claim(shared)):
+        budget.charge(MIB, "Work")
+        assert shared.used_bytes == MIB
+        left_behind = copy_context()
+    left_behind.run(budget.charge, MIB, "Work")
     assert shared.used_bytes == 0
 
 

@@ -76,6 +76,7 @@ class Claim:
         self._patience = _MEMORY_WAIT_SECONDS
         self._n_bytes = 0
         self._has_core = False
+        self.is_over = False
 
     def add(self, n_bytes: int, work: str) -> None:
         self._check(n_bytes, work)
@@ -129,7 +130,8 @@ current_claim: ContextVar[Claim | None] = ContextVar("current_claim", default=No
 
 def charge(n_bytes: float, work: str) -> None:
     """Add to the current request's memory, after a brief wait if others hold it."""
-    if (claim := current_claim.get()) is not None:
+    # A callback keeps the context in which it was set, which may outlive the request.
+    if (claim := current_claim.get()) is not None and not claim.is_over:
         claim.add(int(n_bytes), work)
 
 
@@ -142,6 +144,7 @@ def claiming(claim: Claim | None) -> Iterator[None]:
     finally:
         current_claim.reset(token)
         if claim is not None:
+            claim.is_over = True
             claim.keep_only(0)
 
 
