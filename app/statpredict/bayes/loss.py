@@ -80,6 +80,13 @@ def expected_loss(
     return Matchup(predictor, model.rule(loss, priors), law, costs).run(tolerance)[0]
 
 
+def check_comparable(model: Model, distribution: Distribution) -> None:
+    """Refuse a distribution whose features or classes are not the model's."""
+    predictor_for(model, distribution.law(), names_in(model, distribution))
+    if distribution.labels:
+        _answers(model, distribution.labels, allow_unseen_classes=False)
+
+
 def _answers(model: Model, labels: tuple[Label, ...], allow_unseen_classes: bool) -> Indices:
     """The place of each of the model's classes among the distribution's."""
     places = positions_of(model.classes, labels)

@@ -46,6 +46,7 @@ class OutgoingRows:
                 raise Invalid(f"With a file, `{next(iter(self._beside))}` comes from a column.")
             query = self._x.query | _as_query(options, keep)
             return Payload(self._x.content, self._x.headers, query)
+        options = self._with_costs_of(span, options)
         if (columnar := self._columnar) and len(str(_as_query(options, ()))) <= _LONGEST_QUERY:
             headers = {"Content-Type": MEDIA_TYPES["parquet"]}
             return Payload(
@@ -88,6 +89,20 @@ class OutgoingRows:
         cells = x.rows() if hasattr(x, "to_arrow") else x.to_numpy(object).tolist()
         texts = (cell for row in cells for cell in row if isinstance(cell, str))
         return any(not text[:1].isalpha() or is_placeholder(text) for text in texts)
+
+    def _with_costs_of(self, span: slice, options: Mapping[str, object]) -> Mapping[str, object]:
+        """The options for one part, where the loss lists a cost for each row."""
+        loss = options.get("loss")
+        if span == _ALL or not isinstance(loss, Mapping) or not isinstance(self._x, Sized):
+            return options
+        own = dict(loss)
+        for name in own.keys() & {"false_negative", "false_positive"}:
+            costs = own[name]
+            if isinstance(costs, Sized) and not isinstance(costs, str):
+                if len(costs) != len(self._x):
+                    raise Invalid(f"`{name}` has {len(costs):,} costs, for {len(self._x):,} rows.")
+                own[name] = take(costs, span)
+        return {**options, "loss": own}
 
     def _bytes_a_row(self, count: int) -> float:
         if self._columnar:

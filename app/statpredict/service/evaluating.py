@@ -5,19 +5,23 @@ from functools import partial
 import numpy as np
 
 from statpredict.bayes.distributions import Distribution
-from statpredict.bayes.loss import bayes_loss, expected_loss
+from statpredict.bayes.loss import bayes_loss, check_comparable, expected_loss
 from statpredict.core.arrays import Mask
+from statpredict.errors import Invalid
 from statpredict.models.evaluation import Evaluation, evaluate, scored
 from statpredict.models.model import Model
+from statpredict.models.row_costs import RowCosts
 from statpredict.models.seen import seen_among
 from statpredict.models.tasks.task import PredictOptions
-from statpredict.service.distributions import is_brief
+from statpredict.service.distributions import is_brief, own_distribution
 from statpredict.service.jobs.job import Runner, Work
 from statpredict.service.origins import origins_of, require_origin
 from statpredict.service.predicting import check_predict_options, outputs_for
 from statpredict.service.replies import Reply
+from statpredict.service.row_costs import costs_from_batch, costs_from_table
 from statpredict.service.service import Service
 from statpredict.store.origins import Origin
+from statpredict.store.registry import Version
 from statpredict.studies.new_rows import NewRows
 from statpredict.tables.batch import Batch
 from statpredict.tables.encoding.blueprint import Unknown
@@ -41,12 +45,17 @@ def evaluate_model(
     version = service.registry.get(ref)
     model = version.model
     check_predict_options(model, asked)
+    if distribution is None and not isinstance(asked.loss, RowCosts):
+        distribution = _default_distribution(service, version, has_rows=batch is not None)
     rows, origin, n_own = None, None, None
     if batch is not None:
+        batch, asked = costs_from_batch(model, batch, asked, service.limits)
         rows, (origin,) = NewRows.read(model, batch, service.limits), origins_of(service, version)
     elif version.session_revision is not None or distribution is None:
         own, later = require_origin(service, version)()
-        rows, n_own = NewRows.of_session(model, concatenate([own, later])), len(own)
+        stored = concatenate([own, later])
+        rows, n_own = NewRows.of_session(model, stored), len(own)
+        asked = costs_from_table(stored.x, asked)
         unknown = unknown or "impute"
     reply: Reply = {
         "model": version.ref,
@@ -55,6 +64,7 @@ def evaluate_model(
     }
     reply |= dict.fromkeys((*Evaluation._fields, *_OF_OWN_SAMPLES, *_UNDER_A_DISTRIBUTION))
     if rows is not None:
+        asked = _for_rows(asked, rows.samples.weights > 0)
         reply |= _on_rows(service, model, rows, asked, unknown)
 
     def run(job: Runner) -> Reply:
@@ -70,6 +80,26 @@ def evaluate_model(
 
     few_samples = origin is None or origin.n_bytes < _BRIEF_BYTES
     return Work(run, few_samples and (distribution is None or is_brief(distribution, model)))
+
+
+def _default_distribution(
+    service: Service, version: Version, has_rows: bool
+) -> Distribution | None:
+    """The version's own. One that does not match it is no reason to refuse to score new rows."""
+    distribution = own_distribution(service, version)
+    if distribution is not None and has_rows:
+        try:
+            check_comparable(version.model, distribution)
+        except Invalid:
+            return None
+    return distribution
+
+
+def _for_rows(asked: PredictOptions, kept: Mask) -> PredictOptions:
+    """The options for some of the rows, where each row has its own costs."""
+    if isinstance(asked.loss, RowCosts):
+        return asked._replace(loss=asked.loss.of_rows(kept.nonzero()[0]))
+    return asked
 
 
 def _on_rows(
@@ -100,7 +130,11 @@ def _apart_from_own(
     """What must be added to an evaluation, or taken back, for the samples that were fitted."""
     if not seen.any():
         return {"n_seen": 0, "unseen_loss": loss}
-    rest = {} if seen.all() else _on_rows(service, model, rows.take(~seen), asked, "impute")
+    rest = (
+        {}
+        if seen.all()
+        else _on_rows(service, model, rows.take(~seen), _for_rows(asked, ~seen), "impute")
+    )
     as_validated = asked.priors is None and asked.loss in (None, model.loss)
     return {
         "in_sample": True,

@@ -1,9 +1,8 @@
 """Pictures: the server checks the request, and a job worker draws."""
 
+from contextlib import suppress
 from functools import partial
 from typing import Literal, NamedTuple
-
-from pydantic import TypeAdapter
 
 from statpredict.bayes.distributions import Distribution
 from statpredict.bayes.features import names_in
@@ -14,6 +13,7 @@ from statpredict.models.model import Model
 from statpredict.models.tasks import TASKS
 from statpredict.models.tasks.task import PredictOptions
 from statpredict.service import studies
+from statpredict.service.distributions import own_distribution
 from statpredict.service.jobs.job import Runner, Work
 from statpredict.service.predicting import check_predict_options
 from statpredict.service.replies import Reply
@@ -53,7 +53,8 @@ def model_picture(service: Service, ref: str, request: PlotRequest, file_format:
     model = version.model
     _check_applies(version, request)
     request = request._replace(
-        asked=_predict_options(model, request), distribution=_distribution(model, request)
+        asked=_predict_options(model, request),
+        distribution=_distribution(service, version, request),
     )
     features = _features(model, request)
     fitted_here = version.session_revision is not None
@@ -112,13 +113,17 @@ def _predict_options(model: Model, request: PlotRequest) -> PredictOptions:
     return asked
 
 
-def _distribution(model: Model, request: PlotRequest) -> Distribution | None:
-    """The request's, or else the model's own, once it is known to match the model."""
-    distribution = request.distribution
-    if distribution is None:
-        if model.distribution is None:
-            return None
-        distribution = TypeAdapter(Distribution).validate_json(model.distribution)
+def _distribution(service: Service, version: Version, request: PlotRequest) -> Distribution | None:
+    """The request's, or else the version's own, if that can be drawn beside the model."""
+    if request.distribution is not None:
+        return _drawable(version.model, request.distribution)
+    if (own := own_distribution(service, version)) is not None:
+        with suppress(Invalid):
+            return _drawable(version.model, own)
+    return None
+
+
+def _drawable(model: Model, distribution: Distribution) -> Distribution:
     if distribution.task != model.task:
         raise Invalid(
             f"The distribution is for {distribution.task}; the model is for {model.task}."

@@ -17,6 +17,7 @@ from statpredict.models.tasks import TASKS
 from statpredict.models.tasks.task import PredictOptions
 from statpredict.prediction import Cells, Explanation, Prediction
 from statpredict.service import flag_counts
+from statpredict.service.row_costs import costs_from_batch
 from statpredict.tables.batch import Batch, Chains
 from statpredict.tables.encoding.blueprint import NOTHING_FLAGGED, Flagged, Unknown
 from statpredict.tables.reading import read_query
@@ -41,6 +42,7 @@ def predict(
 ) -> Prediction:
     model = version.model
     check_predict_options(model, asked)
+    batch, asked = costs_from_batch(model, batch, asked, limits)
     if batch.y is None and batch.ids is None:
         if (fast := read_fast(model, batch.x)) is not None:
             x, flagged = fast
@@ -83,6 +85,7 @@ def explain(
     version: NamedModel, batch: Batch, asked: PredictOptions, unknown: Unknown, limits: Limits
 ) -> Explanation:
     model = version.model
+    batch, asked = costs_from_batch(model, batch, asked, limits)
     rows, flagged = encode(model, read(model, batch, asked, limits), unknown)
     reasons = len(rows.x) * model.predictor.reasons_a_row
     limits.check_memory(_BYTES_A_REASON * reasons, "Explaining these rows")

@@ -31,8 +31,9 @@ def update(service: Service, ref: str, batch: Batch | None, priors: Priors | Non
     model = version.model
     if not can_update(model) or version.session_revision is None:
         raise Conflict(
-            "Only a generative classifier that was fitted here can be updated, and "
-            f"{version.ref!r} is not one. Post the samples to its session and fit again."
+            "Only a generative classifier with one Gaussian a class, fitted here, can be "
+            f"updated, and {version.ref!r} is not one. "
+            "Post the samples to its session and fit again."
         )
     if batch is None and priors is None:
         raise Invalid("An update needs samples (`x` and `y`), `priors` or both.")

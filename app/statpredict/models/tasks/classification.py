@@ -18,6 +18,7 @@ from statpredict.models.losses import ZERO_ONE, Loss
 from statpredict.models.metrics import confusion_matrix, confusion_metrics, probability_metrics
 from statpredict.models.model import Model
 from statpredict.models.predictor import Contrast
+from statpredict.models.row_costs import costs_incurred
 from statpredict.models.scores import class_stakes, weighted_log_losses
 from statpredict.models.selection.conformal import thresholds_at
 from statpredict.models.tasks.task import Assessment, PredictOptions, Task, Trial
@@ -93,7 +94,7 @@ class Classification(Task):
 
     def losses(self, model: Model, outputs: Matrix, asked: PredictOptions, rows: Encoded) -> Vector:
         choice = model.rule(asked.loss, asked.priors).choose(outputs)
-        return (asked.loss or model.loss).matrix(rows.classes)[rows.truth, choice]
+        return costs_incurred(asked.loss or model.loss, rows.classes, rows.truth, choice)[0]
 
     def assess(
         self, model: Model, outputs: Matrix, asked: PredictOptions, rows: Encoded
@@ -171,8 +172,8 @@ def assess_choices(
     truth, weights = rows.truth, rows.weights[rows.samples.row_owners]
     confusion = confusion_matrix(truth, choice, weights, len(rows.classes))
     metrics = confusion_metrics(confusion) | probability_metrics(outputs, rule, truth, weights)
-    costs = (asked.loss or model.loss).matrix(rows.classes)
-    return Assessment(metrics, confusion, (float(costs.min()), float(costs.max())))
+    _, bounds = costs_incurred(asked.loss or model.loss, rows.classes, truth, choice)
+    return Assessment(metrics, confusion, bounds)
 
 
 def known_truth(model: Model, rows: Encoded) -> Indices | None:
