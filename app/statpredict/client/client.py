@@ -39,6 +39,7 @@ class Declarations(TypedDict, total=False):
     """Like `time`, it is guessed if absent, and None turns the guess off."""
     time: str | None
     range: Sequence[float | None] | None
+    distribution: Tagged | None
 
 
 class DecisionOptions(TypedDict, total=False):

@@ -36,6 +36,7 @@ def comparison(
 def curves(
     study_input: StudyInput, models: Sequence[ModelChoice], sizes: Sequence[int], repeats: int
 ) -> Work:
+    study_input = study_input.drawing_afresh()
     if (count := study_input.n_samples) and max(sizes) >= count:
         raise Invalid(
             f"A size of {max(sizes):,} leaves nothing to score: the session has {count:,} samples."
@@ -57,6 +58,9 @@ def decomposition(
     repeats: int,
 ) -> Work:
     study_input.require_single_answers("bias-variance")
+    if (drawing := study_input.drawing_afresh()) is not study_input:
+        own_size = [study_input.n_samples] if study_input.n_samples else None
+        study_input, sizes = drawing, sizes or own_size
     count = study_input.n_samples
     if sizes is None and count is None:
         raise Invalid("With a distribution, give `n`, the size of each training set.")
@@ -125,13 +129,10 @@ def _of_samples(
     study_input: StudyInput, n: int | None, kind: str, study: Callable[[Data, ParallelMap], Reply]
 ) -> Work:
     """A study of samples alone, beside the Bayes loss of the distribution that gave them."""
+    truth = study_input.truth
 
     def run(parallel_map: ParallelMap) -> Reply:
-        least = (
-            parallel_map([study_input.of.bayes_loss], 0)[0]
-            if isinstance(study_input.of, Truth)
-            else None
-        )
+        least = parallel_map([truth.bayes_loss], 0)[0] if truth else None
         return {**study(study_input.data(n), parallel_map), "bayes_loss": least}
 
     return _study(study_input, kind, run)
