@@ -20,6 +20,7 @@ Order = Literal["day first", "month first"] | None
 
 _LONGEST = 64
 _SAMPLED = 200
+_FIRST_DAY = datetime(1970, 1, 1, tzinfo=UTC).toordinal()
 _LEAST_SHARE = 0.8
 _MONTHS = (
     "january januar janvier enero gennaio janeiro januari",
@@ -45,6 +46,7 @@ _MONTH_NUMBERS = {
 _ZONE_HOURS = {"est": -5, "edt": -4, "cst": -6, "cdt": -5, "mst": -7, "mdt": -6, "pst": -8}
 _ZONE_HOURS |= {"pdt": -7, "bst": 1, "cet": 1, "cest": 2, "eet": 2, "eest": 3, "jst": 9}
 
+_DIGIT = re.compile(r"\d")
 _ISO = re.compile(r"[12]\d{3}-\d\d-\d\d(?:[T ]\d\d:\d\d.*)?")
 _COMPACT = re.compile(r"((?:19|20)\d\d)(\d\d)(\d\d)(?:[T_ ]?(\d\d)(\d\d)(\d\d)?Z?)?")
 _TIME = re.compile(
@@ -83,11 +85,12 @@ def spelling_of(cells: Vector, levels: Sequence[str]) -> Spelling | None:
     """What the whole column shows of its dates, or None if it holds something else."""
     if not levels and not _are_compact_dates(cells):
         return None
-    texts = sorted(filter(has_digits, date_texts(cells, levels)[0]))
+    _, *present = date_texts(cells, levels)[0]
+    texts = sorted(filter(has_digits, present))
     sample = texts[:: len(texts) // _SAMPLED + 1]
     dates = sum(bool(parse(text, "day first") or parse(text, "month first")) for text in sample)
     # A few words such as `never` may stand among dates, but a few dates among words are words.
-    words = len(date_texts(cells, levels)[0]) - 1 - len(texts)
+    words = len(present) - len(texts)
     if not texts or dates < _LEAST_SHARE * len(sample) or words > max(len(texts) / 4, 1):
         return None
     if all(map(str.isdecimal, sample)) and dates < len(sample):
@@ -128,7 +131,7 @@ def date_texts(cells: Vector, levels: Sequence[str]) -> tuple[list[str], Indices
 
 
 def has_digits(text: str) -> bool:
-    return any(map(str.isdecimal, text))
+    return _DIGIT.search(text) is not None
 
 
 def seconds(moment: datetime) -> float:
@@ -143,13 +146,23 @@ def parse(text: str, order: Order) -> datetime | None:
     if _ISO.fullmatch(text):
         with suppress(ValueError):
             return datetime.fromisoformat(text)
+    # Days and times of day repeat far more often than their pairs, so they are cached apart.
+    head, _, tail = text.partition(" ")
+    if tail[1:3].count(":") and ":" not in head:
+        day, time = _reading(head, order), _reading(tail, order)
+        if day and time and time.toordinal() == _FIRST_DAY:
+            return datetime.combine(day, time.timetz())
+    return _reading(text, order)
+
+
+def _reading(text: str, order: Order) -> datetime | None:
     by_day, by_month = _readings(text)
     if order is None:
         return None if by_day and by_month and by_day != by_month else by_day or by_month
     return by_day if order == "day first" else by_month
 
 
-@lru_cache(maxsize=2**14)  # Every fold of a fit reads the same cells again.
+@lru_cache(maxsize=2**17)  # Every fold of a fit reads the same cells again.
 def _readings(text: str) -> tuple[datetime | None, datetime | None]:
     """The moment if days come before months, and if they come after."""
     if compact := _COMPACT.fullmatch(text.removesuffix(".0")):
