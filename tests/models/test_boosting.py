@@ -187,11 +187,12 @@ def test_trees_past_the_tables_bound_are_walked(largest):
     np.testing.assert_allclose(predictor.outputs(rows.x), expected, atol=1e-12)
 
 
+@pytest.mark.parametrize("diagonals", [False, True])
 @pytest.mark.parametrize("n_classes", [0, 2, 4])
-def test_contributions_lead_from_the_mean_to_the_evidence(n_classes):
+def test_contributions_lead_from_the_mean_to_the_evidence(n_classes, diagonals):
     rows = mixed(300, n_classes)
     rows.x[:, 2] = 1
-    predictor, each = fitted(rows, trees=30), np.arange(300)
+    predictor, each = fitted(rows, trees=30, diagonals=diagonals), np.arange(300)
     outputs, contrast = predictor.outputs(rows.x), None
     evidence, mean = outputs[:, 0], outputs.mean()
     if n_classes:
@@ -220,14 +221,15 @@ def test_no_held_out_label_shapes_its_own_output():
 @pytest.mark.parametrize("n_classes", [0, 2, 4])
 def test_with_fixed_trees_the_held_out_outputs_are_the_members_own(n_classes):
     rows = mixed(300, n_classes)
-    one = member(rows, trees=25)
+    one = member(rows, trees=25, diagonals=True)
     difference = one.outputs - one.predictor.outputs(rows.x[::4].copy())
     shift = difference[:, :1] if n_classes else 0
     np.testing.assert_allclose(difference - shift, 0, atol=1e-5)
 
 
 def test_the_model_is_its_members_average_and_its_options_can_be_sent_back():
-    members = [pickle.loads(pickle.dumps(member(mixed(200, seed=seed)))) for seed in range(3)]
+    members = [member(mixed(200, seed=seed % 2), diagonals=seed < 3) for seed in range(4)]
+    members = pickle.loads(pickle.dumps(members))
     rows = mixed(50, seed=9)
     merged = FAMILY.merge(members, rows, FAMILY.defaults)
     mean = np.mean([one.predictor.outputs(rows.x) for one in members], axis=0)
@@ -237,6 +239,18 @@ def test_the_model_is_its_members_average_and_its_options_can_be_sent_back():
     again = FAMILY.fit(rows, BoostingOptions.model_validate_json(merged.options.model_dump_json()))
     assert again.options == merged.options
     assert again.predictor.forest.n_trees == merged.options.trees
+
+
+def test_diagonals_trace_a_gap_between_related_columns_in_any_units():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(900, 3)) + [3, 3, 0] * rng.normal(size=(900, 1))
+    y, other = x[:, 0] - x[:, 1], (x + [1e6, 0, -5]) * [1e-9, 1e9, 3]
+    plain, slanted, moved = (
+        fitted(design(one[:400], y[:400]), trees=60, diagonals=slants).outputs(one[400:])[:, 0]
+        for one, slants in ((x, False), (x, True), (other, True))
+    )
+    assert np.square(slanted - y[400:]).mean() < np.square(plain - y[400:]).mean() / 4
+    np.testing.assert_allclose(moved, slanted, atol=1e-6)
 
 
 def test_when_time_is_up_it_returns_what_it_has():
@@ -279,10 +293,10 @@ def test_the_targets_unit_is_irrelevant(unit):
 
 
 @pytest.mark.parametrize(("y", "n_classes"), [([7.0] * 40, 0), ([0] * 40, 1), ([0, 1] * 20, 2)])
-@pytest.mark.parametrize("trees", ["auto", 3])
-def test_constant_columns_give_the_constant_model(y, n_classes, trees):
+@pytest.mark.parametrize("options", [{}, {"trees": 3, "diagonals": True}])
+def test_constant_columns_give_the_constant_model(y, n_classes, options):
     x = np.ones((40, 2))
-    outputs = fitted(design(x, np.array(y), n_classes), trees=trees).outputs(x)
+    outputs = fitted(design(x, np.array(y), n_classes), **options).outputs(x)
     assert outputs.shape == (40, max(n_classes, 1))
     np.testing.assert_allclose(outputs, 0 if n_classes else 7, atol=0.05)
 

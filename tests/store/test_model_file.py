@@ -32,7 +32,7 @@ MODELS = {
     "generative": ("classification", {"kind": "generative", "covariance": "full"}),
     "naive Bayes": ("classification", {"kind": "generative", "covariance": "diagonal"}),
     "boosting": ("classification", {"kind": "boosting", "trees": 3}),
-    "boosting regression": ("regression", {"kind": "boosting", "trees": 3}),
+    "boosting regression": ("regression", {"kind": "boosting", "trees": 3, "diagonals": True}),
     "linear regression": ("regression", {"kind": "linear"}),
     "knn regression": ("regression", {"kind": "knn", "k": 3}),
     "tree regression": ("regression", {"kind": "tree", "prune": 0}),

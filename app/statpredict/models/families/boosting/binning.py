@@ -33,7 +33,7 @@ class Binned:
     @classmethod
     def of(cls, parts: list[Matrix], weights: Vector, columns: Columns) -> "Binned":
         """Bin the rows of all the parts together. No label is used."""
-        width = parts[0].shape[1]
+        width = len(columns.names)
         cardinalities = np.array(columns.cardinalities or [0] * width, np.int64)
         bins = np.full((width, len(weights)), GAP, np.uint8)
         cuts, sizes = np.full((width, GAP), np.inf), cardinalities.copy()
@@ -50,6 +50,16 @@ class Binned:
         varying = np.flatnonzero(np.ptp(bins, axis=1)).tolist()
         kept = np.array(sorted(varying, key=lambda j: columns.names[j].casefold()), np.int64)
         return cls(bins[kept].T.copy(), kept, sizes[kept], cardinalities[kept] > 0, cuts[kept])
+
+    def beside(self, other: "Binned", offset: int) -> "Binned":
+        """With the columns of `other`, whose sources come `offset` places later."""
+        return Binned(
+            np.hstack([self.bins, other.bins]),
+            np.concatenate([self.sources, other.sources + offset]),
+            np.concatenate([self.sizes, other.sizes]),
+            np.concatenate([self.categorical, other.categorical]),
+            np.concatenate([self.cuts, other.cuts]),
+        )
 
     def row_keys(self) -> Words:
         """A hash of each row's bins. Rows are sampled by it, so that their order is moot."""

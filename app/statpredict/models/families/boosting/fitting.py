@@ -9,6 +9,7 @@ from statpredict.core.arrays import Indices, Mask, Matrix, Vector
 from statpredict.models.families.boosting.arrays import Words
 from statpredict.models.families.boosting.binning import Binned
 from statpredict.models.families.boosting.booster import Booster
+from statpredict.models.families.boosting.diagonals import Diagonals
 from statpredict.models.families.boosting.objectives import (
     Logistic,
     Objective,
@@ -19,6 +20,7 @@ from statpredict.models.families.boosting.options import BoostingOptions
 from statpredict.models.families.boosting.plan import Plan
 from statpredict.models.families.boosting.predictor import BoostingPredictor, as_outputs
 from statpredict.models.families.family import Design, Member, Size
+from statpredict.tables.encoding.columns import Columns
 
 _LEAST_PATIENCE = 40
 _PATIENCE_SHARE = 0.2
@@ -50,7 +52,12 @@ def boost(
     deadline = time.monotonic() + (np.inf if seconds is None else seconds)
     weights = np.concatenate([train.weights, held_out.weights])
     binned = Binned.of([train.x, held_out.x], weights / weights.max(), train.columns)
-    keys = binned.row_keys()[: len(train.x)]
+    keys, width = binned.row_keys()[: len(train.x)], train.x.shape[1]
+    diagonals = Diagonals.of(binned) if options.diagonals else Diagonals.none()
+    if len(diagonals):
+        parts = [diagonals.appended_to(one.x)[:, width:] for one in (train, held_out)]
+        slanted = Binned.of(parts, weights / weights.max(), Columns.numbered(len(diagonals)))
+        binned = binned.beside(slanted, width)
     target = _Target.of(train, held_out, keys)
     objective = target.objective
     plan = Plan.of(Size(len(train.x), len(binned.sizes), len(train.classes) or 1), options)
@@ -87,7 +94,7 @@ def boost(
         target.center + target.scale * target.restored(one)
         for one in (objective.base[None], objective.scores_of(state))
     )
-    predictor = BoostingPredictor(train.x.shape[1], classifies, base[0], target.scale, forest)
+    predictor = BoostingPredictor(width, classifies, base[0], target.scale, forest, diagonals)
     resolved = options.having(
         trees=max(trees, 1), learning_rate=options.learning_rate or plan.mean_rate(trees)
     )

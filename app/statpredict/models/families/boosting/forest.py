@@ -86,8 +86,10 @@ class Forest:
             **{name: np.concatenate([getattr(one, name) for one in forests]) for name in plain},
         )
 
-    def scaled(self, factor: float) -> "Forest":
-        return replace(self, values=(self.values * np.float64(factor)).astype(np.float32))
+    def adapted(self, factor: float, columns: Indices) -> "Forest":
+        """With its values multiplied, and each column c numbered columns[c]."""
+        values = (self.values * np.float64(factor)).astype(np.float32)
+        return replace(self, values=values, column=columns[self.column].astype(np.int32))
 
     @property
     def n_trees(self) -> int:

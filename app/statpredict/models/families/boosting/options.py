@@ -20,3 +20,5 @@ class BoostingOptions(FamilyOptions):
     """The share of its Newton step that a tree takes. By default it starts low and rises."""
     cuts: Literal["all", "some", "one"] = Field(default="some", title="Cuts tried in a column")
     """How many cuts a node tries in a column. Fewer, drawn at random, give a smoother model."""
+    diagonals: bool = False
+    """Trees may also cut the sums and differences of the most correlated pairs of numbers."""

@@ -83,7 +83,7 @@ class Plan:
         depth, lanes = math.log2(leaves), 1 if scores == 1 else 2.5
         histograms = 0.5 * self.row_share * size.rows * (1 + depth / 3) + 2.5 * leaves * self.slots
         nanoseconds = lanes * self.columns * histograms + size.rows * (4 + 1.5 * depth + 3 * scores)
-        allowed = min(3e9 + 50e3 * size.rows, 45e9)
+        allowed = min(3e9 + 50e3 * size.rows, 30e9)
         trees = min(allowed / nanoseconds, _LARGEST_MEMBER / self.tree_bytes(size))
         return int(min(max(trees, _FEWEST_TREES), _MOST_TREES))
 

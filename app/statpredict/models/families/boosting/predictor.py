@@ -1,7 +1,7 @@
 """A frozen sum of trees."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import cached_property
 from typing import Any
 
@@ -9,6 +9,7 @@ import numpy as np
 
 from statpredict.core.arrays import Matrix, Vector
 from statpredict.core.packing import require
+from statpredict.models.families.boosting.diagonals import Diagonals
 from statpredict.models.families.boosting.forest import Forest
 from statpredict.models.families.boosting.masks import MaskTable
 from statpredict.models.families.boosting.walking import attribute, walk
@@ -33,6 +34,8 @@ class BoostingPredictor(Predictor, kind="boosting"):
     base: Vector
     scale: float
     forest: Forest
+    diagonals: Diagonals
+    """The forest numbers them as columns, from `width` on."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -41,7 +44,9 @@ class BoostingPredictor(Predictor, kind="boosting"):
     def check(self) -> None:
         column, values = self.forest.column, self.forest.values
         require(0 < self.width < 2**31, "a positive width")
-        require(((column >= 0) & (column < self.width)).all(), "known columns")
+        terms, n_known = self.diagonals.columns, self.width + len(self.diagonals)
+        require(((column >= 0) & (column < n_known)).all(), "known columns")
+        require(((terms >= 0) & (terms < self.width)).all(), "diagonals of known columns")
         require(len(self.base) == values.shape[1] > 0, "a base and a leaf value for each score")
         require(self.classifies or len(self.base) == 1, "one score in a regression")
         reach = abs(self.scale) * float(np.abs(values).max(initial=0)) * self.forest.n_trees
@@ -51,9 +56,16 @@ class BoostingPredictor(Predictor, kind="boosting"):
     def average(cls, members: Sequence["BoostingPredictor"]) -> "BoostingPredictor":
         """The predictor whose scores are the mean of the members'."""
         scale, count = max(one.scale for one in members), len(members)
-        forest = Forest.joined([one.forest.scaled(one.scale / scale) for one in members])
+        width = members[0].width
+        diagonals, places = Diagonals.union([one.diagonals for one in members])
+        forests = [
+            one.forest.adapted(one.scale / scale, np.append(np.arange(width), width + own))
+            for one, own in zip(members, places, strict=True)
+        ]
         base = np.sum([one.base / count for one in members], axis=0)
-        return cls(members[0].width, members[0].classifies, base, scale / count, forest)
+        return cls(
+            width, members[0].classifies, base, scale / count, Forest.joined(forests), diagonals
+        )
 
     @property
     def n_columns(self) -> int:
@@ -81,10 +93,11 @@ class BoostingPredictor(Predictor, kind="boosting"):
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Workers pass predictors to each other without the table, which is quick to derive."""
-        return type(self), (self.width, self.classifies, self.base, self.scale, self.forest)
+        return type(self), tuple(getattr(self, field.name) for field in fields(self))
 
     def outputs(self, x: Matrix) -> Matrix:
         table, outputs = self._table, self._base_outputs.repeat(len(x), axis=0)
+        x = self.diagonals.appended_to(x)
         table.add(x, self.scale, outputs)
         if len(table.left_out):
             sums = np.zeros((len(x), len(self.base)))
@@ -99,6 +112,7 @@ class BoostingPredictor(Predictor, kind="boosting"):
         self, x: Matrix, columns: Columns, classes: Sequence[Label], contrast: Contrast | None
     ) -> list[dict[str, Any]]:
         """The base is the mean over the training rows, and each split on a row's paths moves it."""
+        x = self.diagonals.appended_to(x)
         forest, base, by_column = self.forest, np.empty(len(x)), np.empty(x.shape)
         pairs = np.zeros((len(x), 2), np.int64)
         if contrast is not None:
@@ -111,10 +125,12 @@ class BoostingPredictor(Predictor, kind="boosting"):
                 self._evidence(scores, favoured, other)
                 for scores in (self.base[None], forest.values)
             )
-            moves = np.zeros((len(rows), self.width))
+            moves = np.zeros((len(rows), x.shape[1]))
             mean = attribute(x[rows], forest.splits, values, forest.weight, means, totals, moves)
             base[rows], by_column[rows] = start + self.scale * mean, self.scale * moves
-        return reasons(base, by_column, columns)
+        own, slanted = by_column[:, : self.width], by_column[:, self.width :]
+        np.add.at(own.T, self.diagonals.columns, slanted.T[:, None] / 2)
+        return reasons(base, own, columns)
 
     def _evidence(self, scores: Any, favoured: int, other: int) -> Vector:
         """What each row of scores says for one class against another, or of a regression's mean."""
