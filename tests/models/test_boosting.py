@@ -244,7 +244,7 @@ def test_the_model_is_its_members_average_and_its_options_can_be_sent_back():
 def test_diagonals_trace_a_gap_between_related_columns_in_any_units():
     rng = np.random.default_rng(0)
     x = rng.normal(size=(900, 3)) + [3, 3, 0] * rng.normal(size=(900, 1))
-    y, other = x[:, 0] - x[:, 1], (x + [1e6, 0, -5]) * [1e-9, 1e9, 3]
+    y, other = x[:, 0] - x[:, 1], (x + np.array([1e6, 0, -5])) * [1e-9, 1e9, 3]
     plain, slanted, moved = (
         fitted(design(one[:400], y[:400]), trees=60, diagonals=slants).outputs(one[400:])[:, 0]
         for one, slants in ((x, False), (x, True), (other, True))

@@ -9,6 +9,7 @@ from statpredict.models.families.boosting.plan import Plan
 from statpredict.models.families.boosting.predictor import BoostingPredictor
 from statpredict.models.families.family import BaggedFamily, Design, Fitted, Member, Size, Tags
 
+_FEW_ROWS, _MANY_ROWS = 300, 100_000
 _MEMBERS = 5
 _TABLE_TO_FOREST = 3
 
@@ -21,7 +22,13 @@ class BoostingFamily(BaggedFamily[BoostingOptions]):
     tags = Tags(weights_count_copies=False, native_categories=True, native_gaps=True)
 
     def default_candidates(self, size: Size) -> list[BoostingOptions]:
-        return [self.defaults, BoostingOptions(cuts="one")]
+        """The best guess first. Small trees suit noisy tables, and diagonals measurements."""
+        small, large = BoostingOptions(leaves=8), BoostingOptions(leaves=64)
+        if size.rows < _FEW_ROWS:
+            return [small]
+        if size.rows > _MANY_ROWS:
+            return [large]
+        return [self.defaults, BoostingOptions(diagonals=True), small]
 
     def fit_member(
         self,
