@@ -21,7 +21,7 @@ from statpredict.studies.bounds import bayes_bounds
 from statpredict.studies.compare import compare
 from statpredict.studies.diagnose import diagnose
 from statpredict.studies.learning_curve import learning_curve
-from statpredict.studies.sources import Data, Truth
+from statpredict.studies.sources import Data
 
 
 def comparison(

@@ -102,9 +102,9 @@ class Clustering:
         divided = Design(x, y, np.concatenate(weights), names, design.columns)
         moments = Moments.empty(self._form, divided).adding(divided)
         floor = VARIANCE_FLOOR * self._variances
-        covariances = _steadied(moments.scatter, moments.counts, floor, self._form)
+        covariances = _steadied(moments.dense_scatter(), moments.counts, floor, self._form)
         sizes = moments.counts.sum() if is_pooled(self._form) else moments.counts[:, None, None]
-        return replace(moments, scatter=covariances * sizes), mixtures.owners[used]
+        return replace(moments, scatter=covariances * sizes, factored=False), mixtures.owners[used]
 
     def _subsample(self, k: int) -> tuple[Matrix, Vector]:
         z, weights = self._all_z[k], self._design.weights[self._members[k]]

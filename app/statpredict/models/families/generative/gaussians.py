@@ -52,18 +52,22 @@ class Gaussians:
         self._rounding = pooled_rounding[varying]
         self._variances = np.where(within > pooled_rounding, within, _FLOOR * between)[varying]
         self._spreadless = (within <= pooled_rounding)[varying]
+        self._scales = np.where(self._spreadless, 0, self._variances**-0.5)
 
+        self.roots: Cube
+        self.log_scales: Vector = np.zeros(1)
+        if moments.factored and not shrinkage and moments.scatter.shape[1] < varying.sum():
+            factor = moments.scatter[0][:, varying] / np.sqrt(moments.counts.sum())
+            self.roots = self._singular_root((factor * self._scales).T)[None]
+            return
         covariances = moments.covariances(shrinkage, varying)[..., varying]
         own_rounding = np.maximum(rounding[:, varying], 1e-290)
         if is_pooled(moments.form):
             own_rounding = self._rounding[None]
-        self.roots: Cube
-        self.log_scales: Vector
         if is_diagonal(moments.form):
             self._invert_diagonals(covariances[:, 0], own_rounding)
         elif is_pooled(moments.form):
             self.roots = self._pooled_root(covariances[0, varying])[None]
-            self.log_scales = np.zeros(1)
         else:
             self._invert_each(covariances[:, varying], own_rounding)
 
@@ -77,9 +81,14 @@ class Gaussians:
     def _pooled_root(self, covariance: Matrix) -> Matrix:
         if (root := _regular_root(covariance, self._rounding)) is not None:
             return root
+        return self._singular_root(_thin_factor(covariance * self._scales * self._scales[:, None]))
+
+    def _singular_root(self, factor: Matrix) -> Matrix:
+        """From F, where F·Fᵀ is the pooled covariance in units of the features' spreads."""
         spreads = np.sqrt(self._variances)
-        scaled = np.where(self._spreadless, 0, 1 / spreads)
-        variances, axes = _principal_axes(covariance * scaled * scaled[:, None])
+        span, triangle = np.linalg.qr(factor)
+        variances, turn = np.linalg.eigh(triangle @ triangle.T)
+        axes = (span @ turn).T
         diagonal = self._variances * ~self._spreadless
         spread = variances > _errors(variances, axes / spreads, diagonal, self._rounding)
         variances, axes = variances[spread], axes[spread]
@@ -131,14 +140,12 @@ def _regular_root(covariance: Matrix, rounding: Vector) -> Matrix | None:
     return np.asarray(root) if doubt < 1 else None
 
 
-def _principal_axes(covariance: Matrix) -> tuple[Vector, Matrix]:
-    """The variances that are not zero and their axes, in a time that grows with their number."""
+def _thin_factor(covariance: Matrix) -> Matrix:
+    """F with F·Fᵀ the covariance and a column for each dimension of it, by pivoted Cholesky."""
     from scipy.linalg import lapack
 
     factor, pivots, rank, _ = lapack.dpstrf(covariance, lower=True)
-    span, triangle = np.linalg.qr(np.tril(factor[:, :rank])[pivots.argsort()])
-    variances, turn = np.linalg.eigh(triangle @ triangle.T)
-    return variances, (span @ turn).T
+    return np.asarray(np.tril(factor[:, :rank])[pivots.argsort()])
 
 
 def _errors(variances: Vector, axes: Matrix, diagonal: Vector, rounding: Vector) -> Vector:

@@ -13,6 +13,9 @@ from statpredict.models.families.family import Design
 
 Form = Literal["shared", "spherical", "diagonal", "full"]
 
+# Below this many columns a whole scatter is small, however few the rows.
+_LEAST_TO_FACTOR = 256
+
 
 def is_pooled(form: Form) -> bool:
     return form in ("shared", "spherical")
@@ -38,12 +41,17 @@ class Moments:
     means: Matrix
     scatter: Cube
     """Sums of products of the numeric columns' deviations from their class means."""
+    factored: bool = False
+    """The scatter is instead kept as rows R, with RᵀR the sums, because those rows are few."""
 
     def __post_init__(self) -> None:
         n_classes, width = self.means.shape
         require(len(self.numeric) == len(self.origin) == width, "a mean for each column")
         require(len(self.counts) == n_classes and (self.counts >= 0).all(), "a count a class")
         shape = scatter_shape(self.form, n_classes, int(self.numeric.sum()))
+        if self.factored:
+            require(self.form == "shared", "a shared covariance")
+            shape = (1, self.scatter.shape[1], shape[2])
         require(self.scatter.shape == shape, f"the scatter of a {self.form} covariance")
         arrays = self.origin, self.counts, self.means, self.scatter
         require(all(np.isfinite(array).all() for array in arrays), "finite values")
@@ -56,9 +64,11 @@ class Moments:
         numeric = np.ones(width, bool)
         for start, stop in design.columns.blocks:
             numeric[start:stop] = False
-        scatter = np.zeros(scatter_shape(form, n_classes, int(numeric.sum())))
+        scatters, depth, n_numeric = scatter_shape(form, n_classes, int(numeric.sum()))
+        factored = form == "shared" and n_numeric >= _LEAST_TO_FACTOR
+        scatter = np.zeros((scatters, 0 if factored else depth, n_numeric))
         counts, means = np.zeros(n_classes), np.zeros((n_classes, width))
-        return cls(form, numeric, design.x[0] * numeric, counts, means, scatter)
+        return cls(form, numeric, design.x[0] * numeric, counts, means, scatter, factored)
 
     def among(self, positions: Indices, n_classes: int) -> Self:
         """The same, with each class moved to its position among more classes."""
@@ -74,7 +84,7 @@ class Moments:
     @np.errstate(over="ignore", invalid="ignore")
     def adding(self, design: Design) -> Self:
         """The moments with more rows, merged by the formula of Chan, Golub and LeVeque."""
-        counts, means, scatter = self.counts.copy(), self.means.copy(), self.scatter.copy()
+        counts, means = self.counts.copy(), self.means.copy()
         deviations: dict[int, list[Matrix]] = defaultdict(list)
         for k in np.unique(design.y).astype(int):
             members = np.flatnonzero(design.y == k)
@@ -92,11 +102,25 @@ class Moments:
             deviations[0 if is_pooled(self.form) else k] += [rows, merging]
             means[k] += share * gap
             counts[k] += added
-        for k, parts in deviations.items():
-            scatter[k] += self._products(np.vstack(parts))
-        if not (np.isfinite(scatter).all() and np.isfinite(means**2).all()):
+        _, depth, width = self.scatter.shape
+        factored = self.factored and depth + sum(map(len, deviations.get(0, ()))) < width
+        if factored:
+            added_rows = [part.compress(self.numeric, axis=1) for part in deviations[0]]
+            scatter = np.vstack([self.scatter[0], *added_rows])[None]
+            squares = np.einsum("kij,kij->j", scatter, scatter)
+        else:
+            squares = scatter = self.dense_scatter()
+            for k, parts in deviations.items():
+                scatter[k] += self._products(np.vstack(parts))
+        if not (np.isfinite(squares).all() and np.isfinite(means**2).all()):
             raise Invalid("A feature's values are too large to be squared; use larger units.")
-        return replace(self, counts=counts, means=means, scatter=scatter)
+        return replace(self, counts=counts, means=means, scatter=scatter, factored=factored)
+
+    def dense_scatter(self) -> Cube:
+        """A copy of the sums of products."""
+        if self.factored:
+            return np.asarray(self.scatter[0].T @ self.scatter[0])[None]
+        return self.scatter.copy()
 
     def _products(self, rows: Matrix) -> Matrix:
         if not self.numeric.all():
@@ -110,6 +134,8 @@ class Moments:
     @property
     def pooled_variances(self) -> Vector:
         """Of the numeric columns, within classes, with divisor N."""
+        if self.factored:
+            return np.asarray(np.square(self.scatter[0]).sum(axis=0) / self.counts.sum())
         diagonals = self.scatter[:, 0] if is_diagonal(self.form) else self.scatter.diagonal(0, 1, 2)
         return np.asarray(diagonals.sum(axis=0) / self.counts.sum())
 
@@ -119,8 +145,11 @@ class Moments:
         A spherical variance is the mean over the `varying` numeric columns alone.
         """
         divisors = self.counts.sum() if is_pooled(self.form) else self.counts[:, None, None]
-        estimates, pooled = self.scatter / divisors, self.pooled_variances
+        estimates, pooled = self.dense_scatter(), self.pooled_variances
+        estimates /= divisors
         if self.form == "spherical" and varying.any():
             estimates[:] = pooled[varying].mean()
+        if not shrinkage:
+            return estimates
         target = pooled if is_diagonal(self.form) else np.diag(pooled)
         return np.asarray((1 - shrinkage) * estimates + shrinkage * target)

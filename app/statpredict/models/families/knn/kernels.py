@@ -212,10 +212,7 @@ def sift_tile(
     zoom: float,
 ) -> None:
     """Take in the scores of all queries against the block of points that starts at `first`."""
-    x, (heap, _, _, sizes) = space[0], lists
-    if first == 0:
-        _clear(heap, sizes)
-    for query in range(len(x)):
+    for query in range(len(space[0])):
         _sift(scores, query, first, norms[query], zoom, query, space, lists)
 
 

@@ -4,12 +4,14 @@ Both are right for points in any order, and fast for the order that `arrangement
 """
 
 import math
+from typing import cast
 
 import numpy as np
 from numpy.typing import NDArray
 
 from statpredict.core.arrays import Cube, Indices, Matrix, Vector
 from statpredict.models.families.knn.kernels import (
+    CROWDED,
     RUN,
     Blocks,
     Lists,
@@ -25,6 +27,7 @@ TREE_POINTS = 8
 TREE_GROWTH = 3.0
 LEAF_POINTS = 16
 BLOCK_POINTS = 512
+PILOT_PARTS = 16
 FRAME_POINTS = 1024
 """About how many points the screen's centre and scale are taken from."""
 
@@ -106,11 +109,31 @@ class Screen:
         return 0.03 * self._blocks.size
 
     def run(self, space: Space, lists: Lists) -> None:
-        x = space[0]
+        reach = self._likely_reach(space, lists)
+        self._sweep(space, lists, self._blocks, reach)
+        if (lists[0][:, 0] >= reach).any():  # Some query found under k points within its guess.
+            self._sweep(space, lists, self._blocks, np.inf)
+
+    def _likely_reach(self, space: Space, lists: Lists) -> Vector | float:
+        """Squared distances that all but surely hold each query's k neighbours, from a pilot
+        search of some of the points. Far fewer points are then measured only to be displaced."""
+        heap, *others = lists
+        pilot = self._blocks[: len(self._blocks) // PILOT_PARTS]
+        expected = heap.shape[1] * len(pilot) / len(self._blocks)
+        enough = math.ceil(expected + 4 * math.sqrt(expected) + 4)
+        if not len(pilot) or 3 * enough > heap.shape[1]:
+            return np.inf
+        few = np.empty((len(heap), enough))
+        self._sweep(space, cast(Lists, (few, *others)), pilot, np.inf)
+        return np.where(few[:, 0] == CROWDED, np.inf, few[:, 0] * (1 + 1e-3) + 1e-300)
+
+    def _sweep(self, space: Space, lists: Lists, blocks: Blocks, reach: Vector | float) -> None:
+        x, (heap, _, _, sizes) = space[0], lists
+        heap.T[:], sizes[:] = reach, 0
         z, norms = self._project(x)
-        length = self._blocks.shape[2]
+        length = blocks.shape[2]
         scores = _aligned_zeros((len(x), length))
-        for position, block in enumerate(self._blocks):
+        for position, block in enumerate(blocks):
             np.matmul(z, block, out=scores)
             sift_tile(space, lists, scores, position * length, norms, self._zoom)
 
