@@ -8,6 +8,7 @@ import pytest
 
 from statpredict import Client
 from tests.servers import ok
+from tests.tables.messages import messages
 
 KINDS = ["linear", "knn", "tree", "generative", {"kind": "boosting", "trees": 30}]
 TABLES = "adult ames bike_sharing california_housing employee_salaries german_credit letter"
@@ -45,6 +46,14 @@ def test_a_model_speaks_of_the_users_columns(http, new_model, kind):
     assert http.get(f"{url}/plots/{'tree' if kind == 'tree' else 'regions'}").status_code == 200
     if kind == "generative":
         assert ok(http.post(f"{url}/update", json=new))["n_samples"] == 1000
+
+
+def test_a_study_learns_text_from_each_small_sample_alone(http, new_session):
+    x, y = messages(600, 0)
+    study = {"session": new_session({"x": x, "y": y.tolist()}), "models": [{"kind": "linear"}]}
+    reply = http.post("/v1/studies/bias-variance", json=study | {"n": [12, 400], "repeats": 4})
+    small, large = (result["expected_loss"] for result in ok(reply)["results"])
+    assert small > 0.2 > large
 
 
 def test_text_is_declared_in_the_session(server, name):

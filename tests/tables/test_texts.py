@@ -13,22 +13,8 @@ from statpredict.tables.encoding import corpus
 from statpredict.tables.encoding.columns import Style
 from statpredict.tables.encoding.terms import code_points, count_terms
 from tests.models.fitting import as_options, fit, predict, problem
+from tests.tables.messages import SCRIPTS, messages
 from tests.tables.tabular import encode, learn
-
-SCRIPTS = {"latin": (0x61, " "), "cyrillic": (0x430, " "), "thai": (0xE01, ""), "han": (0x4E00, "")}
-
-
-def messages(count, seed, script="latin"):
-    """Eight random words, one of which tells the label."""
-    first, space = SCRIPTS[script]
-    letters = np.random.default_rng(0).integers(first, first + 26, (200, 4))
-    words = ["".join(map(chr, word)) for word in letters]
-    rng = np.random.default_rng(seed + 1)
-    y = rng.integers(2, size=count)
-    chosen = np.column_stack(
-        [rng.integers(10, 200, (count, 7)), 5 * y + rng.integers(5, size=count)]
-    )
-    return [[space.join(words[at] for at in rng.permutation(row))] for row in chosen], y
 
 
 def test_terms_are_counted_like_the_strings_that_they_stand_for():

@@ -76,7 +76,8 @@ class Bootstrap:
         self._blueprint, _ = learn_blueprint(
             self.pool, spec.schema, spec.limits, like=problem.blueprint
         )
-        self._values, _ = self._blueprint.read(problem.samples.x.take(held_out), "impute")
+        self._points = problem.samples.x.take(held_out)
+        self._values, _ = self._blueprint.read(self._points, "impute")
         rows, weights = problem.rows, problem.samples.weights[held_out]
         self.scorer: Residuals | Votes
         if problem.classes:
@@ -87,6 +88,8 @@ class Bootstrap:
 
     def points(self, model: Model) -> Matrix:
         """The held-out rows, in the columns that the model takes."""
+        if model.blueprint.has_scores:
+            return model.blueprint.encode(self._points, "impute")[0]
         return self._blueprint.in_style(model.blueprint.style).matrix(self._values)
 
     def training_set(self, n: int, repeat: int) -> TrainingSet:
@@ -95,7 +98,8 @@ class Bootstrap:
         drawn, times = np.unique(drawn, return_counts=True) if self._merges else (drawn, 1)
         samples = self.pool.take(drawn)
         samples = replace(samples, weights=samples.weights * times)
-        return TrainingSet(samples, spec, classes, self._blueprint, self._grouping.take(drawn))
+        blueprint = self._blueprint.rescored(samples)
+        return TrainingSet(samples, spec, classes, blueprint, self._grouping.take(drawn))
 
     def _draw(self, n: int, rng: np.random.Generator) -> Indices:
         """With replacement: single samples, or whole groups where a column names them."""

@@ -78,6 +78,12 @@ class Blueprint:
     def in_style(self, style: Style) -> "Blueprint":
         return self if style == self.style else replace(self, style=style)
 
+    def rescored(self, samples: Samples) -> "Blueprint":
+        """The same columns, with all that rests on labels learned from these samples alone."""
+        if not self.has_scores:
+            return self
+        return replace(self, features=rescored(Training(samples), self.features))
+
     @cached_property
     def names(self) -> tuple[str, ...]:
         return tuple(feature.name for feature in self.features)
