@@ -3,6 +3,7 @@ import os
 from importlib import import_module
 
 BENCHMARKS = (
+    "auto",
     "accuracy",
     "serving",
     "boosting",
