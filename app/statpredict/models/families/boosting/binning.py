@@ -33,7 +33,7 @@ class Binned:
     @classmethod
     def of(cls, parts: list[Matrix], weights: Vector, columns: Columns) -> "Binned":
         """Bin the rows of all the parts together. No label is used."""
-        width = len(columns.names)
+        width, weights = len(columns.names), weights / weights.max()
         cardinalities = np.array(columns.cardinalities or [0] * width, np.int64)
         bins = np.full((width, len(weights)), GAP, np.uint8)
         cuts, sizes = np.full((width, GAP), np.inf), cardinalities.copy()

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from statpredict.core.arrays import Indices, Mask, Matrix, Vector
+from statpredict.core.arrays import Indices, Vector
 from statpredict.models.families.boosting.arrays import Words
 from statpredict.models.families.boosting.binning import Binned
 from statpredict.models.families.boosting.booster import Booster
@@ -19,92 +19,55 @@ from statpredict.models.families.boosting.objectives import (
 from statpredict.models.families.boosting.options import BoostingOptions
 from statpredict.models.families.boosting.plan import Plan
 from statpredict.models.families.boosting.predictor import BoostingPredictor, as_outputs
+from statpredict.models.families.boosting.stopping import EarlyStopping
 from statpredict.models.families.family import Design, Member, Size
 from statpredict.tables.encoding.columns import Columns
 
-_LEAST_PATIENCE = 40
-_PATIENCE_SHARE = 0.2
 _ABSENT_CLASS_WEIGHT = 0.5
-
-
-@dataclass
-class _Judge:
-    """Chooses the number of trees with the least loss on some of the held-out rows."""
-
-    state: Matrix
-    """The predictions for all the held-out rows, at the number chosen."""
-    least: float
-    trees: int = 0
-    done: bool = False
-
-    def see(self, trees: int, loss: float, state: Matrix) -> None:
-        if self.done:
-            return
-        if loss < self.least * (1 - 1e-7):
-            self.least, self.trees = loss, trees
-            self.state[:] = state
-        self.done = trees - self.trees >= _LEAST_PATIENCE + _PATIENCE_SHARE * self.trees
 
 
 def boost(
     train: Design, held_out: Design, options: BoostingOptions, seconds: float | None
 ) -> Member[BoostingOptions]:
     deadline = time.monotonic() + (np.inf if seconds is None else seconds)
-    weights = np.concatenate([train.weights, held_out.weights])
-    binned = Binned.of([train.x, held_out.x], weights / weights.max(), train.columns)
-    keys, width = binned.row_keys()[: len(train.x)], train.x.shape[1]
-    diagonals = Diagonals.of(binned) if options.diagonals else Diagonals.none()
-    if len(diagonals):
-        parts = [diagonals.appended_to(one.x)[:, width:] for one in (train, held_out)]
-        slanted = Binned.of(parts, weights / weights.max(), Columns.numbered(len(diagonals)))
-        binned = binned.beside(slanted, width)
+    binned, diagonals = _binned(train, held_out, options)
+    keys = binned.row_keys()[: len(train.x)]
     target = _Target.of(train, held_out, keys)
-    objective = target.objective
+    objective, classifies = target.objective, len(train.classes) > 1
     plan = Plan.of(Size(len(train.x), len(binned.sizes), len(train.classes) or 1), options)
     seed = int(np.unique(keys).sum())  # Each fold's member makes its own draws.
     booster = Booster(binned, keys, objective, plan, 1 / train.weights.mean(), seed)
+    stopping = EarlyStopping(objective, held_out, plan) if options.automatic else None
 
-    # Each half of the held-out rows is scored at the number of trees that the other half chose.
-    in_second = _halves(held_out)
-    shares = np.array([~in_second, in_second, np.ones_like(in_second)]) * (
-        held_out.weights / weights.max()
-    )
-    stops_early = options.trees == "auto"
-    judges = [
-        _Judge(objective.held_out_state.copy(), loss)
-        for loss in (shares @ objective.held_out_losses()).tolist()
-    ]
     for trees in range(1, plan.trees + 1):
         booster.add_tree()
-        if stops_early:
-            losses = (shares @ objective.held_out_losses()).tolist()
-            for judge, loss in zip(judges, losses, strict=True):
-                judge.see(trees, loss, objective.held_out_state)
-        if all(judge.done for judge in judges) or time.monotonic() > deadline:
+        if (stopping and stopping.is_due(trees)) or time.monotonic() > deadline:
             break
-    state = objective.held_out_state
-    if stops_early:
-        first, second, both = judges
-        trees = both.trees
-        state = np.where(in_second[:, None], first.state, second.state)
+    trees, state = stopping.outcome() if stopping else (trees, objective.held_out_state)
 
-    classifies, forest = len(train.classes) > 1, booster.forest(trees)
+    forest = booster.forest(trees)
     forest = replace(forest, values=target.restored(forest.values).astype(np.float32, order="C"))
     base, scores = (
         target.center + target.scale * target.restored(one)
         for one in (objective.base[None], objective.scores_of(state))
     )
-    predictor = BoostingPredictor(width, classifies, base[0], target.scale, forest, diagonals)
-    resolved = options.having(
-        trees=max(trees, 1), learning_rate=options.learning_rate or plan.mean_rate(trees)
+    rate = options.learning_rate or plan.mean_rate(trees)
+    return Member(
+        BoostingPredictor(train.x.shape[1], classifies, base[0], target.scale, forest, diagonals),
+        as_outputs(np.ascontiguousarray(scores), classifies),
+        options.having(trees=max(trees, 1), learning_rate=rate),
     )
-    return Member(predictor, as_outputs(np.ascontiguousarray(scores), classifies), resolved)
 
 
-def _halves(held_out: Design) -> Mask:
-    """Whether each row is in the second half. A group stays whole."""
-    groups = np.arange(len(held_out.x)) if held_out.groups is None else held_out.groups
-    return (np.unique(groups, return_inverse=True)[1] % 2).astype(np.bool_)
+def _binned(train: Design, held_out: Design, options: BoostingOptions) -> tuple[Binned, Diagonals]:
+    """Both sets of rows are binned together, which gives the members of all folds the same cuts."""
+    weights, width = np.concatenate([train.weights, held_out.weights]), train.x.shape[1]
+    binned = Binned.of([train.x, held_out.x], weights, train.columns)
+    diagonals = Diagonals.of(binned) if options.diagonals else Diagonals.none()
+    if len(diagonals):
+        parts = [diagonals.appended_to(one.x)[:, width:] for one in (train, held_out)]
+        binned = binned.beside(Binned.of(parts, weights, Columns.numbered(len(diagonals))), width)
+    return binned, diagonals
 
 
 @dataclass(frozen=True)

@@ -59,7 +59,8 @@ class Plan:
         # A rising rate suits any table: a noisy one stops while it is low, and a clean one does
         # not run out of trees. Where few trees can be afforded, each must do more.
         haste = math.sqrt(_MOST_TREES / affordable)
-        first = min(max(0.03 * (size.rows / 10_000) ** 0.25, 0.015), 0.06) * haste
+        # Many rows support larger steps, and a handful could not show what small ones gain.
+        first = min(0.03 * (size.rows / 10_000) ** 0.25 + 5 / size.rows, 0.08) * haste
         plan = replace(plan, trees=affordable, rates=(first, min(0.15 * haste, 0.4)))
         if options.trees != "auto":
             steady = max(plan.mean_rate(options.trees), min(8 / options.trees, 0.5))
