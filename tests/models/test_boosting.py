@@ -95,6 +95,13 @@ def test_without_sampling_it_is_scikit_learns_boosting(exact, seed):
     np.testing.assert_allclose(ours, oracle.predict(x), atol=1e-4)
 
 
+def test_the_last_of_very_many_columns_is_searched_too(exact, monkeypatch):
+    monkeypatch.setattr("statpredict.models.families.boosting.plan._MOST_COLUMNS", 400)
+    x = np.random.default_rng(0).normal(size=(250, 400))
+    y = 1.0 * (x[:, 99] > 0.5)  # Columns are taken in the order of their names.
+    np.testing.assert_allclose(fitted(design(x, y), **exact).outputs(x)[:, 0], y, atol=1e-6)
+
+
 def least_squares_of(y, sides):
     return min(sum(y[part].var() * part.sum() for part in (left, ~left)) for left in sides)
 
@@ -299,6 +306,32 @@ def test_constant_columns_give_the_constant_model(y, n_classes, options):
     outputs = fitted(design(x, np.array(y), n_classes), **options).outputs(x)
     assert outputs.shape == (40, max(n_classes, 1))
     np.testing.assert_allclose(outputs, 0 if n_classes else 7, atol=0.05)
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        [1.7e9, 1.7e9 + 10, 1.7e9 + 20, 1.7e9 + 30],
+        [1 + step * 2.0**-52 for step in range(4)],
+        [0, 5e-324, 1e-323, 1.5e-323],
+        [-1.7e308, -1.6e308, 1.6e308, 1.7e308],
+    ],
+)
+def test_any_different_floats_can_be_split(values):
+    x, y = np.array(values)[:, None], np.array([0, 1, 0, 1])
+    assert (fitted(design(x, y, 2), trees=100).outputs(x).argmax(axis=1) == y).all()
+
+
+def test_it_soon_stops_on_classes_that_separate():
+    x = np.arange(80.0)[:, None] // 40
+    assert 10 < member(design(x, np.arange(80) // 40, 2)).options.trees < 150
+
+
+def test_a_ranking_of_many_objects_is_not_boosted_unasked():
+    def count(fits):
+        return len(FAMILY.default_candidates(Size(1000, 5, 190, fits)))
+
+    assert [count(fits) for fits in (1, 6, 190)] == [3, 1, 0]
 
 
 def test_huge_tables_get_fewer_and_bolder_trees():

@@ -71,6 +71,8 @@ class Size:
     rows: int
     columns: int
     outputs: int
+    fits: int = 1
+    """How many separate models of the family the task makes of it."""
 
 
 @dataclass(frozen=True)

@@ -83,7 +83,7 @@ class Problem:
     @property
     def size(self) -> Size:
         width, outputs = len(self.blueprint.columns.names), self.task.n_outputs(self.classes)
-        return Size(len(self.samples.x.values), width, outputs)
+        return Size(len(self.samples.x.values), width, outputs, self.task.n_fits(self.classes))
 
     @cached_property
     def rows(self) -> Encoded:

@@ -117,6 +117,9 @@ class Task(ABC):
     def n_outputs(self, classes: Sequence[Label]) -> int:
         return len(classes)
 
+    def n_fits(self, classes: Sequence[Label]) -> int:
+        return 1
+
     def check_size(self, size: Size, options: Options, limits: Limits) -> None:
         family = FAMILIES[options.kind]
         limits.check_columns(family.expanded_columns(size.columns, options), "This degree")

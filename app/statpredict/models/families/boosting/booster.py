@@ -40,7 +40,7 @@ class Booster:
         self._width = min(width, plan.columns)
         self._lanes = NARROW if len(objective.base) == 1 else WIDE
         self._rows, self._leaf_of = np.empty(n_rows, np.uint32), np.empty(n_rows, np.uint16)
-        self._slots = np.empty(self._width * BINS, np.uint16)
+        self._slots = np.empty(self._width * BINS, np.uint32)
         self._starts = np.empty(self._width + 1, np.int64)
         slots = np.where(binned.categorical, binned.sizes, np.minimum(binned.sizes, plan.slots)) + 2
         self._work = (

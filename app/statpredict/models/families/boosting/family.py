@@ -10,6 +10,7 @@ from statpredict.models.families.boosting.predictor import BoostingPredictor
 from statpredict.models.families.family import BaggedFamily, Design, Fitted, Member, Size, Tags
 
 _FEW_ROWS, _MANY_ROWS = 300, 100_000
+_MOST_PAIRED_ROWS = 30_000
 _MEMBERS = 5
 _TABLE_TO_FOREST = 3
 
@@ -24,6 +25,9 @@ class BoostingFamily(BaggedFamily[BoostingOptions]):
     def default_candidates(self, size: Size) -> list[BoostingOptions]:
         """The best guess first. Small trees suit noisy tables, and diagonals measurements."""
         small, large = BoostingOptions(leaves=8), BoostingOptions(leaves=64)
+        # A fit for each pair of a ranking's objects multiplies the work.
+        if size.fits > 1:
+            return [small] if size.fits * (size.rows + _FEW_ROWS) <= _MOST_PAIRED_ROWS else []
         if size.rows < _FEW_ROWS:
             return [small]
         if size.rows > _MANY_ROWS:

@@ -20,7 +20,7 @@ from statpredict.models.families.boosting.arrays import (
     OutIndexMatrix,
     OutRows,
     OutShorts,
-    Shorts,
+    Slots,
 )
 from statpredict.models.families.boosting.binning import BINS, GAP
 from statpredict.models.families.boosting.lanes import adder
@@ -28,7 +28,7 @@ from statpredict.models.families.boosting.lanes import adder
 NARROW, WIDE = 2, 8
 """The two numbers of lanes."""
 
-View = tuple[Bytes, Indices, Mask, Indices, Shorts, Indices]
+View = tuple[Bytes, Indices, Mask, Indices, Slots, Indices]
 """A tree's view of the table: the bins, each column's size and kind, and `draw_slots`' layout
 (the columns drawn, their slots and their starts)."""
 Rules = tuple[float, float, float, float, float, int]

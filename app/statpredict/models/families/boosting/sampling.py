@@ -4,7 +4,7 @@ import numpy as np
 
 from statpredict.core.arrays import Indices, Mask, OutIndices, Vector
 from statpredict.core.kernels import kernel
-from statpredict.models.families.boosting.arrays import OutRows, OutShorts, Words
+from statpredict.models.families.boosting.arrays import OutRows, OutSlots, Words
 from statpredict.models.families.boosting.binning import BINS, GAP
 
 
@@ -35,7 +35,7 @@ def draw_slots(
     categorical: Mask,
     most: int,
     phases: Vector,
-    slots: OutShorts,
+    slots: OutSlots,
     starts: OutIndices,
 ) -> None:
     """Lay out a histogram of the columns: the j-th has the slots from starts[j], its gaps first.

@@ -52,6 +52,9 @@ class Ranking(StructuredTask):
     def n_outputs(self, classes: Sequence[Label]) -> int:
         return count_pairs(len(classes))
 
+    def n_fits(self, classes: Sequence[Label]) -> int:
+        return self.n_outputs(classes)
+
     def check_size(self, size: Size, options: Options, limits: Limits) -> None:
         family, one_pair = FAMILIES[options.kind], replace(size, outputs=2)
         super().check_size(one_pair, options, limits)
