@@ -323,7 +323,7 @@ def test_any_different_floats_can_be_split(values):
 
 
 def test_it_soon_stops_on_classes_that_separate():
-    x = np.arange(80.0)[:, None] // 40
+    x = np.arange(80.0)[:, None] + 100 * (np.arange(80)[:, None] // 40)
     assert 10 < member(design(x, np.arange(80) // 40, 2)).options.trees < 150
 
 

@@ -33,8 +33,8 @@ class Plan:
     """How many ranges a tree merges a numeric column's bins into."""
     tries: int
     """How many cuts a node tries in a column."""
-    node_share: float = 0.5
-    """The share of its tree's columns that a node tries."""
+    node_share: float
+    """The share of its tree's columns that a node tries: half, but about two at the least."""
     split_penalty: float = 0.5
     leaf_penalty: float = 0.3
     least_hessian: float = 0.1
@@ -54,6 +54,7 @@ class Plan:
             columns=min(size.columns, max(_MOST_COLUMNS, size.columns // 10)),
             slots=GAP if options.cuts == "all" else min(round(64 * exactness), GAP),
             tries={"all": GAP, "some": min(round(6 * exactness), GAP), "one": 1}[options.cuts],
+            node_share=max(0.5, 2 / max(size.columns, 2)),
         )
         affordable = plan._affordable_trees(size)
         # A rising rate suits any table: a noisy one stops while it is low, and a clean one does
