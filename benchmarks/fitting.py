@@ -41,6 +41,13 @@ def run(only: str) -> None:
         defaults(server, *data[10_000], only)
         if only in "one tree":
             trees(server, data)
+        if only in "wide":
+            load(server.http, "wide", *blobs(200, 4096))
+            fit = partial(
+                post, server.http, "/v1/sessions/wide/fit", {"model": {"kind": "generative"}}
+            )
+            heading("A validated fit on 200 rows of 4,096 features", "model", "statpredict")
+            row("LDA", duration(*best_seconds(fit)))
 
 
 def fixed_options(server: Server, data: dict[int, Any], only: str) -> None:

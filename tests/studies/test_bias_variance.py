@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from scipy.stats import norm
 
 from statpredict.bayes.loss import expected_loss
 from statpredict.core.parallel import serial_map
@@ -76,6 +77,14 @@ def test_a_linear_model_on_exclusive_or_has_hard_bias():
     assert quadratic["hard_bias"] < 1e-3
 
 
+def test_the_hard_bias_of_a_line_is_that_of_the_best_line():
+    # The best line cuts where the two classes' densities along it are equal.
+    cut = np.sqrt(9 * np.log(9) / 8)
+    best = (norm.sf(cut) + norm.cdf(cut / 3)) / 2
+    for found in terms(truth(gaussians([[0, 0], [0, 0]], [1, 9])), [LINEAR, LDA], [50], 2):
+        assert found["noise"] + found["hard_bias"] == pytest.approx(best, abs=5e-4)
+
+
 def test_a_line_through_a_cubic_has_the_hard_bias_of_its_projection():
     (result,) = terms(truth(CUBIC), [LINEAR], [40], 2)
     assert result["hard_bias"] == pytest.approx(4 * (1 / 7 - 3 / 25), rel=0.01)
@@ -92,7 +101,7 @@ def test_on_data_the_terms_are_those_of_the_predictions():
     bootstrap = Bootstrap(source)
     models = [bootstrap.training_set(90, repeat).model(FULL_TREE) for repeat in range(21)]
     votes = np.array(
-        [model.rule().choose(model.predictor.outputs(bootstrap.x)) for model in models]
+        [model.rule().choose(model.predictor.outputs(bootstrap.points(model))) for model in models]
     )
     main, labels = np.median(votes, axis=0), bootstrap.scorer.risks.argmin(axis=1)
     (result,) = terms(source, [FULL_TREE], None, 21)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from statpredict.core.arrays import Indices, Matrix, OutMatrix, Vector, freeze
+from statpredict.core.arrays import Indices, Mask, Matrix, OutMatrix, Vector, freeze
 from statpredict.core.distinct import row_ranks
 from statpredict.core.kernels import kernel
 from statpredict.core.packing import require
@@ -65,3 +65,9 @@ def number_points(x: Matrix) -> Indices:
     """A number from 0 for each distinct row, in a shuffle that depends on their values alone."""
     ranks = row_ranks(x)
     return np.random.default_rng(0).permutation(int(ranks.max()) + 1)[ranks]
+
+
+def some_rows(z: Matrix, count: int) -> Mask:
+    """About `count` of the rows, picked by their length: no order of rows or columns changes it."""
+    lengths = np.einsum("ij,ij->i", z, z).astype(np.float32)
+    return number_points(lengths.astype(np.float64)[:, None]) < count

@@ -14,7 +14,7 @@ FoldChoice = int | Literal["time"] | None
 Parts = frozenset[int]
 
 DEFAULT_FOLDS = 5
-_TUNE_ONCE_ABOVE = 25_000
+_TUNE_ONCE_ABOVE = 5_000
 _HOLD_OUT_ABOVE = 100_000
 _HOLD_OUT_SIZE = 40_000
 _RAREST_IN_HOLD_OUT = 1_000

@@ -14,7 +14,7 @@ from statpredict.models.families.family import Design
 from statpredict.models.families.generative.bisection import bisect
 from statpredict.models.families.generative.moments import Form, Moments, is_diagonal, is_pooled
 from statpredict.models.families.generative.quadratic import precision_times
-from statpredict.models.families.votes import number_points
+from statpredict.models.families.votes import some_rows
 
 LADDER = (1, 2, 3, 4, 6, 8, 12, 16)
 """The numbers of components that "auto" tries. Each mixture starts from the one before it."""
@@ -110,10 +110,7 @@ class Clustering:
         z, weights = self._all_z[k], self._design.weights[self._members[k]]
         if len(z) <= MOST_ROWS or not z.size:
             return z, weights
-        # Rows are picked by their length, which no order of rows or columns changes.
-        lengths = np.einsum("ij,ij->i", z, z).astype(np.float32)
-        point = number_points(lengths.astype(np.float64)[:, None])
-        kept = point <= MOST_ROWS
+        kept = some_rows(z, MOST_ROWS)
         return z[kept], weights[kept]
 
     def _stage(self, count: int) -> _Stage:

@@ -12,7 +12,7 @@ import numpy as np
 from statpredict.core.arrays import Matrix, Vector
 from statpredict.models.families.family import Design
 from statpredict.models.families.linear.basis import Basis
-from statpredict.models.families.votes import number_points
+from statpredict.models.families.votes import some_rows
 
 TEMPERATURES = (0.5, 0.2, 0.06, 0.02)
 """The sigmoid's widths, in standard deviations of the score."""
@@ -82,9 +82,7 @@ class _Search:
     def _subsample(self) -> "_Search":
         if len(self._rows) <= MOST_SMOOTHED_ROWS:
             return self
-        # Rows are picked by a value that the order of rows and columns does not change.
-        lengths = np.einsum("ij,ij->i", self._rows, self._rows).astype(np.float32)
-        kept = number_points(lengths.astype(np.float64)[:, None]) < MOST_SMOOTHED_ROWS
+        kept = some_rows(self._rows, MOST_SMOOTHED_ROWS)
         return _Search(self._rows[kept], self._costs[kept], self._has_constant)
 
     def _anneal(self, weights: Vector) -> Vector:

@@ -31,16 +31,17 @@ class Messages(NamedTuple):
 
     @classmethod
     def of(cls, emissions: Matrix, transitions: Matrix, lengths: Indices) -> "Messages":
-        own, tops = _below_top(emissions)
-        np.exp(own, out=own)  # NumPy's is vectorised, and a kernel's is not.
-        before, after, scales = _forward_backward(own, np.exp(transitions), lengths)
+        own, tops = _relative_odds(emissions)
+        before, after = np.empty_like(own), np.ones_like(own)
+        scales = _forward_backward(own, np.exp(transitions), lengths, before, after)
         return cls(before, own, after, tops + np.log(scales))
 
 
 def log_marginals(emissions: Matrix, transitions: Matrix, lengths: Indices) -> Matrix:
     """For each row, ln p(class | the whole chain) up to a constant."""
-    context, _, after, _ = Messages.of(emissions, transitions, lengths)
-    context *= after
+    own, _ = _relative_odds(emissions)
+    context = np.empty_like(own)
+    _forward_backward(own, np.exp(transitions), lengths, context, context)
     np.log(context, out=context)
     context += emissions
     return context
@@ -49,6 +50,12 @@ def log_marginals(emissions: Matrix, transitions: Matrix, lengths: Indices) -> M
 def decoding_cost(n_classes: int) -> float:
     """Roughly the nanoseconds that one row takes."""
     return 100.0 + n_classes * (20 + n_classes)
+
+
+def _relative_odds(emissions: Matrix) -> tuple[Matrix, Vector]:
+    """Each row's odds against its best class, and that class's emission."""
+    relative, tops = _below_top(emissions)
+    return np.exp(relative, out=relative), tops  # NumPy's is vectorised, and a kernel's is not.
 
 
 @kernel
@@ -76,17 +83,20 @@ def _pass_on(belief: Vector, steps: Matrix, messages: OutMatrix, row: int) -> No
 
 @reordering_kernel
 def _forward_backward(
-    own: OutMatrix, steps: Matrix, lengths: Indices
-) -> tuple[Matrix, Matrix, Vector]:
-    """Divides each row of `own` by its scale."""
+    own: OutMatrix, steps: Matrix, lengths: Indices, before: OutMatrix, after: OutMatrix
+) -> Vector:
+    """Divide each row of `own` by its scale, and give the scales.
+
+    It fills `before` and then multiplies into `after`, so one array can take their product.
+    """
     n_rows, size = own.shape
-    before, after, scales = np.empty(own.shape), np.empty(own.shape), np.empty(n_rows)
+    scales, later = np.empty(n_rows), np.empty((1, size))
     arriving, belief = steps[:size].T.copy(), np.empty(size)
     stop = 0
     for length in lengths:
         start, stop = stop, stop + length
         for k in range(size):
-            before[start, k], after[stop - 1, k] = steps[size, k], 1.0
+            before[start, k], later[0, k] = steps[size, k], 1.0
         for row in range(start, stop):
             if row > start:
                 _pass_on(belief, arriving, before, row)
@@ -99,9 +109,11 @@ def _forward_backward(
                 belief[k] = own[row, k] * before[row, k]
         for row in range(stop - 1, start, -1):
             for k in range(size):
-                belief[k] = own[row, k] * after[row, k]
-            _pass_on(belief, steps, after, row - 1)
-    return before, after, scales
+                belief[k] = own[row, k] * later[0, k]
+            _pass_on(belief, steps, later, 0)
+            for k in range(size):
+                after[row - 1, k] *= later[0, k]
+    return scales
 
 
 @kernel

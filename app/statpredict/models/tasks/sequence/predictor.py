@@ -43,7 +43,9 @@ class ChainPredictor(Predictor, kind="chain"):
 
     def outputs(self, x: Matrix) -> Matrix:
         outputs = self.emitter.outputs(x)
-        return outputs if self.log_priors is None else outputs - self.log_priors
+        if self.log_priors is not None:
+            outputs -= self.log_priors
+        return outputs
 
     def parameters(self, columns: Columns) -> dict[str, Any]:
         """A CRF's transitions are log-scores, and counted ones are probabilities."""
