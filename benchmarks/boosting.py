@@ -1,12 +1,15 @@
 """Boosted trees over HTTP, beside FastAPI and ONNX Runtime on the very same trees."""
 
+import gzip
 import subprocess
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
+import pandas as pd
 
 from benchmarks.harness import (
+    SHARED,
     best_seconds,
     blobs,
     duration,
@@ -19,6 +22,7 @@ from benchmarks.harness import (
 )
 from benchmarks.load import Endpoint, rates
 from benchmarks.peer_servers import PEERS, onnx_server, python_of
+from statpredict import Client, Csv
 from statpredict.models.families.boosting import BoostingPredictor
 from statpredict.store.model_file import read_model
 from tests.servers import Server
@@ -29,6 +33,10 @@ QUERIES, _ = blobs(1000, 20, classes=2, seed=1)
 
 
 def run(only: str) -> None:
+    # AutoGluon is a large install and a long fit, so it runs only when it is named.
+    if only == "AutoGluon":
+        beside_autogluon()
+        return
     with TemporaryDirectory() as folder, our_server(pinned=True) as ours:
         models = {
             n_trees: fit(ours, n_trees, Path(folder))
@@ -80,3 +88,18 @@ def compare(ours: str, peer: str, n_trees: int, predictor: BoostingPredictor, n_
     (seconds,) = best_seconds(lambda: predictor.outputs(x), budget=0.1)
     shown = f"{own:,.0f}", f"{other:,.0f}", f"**{own / other:.1f}**", duration(seconds / n_rows)
     row(f"{n_trees:,}, {n_rows:,}", *shown)
+
+
+def beside_autogluon() -> None:
+    path, target = SHARED / "data" / "tables" / "telco_churn.csv.gz", "Churn"
+    command = [python_of("autogluon"), PEERS / "with_autogluon.py", path, target]
+    theirs = float(subprocess.check_output(command).splitlines()[-1])
+    query = pd.read_csv(path, nrows=1).drop(columns=target).to_dict("records")
+    heading("One row of the Telco table", "model", "ours, over HTTP", "AutoGluon, in process")
+    with our_server(pinned=True) as ours, Client(ours.url) as client:
+        client.create_session("telco", "classification", model={"kind": "boosting"})
+        client.add_samples("telco", Csv(gzip.decompress(path.read_bytes()), target))
+        n_trees = client.fit("telco")["parameters"]["trees"]
+        endpoint = Endpoint(f"{ours.url}/v1/models/telco/predict", to_json({"x": query}))
+        (rate,) = rates({"ours": endpoint}, connections=1).values()
+    row(f"{n_trees:,} boosted trees", duration(1 / rate.per_second), duration(theirs))
