@@ -216,3 +216,12 @@ def test_a_sweep_equals_separate_fits(weighting, target):
             candidates, family.sweep(design, candidates, queries), strict=True
         ):
             assert swept == pytest.approx(family.fit(design, options).predictor.outputs(queries))
+
+
+def test_rows_in_time_are_predicted_from_earlier_rows_alone():
+    x = np.arange(100.0)
+    design = Design(x[:, None], x, np.ones(100), (), Columns.numbered(1), times=np.arange(100))
+    trial = LeaveOneOut(design, np.arange(100), np.arange(100), lambda outputs, _: outputs[:, 0])
+    (nearest,), _ = trial.losses_and_scores([1], KnnOptions(), np.ones(1))
+    assert sorted(trial.rows) == list(range(80, 100))
+    assert set(nearest) == {79}

@@ -4,6 +4,7 @@ from scipy.special import logsumexp, softmax
 from scipy.stats import multivariate_normal
 from sklearn.mixture import GaussianMixture
 
+from statpredict.errors import Invalid
 from statpredict.models.families import FAMILIES
 from statpredict.models.families.family import Size
 from statpredict.models.predictor import Contrast
@@ -99,3 +100,9 @@ def test_mixtures_are_tried_unasked_only_where_they_are_cheap():
 
     assert tried(1000, 5, 2) == ["shared", "full"]
     assert tried(1000, 500, 2) == tried(40, 5, 2) == []
+
+
+def test_squares_that_overflow_are_refused():
+    x = np.array([[0], [1], [1e140], [1e140]])
+    with pytest.raises(Invalid, match="too large"):
+        mixture(x, [0, 0, 1, 1], 2, weights=np.full(4, 1e99))

@@ -36,7 +36,7 @@ class RowCosts(BinaryCosts):
     """The cost of a false alarm."""
 
     def matrix(self, classes: Sequence[Label]) -> Matrix:
-        raise Invalid("Costs that differ by row apply to rows of two classes, and not here.")
+        raise Invalid("Costs that differ by row need rows; under a distribution, give numbers.")
 
     def by_row(self, classes: Sequence[Label]) -> Matrix:
         """(rows, 2): what a mistake costs if each class is the truth. Columns must be lists now."""

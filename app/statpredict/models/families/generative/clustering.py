@@ -12,7 +12,13 @@ import numpy as np
 from statpredict.core.arrays import Cube, Indices, Matrix, Vector
 from statpredict.models.families.family import Design
 from statpredict.models.families.generative.bisection import bisect
-from statpredict.models.families.generative.moments import Form, Moments, is_diagonal, is_pooled
+from statpredict.models.families.generative.moments import (
+    Form,
+    Moments,
+    is_diagonal,
+    is_pooled,
+    require_finite_squares,
+)
 from statpredict.models.families.generative.quadratic import precision_times
 from statpredict.models.families.votes import some_rows
 
@@ -104,7 +110,9 @@ class Clustering:
         floor = VARIANCE_FLOOR * self._variances
         covariances = _steadied(moments.dense_scatter(), moments.counts, floor, self._form)
         sizes = moments.counts.sum() if is_pooled(self._form) else moments.counts[:, None, None]
-        return replace(moments, scatter=covariances * sizes, factored=False), mixtures.owners[used]
+        with np.errstate(over="ignore"):
+            require_finite_squares(scatter := covariances * sizes)
+        return replace(moments, scatter=scatter, factored=False), mixtures.owners[used]
 
     def _subsample(self, k: int) -> tuple[Matrix, Vector]:
         z, weights = self._all_z[k], self._design.weights[self._members[k]]

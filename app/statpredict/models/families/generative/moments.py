@@ -30,6 +30,11 @@ def scatter_shape(form: Form, n_classes: int, width: int) -> tuple[int, int, int
     return 1 if is_pooled(form) else n_classes, 1 if is_diagonal(form) else width, width
 
 
+def require_finite_squares(*squares: Matrix) -> None:
+    if not all(np.isfinite(some).all() for some in squares):
+        raise Invalid("A feature's values are too large to be squared; use larger units.")
+
+
 @dataclass(frozen=True)
 class Moments:
     form: Form
@@ -112,8 +117,7 @@ class Moments:
             squares = scatter = self.dense_scatter()
             for k, parts in deviations.items():
                 scatter[k] += self._products(np.vstack(parts))
-        if not (np.isfinite(squares).all() and np.isfinite(means**2).all()):
-            raise Invalid("A feature's values are too large to be squared; use larger units.")
+        require_finite_squares(squares, means**2)
         return replace(self, counts=counts, means=means, scatter=scatter, factored=factored)
 
     def dense_scatter(self) -> Cube:

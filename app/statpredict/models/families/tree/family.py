@@ -61,7 +61,7 @@ class TreeFamily(Family[TreeOptions]):
         # Half steps keep the levels off simple fractions, where rounding would decide a split.
         shares = 2 ** -np.arange(-0.5, np.clip(np.log2(2 * total), 1, MOST_OCTAVES))
         size = Size(len(design.x), design.x.shape[1], len(design.classes) or 1)
-        rate = SHRINKAGE_A_SAMPLE * total if _affords_shrinkage(size) else 0.0
+        rate = SHRINKAGE_A_SAMPLE * min(total, 1e98) if _affords_shrinkage(size) else 0.0
         return [
             options.having(
                 prune=share * root,
