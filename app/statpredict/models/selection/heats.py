@@ -7,9 +7,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from statpredict.core.arrays import Mask, Matrix
+from statpredict.core.arrays import Indices, Mask, Matrix
 from statpredict.core.parallel import Sealed
 from statpredict.errors import Invalid
+from statpredict.models.averages import mean_loss
 from statpredict.models.encoded import Encoded
 from statpredict.models.families import FAMILIES, Options
 from statpredict.models.families.family import BaggedFamily, Design, Member
@@ -17,6 +18,19 @@ from statpredict.models.model import Model
 from statpredict.models.selection.problem import Problem
 from statpredict.models.selection.search import as_model
 from statpredict.models.tasks.task import Trial
+
+_SEEN_SAMPLES = 400
+# On this many held-out samples a heat knows its best candidate, and keeps that one's outputs only.
+_DECISIVE_SAMPLES = 5_000
+
+
+class Detail(NamedTuple):
+    """What a study needs of each candidate, beyond its trial."""
+
+    outputs: list[Matrix]
+    """For the held-out samples."""
+    empirical_losses: list[float]
+    """On some of the samples that it learned from."""
 
 
 class Heat(NamedTuple):
@@ -28,6 +42,7 @@ class Heat(NamedTuple):
     member: Sealed[Member[Any]] | None
     """The fold's model, where the final one averages those."""
     seconds: float
+    detail: Sealed[Detail] | None = None
 
 
 class Clock(NamedTuple):
@@ -72,6 +87,46 @@ def run_heat(
     return Heat(
         scores, Sealed(trials), None if member is None else Sealed(member), time.time() - started
     )
+
+
+def run_detailed_heat(
+    sealed: Sealed[Problem],
+    path: Sequence[Options],
+    split: tuple[Mask, Mask],
+    in_time: bool,
+    clock: Clock,
+) -> Heat | Invalid:
+    """A heat with its `detail`, and no member. It is for regression and classification."""
+    started, problem = time.time(), sealed.open().for_family(path[0])
+    train, held_out = _sides(problem, *split, in_time)
+    assert train.groups is not None
+    seen = train.take(first_groups(np.ones(len(train.x), np.bool_), train.groups, _SEEN_SAMPLES))
+    task, loss = problem.task, problem.spec.loss
+    try:
+        if is_bagged(problem, path[0]):
+            member = _bagged(path[0]).fit_member(
+                _design(train), _design(held_out), path[0], clock.seconds
+            )
+            outputs, own = [member.outputs], [member.predictor.outputs(seen.x)]
+        else:
+            both = list(task.sweep(train, path, loss, np.vstack([held_out.x, seen.x])))
+            outputs = [each[: len(held_out.x)] for each in both]
+            own = [each[len(held_out.x) :] for each in both]
+        trials = [task.trial(each, held_out, loss) for each in outputs]
+        empirical = [mean_loss(task.trial(each, seen, loss).losses, seen.weights) for each in own]
+    except Invalid as refusal:
+        return refusal
+    scores = np.array([trial.scores for trial in trials])
+    if len(held_out.x) >= _DECISIVE_SAMPLES:
+        outputs = [outputs[np.argmin(scores @ held_out.weights)]] * len(outputs)
+    detail = Sealed(Detail(outputs, empirical))
+    return Heat(scores, Sealed(trials), None, time.time() - started, detail)
+
+
+def first_groups(samples: Mask, groups: Indices, count: int) -> Mask:
+    """About `count` of the samples, in whole groups. Groups are numbered at random."""
+    last = int(np.sort(groups[samples])[: max(count, 1)][-1])
+    return samples & (groups <= last)
 
 
 def averaged(problem: Problem, options: Options, heats: Sequence[Heat]) -> Model:

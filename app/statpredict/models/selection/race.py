@@ -7,6 +7,7 @@ chosen, so the winner's luck does not reach the validated loss.
 
 import math
 import time
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from itertools import product
@@ -21,7 +22,14 @@ from statpredict.models.averages import mean_loss, standard_error
 from statpredict.models.families import Options
 from statpredict.models.model import Model
 from statpredict.models.selection.folds import DEFAULT_FOLDS, FoldChoice
-from statpredict.models.selection.heats import Clock, Heat, averaged, is_bagged, run_heat
+from statpredict.models.selection.heats import (
+    Clock,
+    Heat,
+    averaged,
+    first_groups,
+    is_bagged,
+    run_heat,
+)
 from statpredict.models.selection.held_out import Validation
 from statpredict.models.selection.problem import Problem
 from statpredict.models.selection.search import Search, candidates_for, fitted_on_all
@@ -40,6 +48,8 @@ _ROUND_SHARE = 0.4
 
 class Race(Search):
     cells_worth_spreading = 2_000
+    heat_runner: Callable[..., Heat | Invalid | None] = staticmethod(run_heat)
+    """A study's race runs heats that keep more."""
 
     def __init__(
         self,
@@ -108,6 +118,12 @@ class Race(Search):
         """Its place among the models."""
         return self._standings(self._running).winner().entrant
 
+    def finishers(self) -> dict[int, tuple[list[Options], list[Heat]]]:
+        """By its place, each entrant that ran every split: its path, and its heats in order."""
+        return {
+            one: (self._paths[one], [heat for _, heat in self._heats[one]]) for one in self._running
+        }
+
     def candidates(self, resolved: Options) -> tuple[Candidate, ...]:
         """The winner, whose options came to `resolved`, and then the others by their losses."""
         found = {one: self._candidate(one) for one, heats in enumerate(self._heats) if heats}
@@ -121,7 +137,12 @@ class Race(Search):
         pairs, in_time = list(product(order, splits)), self._folds.periods is not None
         tasks = [
             partial(
-                run_heat, problem, self._paths[one], split, in_time, self._clock(one, len(splits))
+                self.heat_runner,
+                problem,
+                self._paths[one],
+                split,
+                in_time,
+                self._clock(one, len(splits)),
             )
             for one, split in pairs
         ]
@@ -150,10 +171,8 @@ class Race(Search):
         """Some whole groups from each side of a large split."""
         if split[0].sum() * self._rows_a_sample <= _SCREEN_ABOVE:
             return None
-        count = max(int(_SCREEN_ROWS / self._rows_a_sample), 1)
-        train, test = (
-            side & (self._groups <= np.sort(self._groups[side])[:count][-1]) for side in split
-        )
+        count = int(_SCREEN_ROWS / self._rows_a_sample)
+        train, test = (first_groups(side, self._groups, count) for side in split)
         return train, test
 
     def _drop(self, spared: list[bool], most: int, splits_left: int) -> None:

@@ -49,11 +49,10 @@ class Classification(Task):
         fitted = FAMILIES[options.kind].fit(design, options)
         return replace(fitted, priors=design.class_shares) if fitted.priors is None else fitted
 
-    def trials(
-        self, rows: Encoded, candidates: Sequence[Options], loss: Loss, held_out: Encoded
-    ) -> Iterator[Trial]:
-        for outputs in SeenClasses(rows, loss).sweep(candidates, held_out.x):
-            yield self.trial(outputs, held_out, loss)
+    def sweep(
+        self, rows: Encoded, candidates: Sequence[Options], loss: Loss, x: Matrix
+    ) -> Iterator[Matrix]:
+        return SeenClasses(rows, loss).sweep(candidates, x)
 
     def trial(self, outputs: Matrix, held_out: Encoded, loss: Loss) -> Trial:
         costs, truth = loss.matrix(held_out.classes), held_out.truth

@@ -58,11 +58,10 @@ class Regression(Task):
     def fit(self, rows: Encoded, options: Options, loss: Loss) -> Fitted[Any]:
         return FAMILIES[options.kind].fit(_design(rows), options)
 
-    def trials(
-        self, rows: Encoded, candidates: Sequence[Options], loss: Loss, held_out: Encoded
-    ) -> Iterator[Trial]:
-        for outputs in FAMILIES[candidates[0].kind].sweep(_design(rows), candidates, held_out.x):
-            yield self.trial(outputs, held_out, loss)
+    def sweep(
+        self, rows: Encoded, candidates: Sequence[Options], loss: Loss, x: Matrix
+    ) -> Iterator[Matrix]:
+        return FAMILIES[candidates[0].kind].sweep(_design(rows), candidates, x)
 
     def trial(self, outputs: Matrix, held_out: Encoded, loss: Loss) -> Trial:
         residuals = self.nonconformity(outputs, held_out)

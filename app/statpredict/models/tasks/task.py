@@ -156,11 +156,18 @@ class Task(ABC):
     @abstractmethod
     def fit(self, rows: Encoded, options: Options, loss: Loss) -> Fitted[Any]: ...
 
-    @abstractmethod
+    def sweep(
+        self, rows: Encoded, candidates: Sequence[Options], loss: Loss, x: Matrix
+    ) -> Iterator[Matrix]:
+        """Each candidate's outputs at `x`, once it is fitted on `rows`."""
+        raise NotImplementedError(f"A {self.name} is tried only through `trials`.")
+
     def trials(
         self, rows: Encoded, candidates: Sequence[Options], loss: Loss, held_out: Encoded
     ) -> Iterator[Trial]:
         """Fit each candidate on `rows`, which may lack some classes, and try it."""
+        for outputs in self.sweep(rows, candidates, loss, held_out.x):
+            yield self.trial(outputs, held_out, loss)
 
     @abstractmethod
     def baseline(self, rows: Encoded, loss: Loss) -> float:
