@@ -14,7 +14,11 @@ from statpredict.tables.batch import Batch
 from tests.models.fitting import fit, plain
 
 LINEAR, ONE_NEIGHBOUR = {"kind": "linear"}, {"kind": "knn", "k": 1}
-WORDS = [f"word{i}" for i in range(200)]
+FITS, CALLS = 10, 4
+
+
+def words(rng, n):
+    return [f"word{rank}" for rank in rng.zipf(1.3, n)]
 
 
 def as_rows(**columns):
@@ -71,7 +75,9 @@ def dated(rng, n, later):
     days = [date(2020 + 3 * later, 1, 1) + timedelta(day) for day in range(n)]
     weather = np.convolve(rng.normal(size=n + 9), np.ones(10) / 3, "valid")
     urgent = rng.random(n) < 0.3
-    texts = [" ".join([*rng.choice(WORDS, rng.integers(3, 9)), "help" * int(one)]) for one in urgent]
+    texts = [
+        " ".join([*words(rng, rng.integers(3, 9)), "help" * int(one)]) for one in urgent
+    ]
     y = weather + 2 * urgent + np.array([day.weekday() > 4 for day in days]) + rng.normal(size=n)
     return as_rows(day=list(map(str, days)), weather=weather, message=texts), y
 
@@ -97,6 +103,7 @@ def sent_twice(rng, n, later):
         (grouped, 400, 200),
         (grouped_without_ids, 400, 200),
         (dated, 400, 150),
+        (dated, 400, 30),
         (nested, 300, 300),
         (sent_twice, 300, 60),
     ],
@@ -107,11 +114,8 @@ def test_false_alarms_are_at_most_one_in_twenty(world, n_old, n_new):
     for _ in range(FITS):
         model = fit(*world(rng, n_old, later=False), options, task=task)
         verdicts += [report(model, *world(rng, n_new, later=True))["verdict"] for _ in range(CALLS)]
-    print(world.__name__, model.blueprint.names[:4], model.validation, {v: verdicts.count(v) for v in set(verdicts)})
     assert verdicts.count("steady") >= 0.95 * len(verdicts)
 
-import os
-FITS, CALLS = int(os.environ.get("FITS", 8)), 5
 
 def shop(rng, n):
     plan = rng.choice(["basic", "plus", "gold"], n)
@@ -177,11 +181,19 @@ def test_changes_are_found_among_groups_dates_and_texts():
 
     model = fit(*dated(rng, 600, later=False), LINEAR, task="regression")
     rows = [
-        {"day": "31/31/2024", "weather": row["weather"] * 100, "message": row["message"].replace("word", "mots")}
+        {
+            "day": "31/31/2024",
+            "weather": row["weather"] * 100,
+            "message": row["message"].replace("word", "mots"),
+        }
         for row in dated(rng, 200, later=True)[0]
     ]
     found = findings(report(model, rows))
-    assert (found["day"], found["weather"][0], found["message"]) == (["unusual"], "units", ["wording"])
+    assert (found["day"], found["weather"][0], found["message"]) == (
+        ["unusual"],
+        "units",
+        ["wording"],
+    )
 
 
 @pytest.mark.parametrize("counts", [(0, 1000, 4, 50), (3, 20, 9, 12), (500, 1000, 290, 500)])

@@ -28,8 +28,8 @@ Kind = Literal[
 ]
 
 LEAST_SIZE = 0.2
-# A period's rows may move together, but not so closely that nothing could be told from them.
-_LEAST_DRAWS_A_PERIOD = 10
+# A share that goes from near none to near all, or back, has moved by this much.
+_WHOLESALE = 2.2
 _LEAST_FACTOR = 1.5
 
 
@@ -60,7 +60,7 @@ class Sampling:
     def draws(self, within_group: float, within_period: float) -> float:
         """How many independent rows they are worth."""
         count = effective_count(self.weights)
-        period = min(self.period_size, count / _LEAST_DRAWS_A_PERIOD)
+        period = min(self.period_size, count)
         inflation = max(within_group * (self.group_size - 1), within_period * (period - 1), 0)
         return count / (1 + inflation)
 
@@ -112,10 +112,10 @@ class _Judge:
         top = int(np.argmax(np.abs(sizes) * counts))
         kind: Kind
         moved = f"{_percent(new[top])} of the rows, against {_percent(old[top])} in training"
-        if histogram.cuts is None:
-            kind, detail = "mix", f"{quoted(now.categories[top])} makes {moved}"
-        elif name == WORDING:
+        if name == WORDING:
             kind, detail = "wording", "its texts use other words than in training"
+        elif histogram.cuts is None:
+            kind, detail = "mix", f"{quoted(now.categories[top])} makes {moved}"
         elif name == LENGTH:
             kind, detail = "length", f"its length's {_means(histogram, values, weights)}"
         elif factor := self._factor(histogram, values, weights, filled):
@@ -157,13 +157,14 @@ class _Judge:
     ) -> tuple[Vector, Mask]:
         """Each share's signed move, and whether that counts. The shares are of `filled` rows."""
         before = self.before
-        # Training cannot show how rows share what it never saw: a group may, but a period need not.
+        sizes = 2 * (np.arcsin(np.sqrt(new)) - np.arcsin(np.sqrt(old)))
+        # What training all but never saw may be one new group's doing, but it is no usual season.
+        unheard_of = (old == 0) | (np.abs(sizes) >= _WHOLESALE)
         draws = np.where(
-            old == 0,
+            unheard_of,
             self.sampling.draws(1.0, 0.0),
             self.sampling.draws(before.within_group, before.within_period),
         )
-        sizes = 2 * (np.arcsin(np.sqrt(new)) - np.arcsin(np.sqrt(old)))
         excused = old + np.clip(new - old, -self.allowance, self.allowance)
         chances = p_values(excused, before.draws * filled[0], new, draws * filled[1])
         return sizes, (np.abs(sizes) >= LEAST_SIZE) & (chances <= self.level)

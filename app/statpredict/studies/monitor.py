@@ -5,10 +5,10 @@ from typing import Any, Literal
 
 import numpy as np
 
-from statpredict.core.arrays import Mask, Matrix
+from statpredict.core.arrays import Mask, Matrix, Vector
 from statpredict.errors import Conflict
-from statpredict.models.averages import relative
-from statpredict.models.evaluation import encode, evaluate
+from statpredict.models.averages import loss_interval, mean_loss, relative
+from statpredict.models.evaluation import encode
 from statpredict.models.model import Model
 from statpredict.models.profiles.measures import Measured, measure_features, measure_predictions
 from statpredict.models.profiles.profile import ColumnProfile, Profile
@@ -16,6 +16,8 @@ from statpredict.models.profiles.profiling import cluster_size, profile_of
 from statpredict.models.seen import seen_among
 from statpredict.models.selection.held_out import STANDARD_ERRORS
 from statpredict.models.selection.problem import Problem, ProblemSpec
+from statpredict.models.selection.uncertainty import Draws
+from statpredict.models.tasks import TASKS
 from statpredict.models.tasks.task import PredictOptions
 from statpredict.studies.drift import LEAST_SIZE, Sampling, movement
 from statpredict.studies.new_rows import History, NewRows
@@ -135,19 +137,37 @@ def _optimism(model: Model) -> float:
 
 def _performance(model: Model, rows: NewRows, outputs: Matrix, inflation: float) -> dict[str, Any]:
     """`inflation` multiplies the loss's variance, for groups that the rows do not show."""
+    task, asked = TASKS[model.task], PredictOptions()
     encoded, _ = encode(model, rows.samples, "impute")
-    _, loss, ends, *_ = evaluate(model, encoded, outputs, PredictOptions(), rows.groups)
-    low, high = (loss + (end - loss) * float(np.sqrt(inflation)) for end in ends)
+    losses = task.losses(model, outputs, asked, encoded)
+    weights, clusters = task.loss_weights(rows.samples, model.loss), rows.clusters()
+    bounds = task.assess(model, outputs, asked, encoded).loss_bounds
+
+    def estimate(losses: Vector) -> tuple[float, float, float]:
+        loss = mean_loss(losses, weights)
+        low, high = loss_interval(*Draws.of(losses, weights, clusters), bounds)
+        widening, (least, most) = float(np.sqrt(inflation)), bounds or (0.0, np.inf)
+        return (
+            loss,
+            max(loss - (loss - low) * widening, least),
+            min(loss + (high - loss) * widening, most),
+        )
+
     validated, expected, worse = model.validation_loss, _validated_interval(model), False
     if validated is not None and expected is not None:
+        # Validation could not show losses rarer than one in its samples, and one bad row proves
+        # nothing, so the largest count as no more than the next.
+        rarest = min(len(losses) // max(model.n_samples, 1) + 1, len(losses) - 1)
+        usual, low, _ = estimate(np.minimum(losses, np.sort(losses)[-1 - rarest]))
         # The margin of a difference, from its terms' margins on the sides that face each other.
-        margin = np.hypot(loss - low, expected[1] - validated)
-        worse = bool(loss - validated > max(margin, _LEAST_RISE * abs(validated)))
+        margin = np.hypot(usual - low, expected[1] - validated)
+        worse = bool(usual - validated > max(margin, _LEAST_RISE * abs(validated)))
+    loss, *interval = estimate(losses)
     return {
         "worse": worse,
         "n_samples": len(rows.samples),
         "loss": loss,
-        "interval": (max(low, min(ends[0], 0.0)), high),
+        "interval": interval,
         "validation_loss": validated,
         "validation_interval": expected,
     }

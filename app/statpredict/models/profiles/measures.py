@@ -24,6 +24,8 @@ from statpredict.tables.table import Table
 
 VALUE, LENGTH, WORDING = "value", "length", "wording"
 
+WORDING_BUCKETS = 61
+
 _WORD = re.compile(r"\w+")
 
 
@@ -44,7 +46,8 @@ def measure_features(model: Model, table: Table, time: str | None) -> Iterator[M
     for at, feature in enumerate(model.blueprint.features):
         cells = np.ascontiguousarray(table.values[:, at])
         measured = _measure(feature, cells, table.levels.get(at, ()))
-        if feature.name == time:  # Time moves on, and that is no drift.
+        # Time moves on, and that is no drift. Of a date nothing is measured in any case.
+        if feature.name == time and measured.measures:
             measured = Measured(measured.missing, np.zeros_like(measured.missing), {})
         yield measured
 
@@ -116,5 +119,6 @@ def _measure(feature: Feature, cells: Vector, levels: tuple[str, ...]) -> Measur
 
 
 def _min_hash(text: str) -> int:
-    """The least hash of the text's words. How it is spread over texts follows their vocabulary."""
-    return min((crc32(word.encode()) for word in _WORD.findall(text.casefold())), default=0)
+    """A bucket for the text, by its word of least hash. Other words fill other buckets."""
+    hashes = (crc32(word.encode()) for word in _WORD.findall(text.casefold()))
+    return min(hashes, default=0) % WORDING_BUCKETS

@@ -10,6 +10,8 @@ from statpredict.models.averages import relative
 from statpredict.models.evaluation import encode
 from statpredict.models.model import Model
 from statpredict.models.profiles.measures import (
+    WORDING,
+    WORDING_BUCKETS,
     Measured,
     bins_of,
     magnitude_of,
@@ -112,7 +114,8 @@ class _Rows:
         histograms, binned = {}, [(np.where(measured.missing, 0.0, 1.0), Histogram((missing,)))]
         for name, values in measured.measures.items():
             if (present := ~np.isnan(values)).any():
-                found = _histogram(values[present], self.weights[present], len(measured.categories))
+                n_codes = WORDING_BUCKETS if name == WORDING else len(measured.categories)
+                found = _histogram(values[present], self.weights[present], n_codes)
                 histograms[name] = found
                 binned.append((values, found))
         within_group, within_period, inflation = 1.0, 0.0, 1.0
