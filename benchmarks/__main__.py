@@ -11,6 +11,7 @@ BENCHMARKS = (
     "fitting",
     "bayes",
     "studies",
+    "monitoring",
     "validation",
     "chains",
     "texts",

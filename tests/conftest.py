@@ -1,8 +1,11 @@
+import sys
 from itertools import count
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
+from statpredict.cli import main
 from tests.servers import Server, ok
 
 ROOT = Path(__file__).parent.parent
@@ -58,3 +61,18 @@ def new_model(http, new_session):
         return ok(http.post(f"/v1/sessions/{new_session(*arguments, **declared)}/fit"))
 
     return fit
+
+
+@pytest.fixture
+def run(server, monkeypatch, capsys):
+    """Runs a command in this process."""
+
+    def command(*arguments):
+        monkeypatch.setenv("STATPREDICT_URL", server.url)
+        monkeypatch.setattr(sys, "argv", ["statpredict", *map(str, arguments)])
+        with pytest.raises(SystemExit) as stop:
+            main()
+        out, err = capsys.readouterr()
+        return SimpleNamespace(error=stop.value.code or None, out=out, err=err)
+
+    return command

@@ -3,14 +3,11 @@
 import csv
 import io
 import subprocess
-import sys
 from pathlib import Path
-from types import SimpleNamespace
 
 import httpx
 import pytest
 
-from statpredict.cli import main
 from tests.servers import COMMAND, Server, clean_environment, free_port, ok, wait_until
 
 LABELS = ["[bold]no", ":smile:[/]"]
@@ -18,21 +15,6 @@ TABLE = "size,colour,kind,grade,price,count,typo\n" + "".join(
     f"{i},{'rgb'[i % 3]},{LABELS[i >= 20]},{i // 14},{i * 1.5},{i * 7},{'9?' if i == 9 else i}\n"
     for i in range(40)
 )
-
-
-@pytest.fixture
-def run(server, monkeypatch, capsys):
-    """Runs a command in this process."""
-
-    def command(*arguments):
-        monkeypatch.setenv("STATPREDICT_URL", server.url)
-        monkeypatch.setattr(sys, "argv", ["statpredict", *map(str, arguments)])
-        with pytest.raises(SystemExit) as stop:
-            main()
-        out, err = capsys.readouterr()
-        return SimpleNamespace(error=stop.value.code or None, out=out, err=err)
-
-    return command
 
 
 @pytest.fixture

@@ -109,7 +109,7 @@ def ask(http, schema):
 
 
 @pytest.mark.parametrize("name", SESSIONS)
-def test_replies_for_each_task_are_as_described(ask, name):
+def test_replies_for_each_task_are_as_described(ask, http, name):
     rows, is_single = rows_of(name), SESSIONS[name][0] in ("classification", "regression")
     ask("GET", "/v1/sessions/{name}", name=name)
     ask("GET", "/v1/sessions/{name}/samples", name=name)
@@ -118,7 +118,13 @@ def test_replies_for_each_task_are_as_described(ask, name):
     ask("POST", "/v1/models/{ref}/predict", rows | {"ids": list(range(len(rows["y"])))}, ref=name)
     ask("POST", "/v1/models/{ref}/evaluate", ref=name)
     ask("POST", "/v1/models/{ref}/evaluate", rows, ref=name)
-    ask("POST", "/v1/studies/compare", rows | {"refs": [name]})
+    ask("POST", "/v1/studies/monitor", rows | {"ref": name})
+    ask("POST", "/v1/studies/importance", {"ref": name})
+    # The rows are the version's own, but nothing is known of what an imported copy has seen.
+    file = http.get(f"/v1/models/{name}/export").content
+    copy = ok(http.post(f"/v1/models/import?name={name}-unseen", content=file))["ref"]
+    ask("POST", "/v1/studies/compare", rows | {"refs": [copy]})
+    ask("POST", "/v1/studies/monitor", rows | {"ref": copy})
     if is_single:
         ask("POST", "/v1/models/{ref}/explain", rows | {"level": 0.5}, ref=name)
 

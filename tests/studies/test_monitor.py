@@ -75,9 +75,7 @@ def dated(rng, n, later):
     days = [date(2020 + 3 * later, 1, 1) + timedelta(day) for day in range(n)]
     weather = np.convolve(rng.normal(size=n + 9), np.ones(10) / 3, "valid")
     urgent = rng.random(n) < 0.3
-    texts = [
-        " ".join([*words(rng, rng.integers(3, 9)), "help" * int(one)]) for one in urgent
-    ]
+    texts = [" ".join([*words(rng, rng.integers(3, 9)), "help" * int(one)]) for one in urgent]
     y = weather + 2 * urgent + np.array([day.weekday() > 4 for day in days]) + rng.normal(size=n)
     return as_rows(day=list(map(str, days)), weather=weather, message=texts), y
 

@@ -67,7 +67,7 @@ def evaluate(
         lambda client, rows: client.evaluate(model, rows, loss=typed_value(loss), unknown=unknown),
     )
     if max_loss is not None:
-        honest = result["unseen_loss" if result["in_sample"] else "empirical_loss"]
+        honest = result["unseen_loss" if result["n_seen"] else "empirical_loss"]
         if honest is None:
             raise Conflict("--max-loss needs samples that the version was not fitted on.")
         raise typer.Exit(ExitCode.WORSE if honest > max_loss else ExitCode.FINE)

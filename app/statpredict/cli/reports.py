@@ -9,7 +9,7 @@ from statpredict.client import Reply
 
 def _evaluation(result: Reply) -> str:
     rows = [("model", result["model"]), ("samples", f"{result['n_samples']:,}")]
-    if result["in_sample"]:
+    if result["n_seen"]:
         rows += [
             ("fitted on", f"{result['n_seen']:,} of them, which flatter the loss and the metrics"),
             ("loss on all", shown(result["empirical_loss"])),

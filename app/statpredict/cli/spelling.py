@@ -33,7 +33,7 @@ def _spell(mention: Mention) -> str | None:
         for command in _commands:
             for parameter in command.params:
                 if parameter.opts == [wanted]:  # An argument.
-                    return str(parameter.metavar)
+                    return str(parameter.metavar).strip("[]")
                 if flag in parameter.opts + parameter.secondary_opts:
                     # A lone mark would be lost in the sentence's own punctuation.
                     typed = f"'{value}'" if value and not value[0].isalnum() else value

@@ -42,9 +42,8 @@ def scored(model: Model, samples: Samples, unknown: Unknown) -> Encoded:
 
 def require_labels(samples: Samples) -> None:
     if samples.targets is None and samples.codes is None:
-        raise Invalid(
-            "Measuring a loss needs labels: send y with x, or name a CSV's target column."
-        )
+        fix = "send y with x" if samples.x.lines is None else "name their column in `?target=`"
+        raise Invalid(f"Measuring a loss needs labels: {fix}.")
 
 
 def sample_losses(model: Model, rows: Encoded, asked: PredictOptions) -> tuple[Vector, Vector]:

@@ -22,6 +22,7 @@ Hashes = NDArray[np.uint64]
 
 _LONGEST_RUN = 1024
 _IMPROBABLE = 1e-3
+_FEW_PAIRS = 0.01
 
 
 def seen_among(own: Samples, samples: Samples, task: TaskName) -> Mask:
@@ -109,8 +110,9 @@ def _in_copied_runs(old: Hashes, new: Hashes) -> Mask:
 def _beyond_chance(old: Hashes, new: Hashes, draws: Indices, cells: Matrix | None) -> Mask:
     """The new samples that equal old ones far more often than fresh samples would.
 
-    Old samples that were drawn once and those that were drawn repeatedly are judged apart. By Good
-    and Turing's rule, fresh samples meet the former about as often as old ones met just one other.
+    Three kinds of old content are judged apart: that drawn repeatedly, that drawn once with a value
+    that no other has, and the rest. By Good and Turing's rule, fresh samples meet what was drawn
+    once about as often as old samples met just one other.
     """
     from scipy.special import gammainc
 
@@ -125,15 +127,23 @@ def _beyond_chance(old: Hashes, new: Hashes, draws: Indices, cells: Matrix | Non
     if once.any():
         novel = np.count_nonzero(~matched) + 1
         fresh = min(fresh, (novel + 3 * np.sqrt(novel)) * total / once.sum())
-    chance_once = 2 * np.count_nonzero(counts == 2) / total
-    if cells is not None:
-        chance_once = max(chance_once, _chance_by_values(cells[first].T, counts)[once].sum())
+    by_values = (
+        np.zeros(len(counts)) if cells is None else _chance_by_values(cells[first].T, counts)
+    )
+    distinctive, twice = by_values == 0, counts == 2
+    # A few pairs of common values may look like copies, yet come from a corner where rows do meet.
+    pairs = min(np.count_nonzero(np.bincount(content_of) == 2), _FEW_PAIRS * total)
+    pairs = max(pairs, np.count_nonzero(twice & ~distinctive)) + 1
     seen = np.zeros(len(new), np.bool_)
-    for kind, chance in ((once, chance_once), (~once, counts[~once].sum() / total)):
+    for kind, chance in (
+        (once & distinctive, 2 * np.count_nonzero(twice & distinctive) / total),
+        (~once, counts[~once].sum() / total),
+        (once & ~distinctive, max(2 * pairs / total, by_values[once].sum())),
+    ):
         met = matched & kind[places]
         count, expected = np.count_nonzero(met), fresh * chance
-        # The second test is the Poisson chance of so many.
-        if count > 2 * expected and gammainc(count, expected) < _IMPROBABLE:
+        # The Poisson chance of so many must be slight, unless copies have been found already.
+        if count > 2 * expected and (seen.any() or gammainc(count, expected) < _IMPROBABLE):
             seen |= met
     return seen
 

@@ -14,6 +14,7 @@ import numpy as np
 from statpredict.core.arrays import Mask, Vector
 from statpredict.models.profiles.measures import (
     LENGTH,
+    VALUE,
     WORDING,
     Measured,
     magnitude_of,
@@ -31,6 +32,8 @@ LEAST_SIZE = 0.2
 # A share that goes from near none to near all, or back, has moved by this much.
 _WHOLESALE = 2.2
 _LEAST_FACTOR = 1.5
+# A factor this near to a power of ten is taken to be that power.
+_NEAR = 0.12
 
 
 class Change(NamedTuple):
@@ -71,8 +74,11 @@ def movement(
     """A share that moves by no more than `allowance` does not count."""
     tests = 2 + sum(len(histogram.shares) for histogram in before.histograms.values())
     judge = _Judge(before, sampling, sampling.false_alarms / tests, allowance)
+    unusual = judge.unusual(now)
+    if unusual.changes and now.categories:  # Or new categories would seem to shrink each old one.
+        now = now._replace(measures={VALUE: np.where(now.unusual, np.nan, now.measures[VALUE])})
     found = [judge.measure(name, now) for name in before.histograms if name in now.measures]
-    found += [judge.gaps(now), judge.unusual(now)]
+    found += [judge.gaps(now), unusual]
     changes = [change for one in found for change in one.changes]
     return Movement(changes, max(one.size for one in found))
 
@@ -143,7 +149,8 @@ class _Judge:
         rescaled = shares_of(values / factor, weights, histogram)
         if self._compare(np.array(histogram.shares), rescaled, filled)[1].any():
             return None
-        return float(f"{factor:.2g}")
+        power = 10.0 ** round(np.log10(factor))
+        return float(power if abs(factor / power - 1) < _NEAR else f"{factor:.2g}")
 
     def _of_one_share(self, kind: Kind, old: float, new: float, words: str) -> Movement:
         sizes, counts = self._compare(np.array([old]), np.array([new]), (1.0, 1.0))

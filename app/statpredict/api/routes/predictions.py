@@ -54,9 +54,9 @@ class EvaluationView(View):
     """The rows of a file that had no target."""
     empirical_loss: float | None
     in_sample: bool
-    """Some of the samples were fitted, so `empirical_loss` and `metrics` flatter the model."""
+    """1% or more of the samples were fitted, so `empirical_loss` and `metrics` flatter."""
     n_seen: int | None
-    """How many, by id or by content; null for a model that was not fitted here."""
+    """How many were, by id or by content; null for a model that was not fitted here."""
     unseen_loss: float | None
     """The loss on the others."""
     validation_loss: float | None
