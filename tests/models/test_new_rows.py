@@ -17,9 +17,9 @@ def wages(rng, people):
     return np.c_[person, traits], y
 
 
-def hotel(rng, days, start=0):
+def hotel(rng, days, start=0, rooms=4):
     """Rates that rise from day to day, which a tree can learn for past days only."""
-    day = np.arange(start, start + days).repeat(4)
+    day = np.arange(start, start + days).repeat(rooms)
     size = rng.normal(size=len(day))
     dates = (np.datetime64("2020-01-01") + day).astype(str)
     rows = [{"date": a, "size": b} for a, b in zip(dates.tolist(), size.tolist(), strict=True)]
@@ -27,9 +27,11 @@ def hotel(rng, days, start=0):
 
 
 def lookup(rng, n):
-    x = rng.integers(2, size=(n, 8))
+    """With no `n`, every row 50 times and wrong once, which gives the exact expected loss."""
+    entries = np.arange(256).repeat(50) if n is None else rng.integers(256, size=n)
+    wrong = np.arange(len(entries)) % 50 == 0 if n is None else rng.random(n) < 0.02
     table = np.random.default_rng(99).random(256) < 0.5
-    return x, table[x @ 2 ** np.arange(8)] ^ (rng.random(n) < 0.02)
+    return entries[:, None] >> np.arange(8) & 1, table[entries] ^ wrong
 
 
 def default_row(rng, n):
@@ -98,7 +100,7 @@ def test_rows_sorted_by_date():
     results = []
     for rng in map(np.random.default_rng, range(10)):
         model = fit(*hotel(rng, 240), UNPRUNED | {"min_samples_leaf": 10}, task="regression")
-        results.append((model, *hotel(rng, 40, start=240)))
+        results.append((model, *hotel(rng, 40, start=240, rooms=50)))
     assert results[0][0].validation.summary() == {"scheme": "time", "by": "date", "folds": 5}
     assert_honest(results, bias=0.2)
     assert_covers(results)
@@ -106,9 +108,9 @@ def test_rows_sorted_by_date():
 
 @pytest.mark.parametrize("options", [KNN, {"kind": "tree"}])
 def test_rows_that_repeat_by_chance(options):
-    results = list(trials(lookup, 1000, 3000, options, 10))
+    results = list(trials(lookup, 1000, None, options, 20))
     assert max(model.validation_loss for model, *_ in results) < 0.1
-    assert_honest(results, bias=0.7)  # A fold has not met 4.4% of rows, and the final model 2%.
+    assert_honest(results, bias=0.2)
 
 
 def test_a_default_row_does_not_swamp_a_fold():

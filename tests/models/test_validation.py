@@ -173,12 +173,13 @@ def test_sets_cover_each_class_at_their_level(kind):
     assert common > 0.99  # A set holds the prediction, which is nearly always the common class.
 
 
-@pytest.mark.parametrize("seed", range(4))
 @pytest.mark.parametrize("kind", ["knn", "tree"])
-def test_sets_from_tied_votes_cover_at_least_their_level(kind, seed):
-    common, rare = coverage_by_class(kind, seed)
-    assert common > 0.9 - 0.015
-    assert rare > 0.9 - 0.06
+def test_sets_from_tied_votes_cover_at_least_their_level(kind):
+    # The level holds on average over fits. One tree may overfit more than its folds' trees did.
+    common, rare = np.array([coverage_by_class(kind, seed) for seed in range(4)]).T
+    assert common.min() > 0.9 - 0.015
+    assert rare.mean() > 0.9 - 0.015
+    assert rare.min() > 0.8
 
 
 def test_a_level_says_how_many_rows_it_needs():

@@ -19,6 +19,7 @@ _HOLD_OUT_ABOVE = 100_000
 _HOLD_OUT_SIZE = 40_000
 _RAREST_IN_HOLD_OUT = 1_000
 _PANELS = 4
+_FEW_EQUAL = 5
 
 
 class Split(NamedTuple):
@@ -97,21 +98,29 @@ def draw_folds(grouping: Grouping, strata: Indices | None, choice: FoldChoice) -
         most = int(np.bincount(strata).min()) // _RAREST_IN_HOLD_OUT
         if most >= DEFAULT_FOLDS:
             count = min(most, max(DEFAULT_FOLDS, n_groups // _HOLD_OUT_SIZE))
-            return Folds(_deal(groups, strata, count), _rotations(list(range(count)), count)[:1])
+            return Folds(_deal(grouping, strata, count), _rotations(list(range(count)), count)[:1])
     if max(choice or 0, 2) > n_groups:
         units = "groups" if grouping.named else "distinct samples"
         raise Invalid(f"{choice or 2} folds need as many {units}; there are {n_groups}.")
     count = choice or min(DEFAULT_FOLDS, n_groups)
     # With few folds, each is dealt in halves, so that tuning has more than one part to learn from.
     n_parts = count if count >= 4 else min(2 * count, n_groups)
-    return Folds(_deal(groups, strata, n_parts), _rotations(list(range(n_parts)), count))
+    return Folds(_deal(grouping, strata, n_parts), _rotations(list(range(n_parts)), count))
 
 
-def _deal(groups: Indices, strata: Indices, n_parts: int) -> Indices:
+def _deal(grouping: Grouping, strata: Indices, n_parts: int) -> Indices:
     """Deal the groups out like cards, one stratum after another."""
-    stratum = np.empty(int(groups.max()) + 1, np.int64)
+    groups, numbers = grouping.groups, np.arange(grouping.n_groups)
+    stratum = np.empty_like(numbers)
     stratum[groups] = strata
     stratum[groups[stratum[groups] != strata]] = -1  # Groups of mixed labels form their own.
+    if grouping.points is not None and grouping.points.max() + 1 < len(groups):
+        # A few equal rows go to different folds, whatever their labels. A tested row is then new
+        # to its fold just when it is alone, which is how often a new row is new (Good–Turing).
+        point = np.empty_like(numbers)
+        point[groups] = grouping.points
+        few = np.isin(np.bincount(point)[point], range(2, _FEW_EQUAL + 1))
+        stratum[few] = -2 - point[few]
     # Strata go in the order of their first groups, so that their names do not matter.
     _, first, inverse = np.unique(stratum, return_index=True, return_inverse=True)
     turn: Indices = first[inverse].argsort(kind="stable").argsort()

@@ -30,6 +30,8 @@ class Grouping:
     """Whether a column gave the groups. Only such groups can span time."""
     copies: int = 0
     """How many samples are copies of others."""
+    points: Indices | None = None
+    """Samples whose features are equal share a number. None where a column gave the groups."""
 
     @property
     def n_groups(self) -> int:
@@ -38,7 +40,8 @@ class Grouping:
     def take(self, chosen: Indices | Mask) -> "Grouping":
         """The grouping of some samples, numbered afresh in the same order."""
         times = None if self.times is None else _ranks(self.times[chosen])
-        return Grouping(_ranks(self.groups[chosen]), times, self.named)
+        points = None if self.points is None else self.points[chosen]
+        return Grouping(_ranks(self.groups[chosen]), times, self.named, points=points)
 
     def in_time(self) -> "Grouping":
         """With no time column, the order of arrival serves. A copy is as old as its original."""
@@ -52,18 +55,19 @@ class Grouping:
 
 def group_samples(samples: Samples, schema: Schema, roles: Roles, seed: int) -> Grouping:
     ids = np.full(len(samples), np.nan) if roles.group is None else _ids(samples, roles.group)
-    groups, copies = np.empty(len(samples), np.int64), 0
+    groups, copies, points = np.empty(len(samples), np.int64), 0, None
     has_id = ~np.isnan(ids)
     groups[has_id] = _ranks(ids[has_id])
     if not has_id.all():
         others = samples.take(~has_id) if has_id.any() else samples
-        draws = _draws(others, schema, roles.identifying(samples, schema))
+        draws, points = _draws(others, schema, roles.identifying(samples, schema))
         groups[~has_id] = draws + groups[has_id].max(initial=-1) + 1
         copies = len(draws) - int(draws.max()) - 1
     shuffle = np.random.default_rng(seed).permutation(int(groups.max()) + 1)
     # Samples with no time rank last, so that they can tell no other sample its future.
     times = None if roles.time is None else _ranks(times_of(samples, roles.time))
-    return Grouping(shuffle[groups], times, roles.group is not None, copies)
+    named = roles.group is not None
+    return Grouping(shuffle[groups], times, named, copies, None if named else points)
 
 
 def _ids(samples: Samples, position: int) -> Vector:
@@ -77,13 +81,13 @@ def _ids(samples: Samples, position: int) -> Vector:
     return ids
 
 
-def _draws(samples: Samples, schema: Schema, positions: list[int]) -> Indices:
-    """Each sample's number among the independent draws, which its copies share."""
+def _draws(samples: Samples, schema: Schema, positions: list[int]) -> tuple[Indices, Indices]:
+    """Each sample's number among the independent draws, which its copies share, and its point."""
     features = np.column_stack([comparable(samples.x, position) for position in positions])
     features[np.isnan(features)] = np.inf
     x = _sample_ranks(features, samples.lengths)
     if x.max() + 1 == len(x):
-        return x
+        return x, x
     labels = samples.codes if samples.targets is None else samples.targets[:, None]
     assert labels is not None
     y = _sample_ranks(labels, samples.lengths)
@@ -99,7 +103,7 @@ def _draws(samples: Samples, schema: Schema, positions: list[int]) -> Indices:
     within = (np.arange(len(x)) - starts[cell]) % draws[cell]
     numbers = np.empty_like(x)
     numbers[order] = (draws.cumsum() - draws)[cell] + within
-    return numbers
+    return numbers, x
 
 
 def _points(features: Matrix, samples: Samples, chosen: Indices) -> Matrix:

@@ -98,16 +98,18 @@ class Validation:
     def interval(self, empirical_loss: float | None = None) -> Bounds:
         """Holds the expected loss 95% of the time.
 
-        Given the loss of the final model on its own samples, the lower end also allows for what
-        that model gains by learning from more samples than the folds' models did.
+        Given the loss of the final model on its own samples, it also allows for how much that
+        model overfits, and for what it gains by having more samples than the folds' models.
         """
         draws = self._draws(self.groups)
-        low, high = expected_loss_interval(draws, self.bounds)
+        gap = 0.0 if empirical_loss is None else max(self.loss - empirical_loss, 0)
+        low, high = expected_loss_interval(
+            draws, self.bounds, gap / max(abs(self.loss), gap, 1e-300)
+        )
         if self.periods is not None:
             later = next_period_interval(self._draws(self.periods), draws.error)
             low, high = min(low, later[0]), max(high, later[1])
-        if empirical_loss is not None:
-            low -= _GAP_CLOSED * self.withheld * max(self.loss - empirical_loss, 0)
+        low -= _GAP_CLOSED * self.withheld * gap
         least, most = self.bounds or (0.0, sys.float_info.max)
         return min(max(low, least), self.loss), max(min(high, most), self.loss)
 

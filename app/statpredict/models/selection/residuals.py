@@ -1,6 +1,7 @@
 """Learning a regression's `Intervals` from its held-out residuals."""
 
 import math
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -15,7 +16,7 @@ from statpredict.tables.schema import Range
 _MOST_ROWS = 10_000
 _LEAST_ROWS = 40
 _COLUMNS_TRIED, _MOST_COLUMNS = 12, 4
-_ROUNDS = 5
+_ROUNDS, _SETTLED = 5, 0.02
 # What a degree of freedom must gain in χ². A column pays more, as it is the best of many.
 _PRICE = 2.5
 _HUBER = 1.5
@@ -71,7 +72,9 @@ class _LocationScale:
 
     def __init__(self, held_out: Residuals, x: Matrix) -> None:
         self._x, self._weights = x, held_out.weights / held_out.weights.sum()
-        self._clusterings = [one for one in (held_out.groups, held_out.periods) if one is not None]
+        shared = len(np.unique(held_out.groups)) < len(x)
+        self._clusterings = [held_out.groups if shared else None]
+        self._clusterings += [] if held_out.periods is None else [held_out.periods]
         self._unit = float(self._weights @ np.abs(held_out.residuals)) or 1.0
         self._residuals = held_out.residuals / self._unit
         self._along = Smoother(held_out.prediction, self._weights)
@@ -93,7 +96,7 @@ class _LocationScale:
             self._columns[best] = smoother, smoother.flat
             self._settle()
         # What is left is skew that changes with the prediction, and it shows in the tails.
-        for _ in range(_ROUNDS):
+        for _ in self._rounds():
             self._below = self._rescaled(self._along, self._below, -self._scores(), 1 - _TAIL)
             self._above = self._rescaled(self._along, self._above, self._scores(), 1 - _TAIL)
 
@@ -115,8 +118,18 @@ class _LocationScale:
         size = effective_size(np.abs(self._scores()), self._weights, self._clusterings[:1])
         return 1 + _OPTIMISM * sum(term.freedom for term in terms) / size
 
-    def _settle(self) -> None:
+    def _rounds(self) -> Iterator[None]:
+        """Until a round barely moves the scores."""
+        before = self._scores()
         for _ in range(_ROUNDS):
+            yield
+            after = self._scores()
+            if self._weights @ np.abs(after - before) < _SETTLED:
+                return
+            before = after
+
+    def _settle(self) -> None:
+        for _ in self._rounds():
             for column, (smoother, term) in self._columns.items():
                 rescaled = self._rescaled(smoother, term, np.abs(self._scores()), 0)
                 self._columns[column] = smoother, rescaled

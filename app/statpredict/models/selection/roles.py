@@ -36,14 +36,14 @@ class Roles:
         group, time = _position(names, schema.group), _position(names, schema.time)
         if "time" in schema.guesses and (time := _guess_time(samples, schema)) is not None:
             notes.append(
-                f"The rows arrive sorted by {quoted(names[time])}, so each block of them was "
+                f"The rows arrive sorted by {quoted(names[time])}, so each block of them is "
                 "validated on the rows before it. If you will not predict for later dates, "
                 "set the session's `time` to null."
             )
         if "group" in schema.guesses and (group := _guess_group(samples, schema, time)) is not None:
             notes.append(
                 f"Feature {quoted(names[group])} looks like an id that rows share, so it was left "
-                "out and its rows were held out together: the loss is that for new ids. If you "
+                "out and its rows are held out together: the loss is that for new ids. If you "
                 "will predict for these same ones, set the session's `group` to null and list it "
                 "in `categorical`."
             )

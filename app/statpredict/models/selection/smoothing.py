@@ -1,5 +1,6 @@
 """Smooth curves through noisy points, which stay flat unless the points insist."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -73,8 +74,11 @@ class Smoother:
         return Smooth(heights[best] + constant, gains[best], freedom[best])
 
 
-def effective_size(values: Vector, weights: Vector, clusterings: list[Indices]) -> float:
-    """The number of independent samples whose mean would be as certain as that of these values."""
+def effective_size(values: Vector, weights: Vector, clusterings: Sequence[Indices | None]) -> float:
+    """The number of independent samples whose mean would be as certain as that of these values.
+
+    The least certain of the clusterings counts. In None, each sample stands alone.
+    """
     shares = weights / weights.sum()
     size = 1 / float(shares @ shares)
     error = max(standard_error(values, weights, clusters) for clusters in clusterings)

@@ -15,9 +15,10 @@ from statpredict.models.averages import loss_interval, mean_loss, relative, stan
 
 Bounds = tuple[float, float]
 
-# Folds share training rows, so their losses vary more than independent ones would. In simulations
-# of several families and sizes, intervals that are this much wider make up for it.
-_SHARED_TRAINING = 1.15
+# The loss of a fitted model varies with the luck of its training samples, which a sample's own
+# variance does not show. These multiply that variance: for a model that overfits nothing, and at
+# the most, as for a memoriser of rows that repeat. Both were set by simulation.
+_STEADY, _UNSTEADY = 1.32, 2.4
 # The unseen draw is where a Pareto tail, fitted to the largest losses, is this many times as rare
 # as the largest one.
 _RARER = 3.0
@@ -58,14 +59,17 @@ class Draws(NamedTuple):
         return Draws(np.append(self.losses, loss), np.append(self.weights, self.weights.mean()))
 
 
-def expected_loss_interval(draws: Draws, bounds: Bounds | None) -> Bounds:
-    """Holds the expected loss 95% of the time. `bounds` are those of a draw, where it has any."""
+def expected_loss_interval(draws: Draws, bounds: Bounds | None, overfit: float = 0) -> Bounds:
+    """Holds the expected loss 95% of the time.
+
+    `bounds` are those of a draw, where it has any. `overfit` is the share of the loss that the
+    model does not have on its own samples.
+    """
     low, high = loss_interval(*draws, bounds)
     if bounds is None:
         high = max(high, loss_interval(*draws.plus(_next_record(draws.losses)), None)[1])
-    mean = draws.mean
-    low = mean - _SHARED_TRAINING * (mean - low)
-    return low, mean + _SHARED_TRAINING * (high - mean)
+    mean, stretch = draws.mean, math.sqrt(min(_STEADY + 2 * overfit, _UNSTEADY))
+    return mean - stretch * (mean - low), mean + stretch * (high - mean)
 
 
 def next_period_interval(periods: Draws, sampling_error: float) -> Bounds:
