@@ -55,6 +55,9 @@ def _numba_type(hint: Any) -> object:
         return _SCALARS[hint]
     if get_origin(hint) is tuple:
         return numba.types.Tuple([_numba_type(part) for part in get_args(hint)])
+    if hasattr(hint, "_fields"):  # A named tuple, whose parts must have just these types.
+        parts = get_type_hints(hint, include_extras=True).values()
+        return numba.types.BaseTuple.from_types([_numba_type(part) for part in parts], hint)
     (layout,) = hint.__metadata__
     element = numba.from_dtype(np.dtype(layout.dtype))
     return numba.types.Array(element, layout.ndim, "C", readonly=not layout.writable)

@@ -8,13 +8,14 @@ from statpredict.core.arrays import Indices, Matrix, Vector
 from statpredict.models.families.boosting.arrays import Bytes, Children, SingleMatrix, Words
 from statpredict.models.families.boosting.binning import BINS, GAP, Binned
 from statpredict.models.families.boosting.forest import NUMERIC, Forest
-from statpredict.models.families.boosting.growing import NARROW, RECORD, WIDE, grow
+from statpredict.models.families.boosting.growing import grow
 from statpredict.models.families.boosting.objectives import Objective
 from statpredict.models.families.boosting.plan import Plan
 from statpredict.models.families.boosting.sampling import draw_rows, draw_slots
+from statpredict.models.families.boosting.workspace import NARROW, WIDE, Rules, Tree, Workspace
 
 
-class _Tree(NamedTuple):
+class _Grown(NamedTuple):
     columns: Indices
     goes_left: Bytes
     """One bit for each bin."""
@@ -34,7 +35,7 @@ class Booster:
     ) -> None:
         self._binned, self._keys, self._objective = binned, keys, objective
         self._plan, self._unit, self._rng = plan, unit, np.random.default_rng(seed)
-        self._trees: list[_Tree] = []
+        self._trees: list[_Grown] = []
         self._rates = plan.schedule(plan.trees)
         n_rows, width = binned.bins.shape
         self._width = min(width, plan.columns)
@@ -43,20 +44,9 @@ class Booster:
         self._slots = np.empty(self._width * BINS, np.uint32)
         self._starts = np.empty(self._width + 1, np.int64)
         slots = np.where(binned.categorical, binned.sizes, np.minimum(binned.sizes, plan.slots)) + 2
-        self._work = (
-            np.empty((plan.leaves, np.sort(slots)[::-1][: self._width].sum() * self._lanes)),
-            np.empty((plan.leaves, RECORD), np.int64),
-            np.empty(plan.leaves),
-            np.empty((BINS + 1) * self._lanes),
-            np.empty(BINS),
-            np.empty(BINS, np.int64),
-            np.empty(n_rows, np.uint32),
-        )
-        self._tree = (
-            np.empty(plan.leaves, np.int64),
-            np.empty((plan.leaves, BINS), np.uint8),
-            np.empty((plan.leaves, 2), np.int16),
-        )
+        most_slots = np.sort(slots)[::-1][: self._width].sum()
+        self._work = Workspace.of(plan.leaves, most_slots, self._lanes, n_rows)
+        self._tree = Tree.of(plan.leaves)
 
     def add_tree(self) -> None:
         objective, plan = self._objective, self._plan
@@ -71,7 +61,7 @@ class Booster:
         n_splits = n_leaves - 1
         bits = np.packbits(goes_left[:n_splits], axis=1, bitorder="little")
         self._trees.append(
-            _Tree(
+            _Grown(
                 columns[:n_splits].copy(),
                 bits,
                 children[:n_splits].copy(),
@@ -110,13 +100,14 @@ class Booster:
         binned, plan, rng, unit = self._binned, self._plan, self._rng, self._unit
         stats = self._objective.stats if self._lanes == NARROW else self._sketch()
         salt = int(rng.integers(2**62))
-        n_drawn = draw_rows(self._keys, salt, plan.row_share, self._rows, self._work[-1])
+        n_drawn = draw_rows(self._keys, salt, plan.row_share, self._rows, self._work.spare_rows)
         columns = np.sort(rng.permutation(len(binned.sizes))[: self._width])
         draws = rng.random((2 * plan.leaves + 1, self._width))
         layout = self._slots, self._starts
         draw_slots(columns, binned.sizes, binned.categorical, plan.slots, draws[-1], *layout)
+        # The gain that one degree of freedom has by chance alone.
         dispersion = unit * squares / stats[:, -1].sum() / max(len(self._objective.base) - 1, 1)
-        rules = (
+        rules = Rules(
             plan.split_penalty * unit,
             plan.least_hessian * unit,
             plan.category_cost * dispersion,
@@ -142,7 +133,7 @@ class Booster:
         """The classes' gradients along a few random directions, and their summed hessians.
 
         One tree serves all classes, and a sketch ranks its splits nearly as the whole gradient
-        does (Iosipoi and Vakhrushev, SketchBoost, 2022). Up to WIDE classes nothing is lost.
+        does (Iosipoi and Vakhrushev, SketchBoost, 2022). Up to WIDE classes it spans them all.
         """
         n_classes = len(self._objective.base)
         rank = min(n_classes - 1, WIDE - 1)

@@ -7,6 +7,7 @@ from statpredict.models.families.boosting.masks import LARGEST_TABLE
 from statpredict.models.families.boosting.options import BoostingOptions
 from statpredict.models.families.boosting.plan import Plan
 from statpredict.models.families.boosting.predictor import BoostingPredictor
+from statpredict.models.families.boosting.workspace import NARROW, WIDE
 from statpredict.models.families.family import BaggedFamily, Design, Fitted, Member, Size, Tags
 
 _FEW_ROWS, _MANY_ROWS = 300, 100_000
@@ -54,7 +55,7 @@ class BoostingFamily(BaggedFamily[BoostingOptions]):
         return Fitted(BoostingPredictor.average(predictors), by_size[len(members) // 2])
 
     def memory(self, size: Size, options: BoostingOptions) -> float:
-        plan, lanes = Plan.of(size, options), 2 if size.outputs <= 2 else 8
+        plan, lanes = Plan.of(size, options), NARROW if size.outputs <= 2 else WIDE
         histograms = 8.0 * lanes * plan.leaves * plan.columns * (plan.slots + 2)
         rows = size.rows * (20.0 * size.columns + 40.0 * size.outputs + 200)
         return rows + histograms + 3 * self.model_bytes(size, options)

@@ -11,37 +11,23 @@ from typing import cast
 
 import numpy as np
 
-from statpredict.core.arrays import Indices, Mask, Matrix, OutIndices, OutMatrix, OutVector, Vector
+from statpredict.core.arrays import Indices, Mask, Matrix, OutVector, Vector
 from statpredict.core.kernels import inlined, kernel
 from statpredict.models.families.boosting.arrays import (
     Bytes,
-    OutBytes,
-    OutChildren,
-    OutIndexMatrix,
     OutRows,
     OutShorts,
     Slots,
 )
 from statpredict.models.families.boosting.binning import BINS, GAP
 from statpredict.models.families.boosting.lanes import adder
-
-NARROW, WIDE = 2, 8
-"""The two numbers of lanes."""
+from statpredict.models.families.boosting.workspace import NARROW, WIDE, Rules, Tree, Workspace
 
 View = tuple[Bytes, Indices, Mask, Indices, Slots, Indices]
 """A tree's view of the table: the bins, each column's size and kind, and `draw_slots`' layout
 (the columns drawn, their slots and their starts)."""
-Rules = tuple[float, float, float, float, float, int]
-"""The L2 penalty, a leaf's least hessian, the gain that one degree of freedom has by chance,
-the smoothing of categories, the share of columns that a node tries, and how many cuts in each."""
-Workspace = tuple[OutMatrix, OutIndexMatrix, OutVector, OutVector, OutVector, OutIndices, OutRows]
-"""Each leaf's histogram, record and best gain; totals, keys and order for sorting categories;
-and room to partition rows."""
-Tree = tuple[OutIndices, OutBytes, OutChildren]
-"""Each split's column, whether each bin goes left, and its children: a split, or ~leaf."""
 
 # A leaf's record: the ranges of its drawn and its other rows, its best split, and its place.
-RECORD = 9
 _DRAWN, _OTHERS, _COLUMN, _CUT, _GAP_LEFT, _LANE, _PLACE = 0, 2, 4, 5, 6, 7, 8
 
 # Gains this close are equal, so that rounding never chooses between two splits.
@@ -95,11 +81,8 @@ def _sort_categories(
     rules: Rules,
     work: Workspace,
 ) -> int:
-    """Put running totals of the categories present in `totals`, ordered by their mean gradient.
-
-    Returns their number.
-    """
-    smoothing, totals, keys, order = rules[3], work[3], work[4], work[5]
+    """Order the categories present by mean gradient, with running totals. Returns how many."""
+    totals, keys, order = work.category_totals, work.category_keys, work.category_order
     gradient = hessian = 0.0
     for slot in range(first, stop):
         gradient += _at(histogram, slot, lane, lanes)
@@ -109,7 +92,7 @@ def _sort_categories(
         own = _at(histogram, slot, lanes - 1, lanes)
         if own > _EMPTY * hessian:
             excess = _at(histogram, slot, lane, lanes) - own * gradient / hessian
-            key, place = np.float32(excess / (own + smoothing)), count
+            key, place = np.float32(excess / (own + rules.category_smoothing)), count
             while place and keys[place - 1] > key:
                 keys[place], order[place] = keys[place - 1], order[place - 1]
                 place -= 1
@@ -128,7 +111,7 @@ def _best_cut(
     totals: OutVector, gap: int, last: int, phase: float, lanes: int, rules: Rules
 ) -> tuple[float, int, int]:
     """The gain, the last slot on the left, and whether gaps go left too, among running totals."""
-    penalty, least, tries = rules[0], rules[1], rules[5]
+    penalty, least, tries = rules.penalty, rules.least_hessian, rules.tries
     hessian, gaps = _at(totals, last, lanes - 1, lanes), _at(totals, gap, lanes - 1, lanes)
     least = max(least, _EMPTY * hessian)
     has_gaps = gaps > _EMPTY * hessian
@@ -169,8 +152,8 @@ def _search(
 ) -> None:
     """Record the leaf's best split and its gain, which is 0 if it has none."""
     _, _, categorical, columns, _, starts = view
-    histogram, record, gains = work[0][leaf], work[1][leaf], work[2]
-    chance, share = rules[2], rules[4]
+    histogram, record, gains = work.histograms[leaf], work.records[leaf], work.gains
+    chance, share = rules.category_cost, rules.node_share
     gains[leaf] = 0.0
     for j in range(len(columns)):
         if draws[j] >= share:
@@ -180,7 +163,7 @@ def _search(
         if categorical[columns[j]]:
             lane = int(phase * 1024) % (lanes - 1)
             last = _sort_categories(histogram, gap, last + 1, lane, lanes, rules, work)
-            totals, gap, freedom = work[3], _plain(0), max(last - 2.0, 0.0)
+            totals, gap, freedom = work.category_totals, _plain(0), max(last - 2.0, 0.0)
         gain, cut, gap_left = _best_cut(totals, gap, last, phase, lanes, rules)
         # Ordering many categories finds a gain even in noise, which would crowd out true splits.
         gain = max(gain - chance * freedom, _LEAST_KEPT * gain)
@@ -196,7 +179,7 @@ def _mark_left(
 ) -> None:
     """Spell out the leaf's best split, bin by bin. What it has not seen joins the larger side."""
     _, sizes, categorical, columns, slots, starts = view
-    histogram, record, order = work[0][leaf], work[1][leaf], work[5]
+    histogram, record, order = work.histograms[leaf], work.records[leaf], work.category_order
     j, cut = record[_COLUMN], record[_CUT]
     first, stop = starts[j], starts[j + 1]
     if categorical[columns[j]]:
@@ -247,8 +230,8 @@ def _survey(
     work: Workspace,
 ) -> None:
     """Find the histograms and best splits of a new leaf, and of what it leaves of its parent."""
-    columns, starts, records = view[3], view[5], work[1]
-    smaller, larger = work[0][new], work[0][parent]
+    records, (_, _, _, columns, _, starts) = work.records, view
+    smaller, larger = work.histograms[new], work.histograms[parent]
     _fill(smaller, rows[records[new, _DRAWN] : records[new, _DRAWN + 1]], stats, view, lanes)
     for cell in range(starts[len(columns)] * lanes if new else 0):
         larger[cell] -= smaller[cell]
@@ -260,8 +243,8 @@ def _survey(
 @inlined
 def _split(new: int, parent: int, rows: OutRows, bins: Bytes, work: Workspace, tree: Tree) -> None:
     """Move the smaller side of the parent's rows to a new leaf, and link both into the tree."""
-    split, kept, added, spare = new - 1, work[1][parent], work[1][new], work[6]
-    column, goes_left, children = tree[0][split], tree[1][split], tree[2]
+    split, kept, added, spare = new - 1, work.records[parent], work.records[new], work.spare_rows
+    column, goes_left, children = tree.columns[split], tree.goes_left[split], tree.children
     side = 0
     for span in range(_DRAWN, _OTHERS + 1, 2):
         start, stop = kept[span], kept[span + 1]
@@ -293,7 +276,8 @@ def grow(
 
     `draws` has a uniform number for each node and column. Returns the number of leaves.
     """
-    bins, columns, records, gains = view[0], view[3], work[1], work[2]
+    bins, _, _, columns, _, _ = view
+    records, gains = work.records, work.gains
     records[0, _DRAWN], records[0, _DRAWN + 1], records[0, _PLACE] = 0, n_drawn, -1
     records[0, _OTHERS], records[0, _OTHERS + 1] = n_drawn, len(rows)
     n_leaves, parent = _plain(1), _plain(0)
@@ -309,8 +293,8 @@ def grow(
                 parent = leaf
         if gains[parent] <= 0:
             break
-        tree[0][n_leaves - 1] = columns[records[parent, _COLUMN]]
-        _mark_left(tree[1][n_leaves - 1], parent, view, lanes, rules, work)
+        tree.columns[n_leaves - 1] = columns[records[parent, _COLUMN]]
+        _mark_left(tree.goes_left[n_leaves - 1], parent, view, lanes, rules, work)
         _split(n_leaves, parent, rows, bins, work, tree)
         n_leaves += 1
     for leaf in range(n_leaves):
