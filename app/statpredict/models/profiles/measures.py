@@ -91,9 +91,9 @@ def shares_of(values: Vector, weights: Vector, histogram: Histogram) -> Vector:
 
 def magnitude_of(values: Vector, weights: Vector) -> float:
     sized = values != 0
-    if not sized.any():
-        return 0.0
-    return float(np.exp(np.average(np.log(np.abs(values[sized])), weights=weights[sized])))
+    if not sized.all():
+        values, weights = values[sized], weights[sized]
+    return float(np.exp(np.log(np.abs(values)) @ weights / weights.sum())) if len(values) else 0.0
 
 
 def _measure(feature: Feature, cells: Vector, levels: tuple[str, ...]) -> Measured:

@@ -17,7 +17,6 @@ from statpredict.models.profiles.measures import (
     magnitude_of,
     measure_features,
     measure_predictions,
-    shares_of,
     totals_of,
 )
 from statpredict.models.profiles.profile import ColumnProfile, Histogram, Profile
@@ -27,7 +26,7 @@ from statpredict.tables.selecting import with_features
 from statpredict.tables.table import Samples, Table
 
 # So many rows pin a share to within a tenth of the least change that counts.
-_MOST_ROWS = 10_000
+_MOST_ROWS = 4_000
 _LEAST_ROWS, _PREDICTING_NANOSECONDS = 500, 2e7
 _LEAST_GROUPS = 500
 _PERIODS = 20
@@ -160,16 +159,18 @@ class _Rows:
 
 
 def _histogram(values: Vector, weights: Vector, n_categories: int) -> Histogram:
+    total = weights.sum()
     if n_categories:
-        empty = Histogram((0.0,) * n_categories)
-    else:
-        ordered = np.sort(values)
-        low = ordered[(_LEVELS * (len(ordered) - 1)).astype(np.int64)]
-        # A level that falls on the greatest value takes the cut below that value.
-        above = np.minimum(ordered.searchsorted(low, "right"), ordered.searchsorted(ordered[-1]))
-        above = np.unique(above[above > 0])
-        cuts = ordered[above - 1] / 2 + ordered[above] / 2
-        mean, magnitude = np.average(values, weights=weights), magnitude_of(values, weights)
-        rounded = (float(f"{number:.4g}") for number in (mean, magnitude))
-        empty = Histogram((0.0,) * len(cuts), tuple(cuts.tolist()), *rounded)
-    return replace(empty, shares=tuple(shares_of(values, weights, empty).round(6).tolist()))
+        totals = np.bincount(values.astype(np.int64), weights, n_categories)[:n_categories]
+        return Histogram(tuple((totals / total).round(6).tolist()))
+    ordered = np.sort(values)
+    low = ordered[(_LEVELS * (len(ordered) - 1)).astype(np.int64)]
+    # A level that falls on the greatest value takes the cut below that value.
+    above = np.minimum(ordered.searchsorted(low, "right"), ordered.searchsorted(ordered[-1]))
+    above = np.unique(above[above > 0])
+    cuts = ordered[above - 1] / 2 + ordered[above] / 2
+    in_order = weights if weights.min() == weights.max() else weights[values.argsort()]
+    shares = in_order.cumsum()[ordered.searchsorted(cuts, "right") - 1] / total
+    mean, magnitude = values @ weights / total, magnitude_of(values, weights)
+    rounded = (float(f"{number:.4g}") for number in (mean, magnitude))
+    return Histogram(tuple(shares.round(6).tolist()), tuple(cuts.tolist()), *rounded)
