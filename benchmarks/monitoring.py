@@ -1,4 +1,4 @@
-"""`monitor` and `importance` through the client, beside Evidently and scikit-learn in process."""
+"""`monitor` and `importance` over HTTP, beside Evidently and scikit-learn in process."""
 
 import os
 import subprocess
@@ -8,29 +8,47 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 from sklearn.base import clone
+from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.inspection import permutation_importance
 
 from benchmarks.fitting import FIXED
-from benchmarks.harness import best_seconds, blobs, duration, heading, load, our_server, row
+from benchmarks.harness import (
+    best_seconds,
+    blobs,
+    duration,
+    heading,
+    load,
+    our_server,
+    post,
+    row,
+    to_json,
+)
 from benchmarks.peer_servers import PEERS, python_of
 from statpredict import Client
 from tests.servers import Server
 
 ROWS, FEATURES, REPEATS = 100_000, 20, 5
-IMPORTANCE_ROWS = {"logistic": 20_000, "LDA": 20_000, "tree": 20_000, "5-NN": 1_000}
+MODELS = FIXED | {"boosting": ({"kind": "boosting"}, HistGradientBoostingClassifier())}
+IMPORTANCE_ROWS = {"logistic": 20_000, "tree": 20_000, "5-NN": 2_000, "boosting": 3_000}
 
 
 def run(only: str) -> None:
-    with our_server() as server, Client(server.url) as client:
+    with our_server(job_idle_seconds=3600) as server, Client(server.url) as client:
         if only in "monitor":
             _monitor(server, client)
         heading(
-            f"Importance of {FEATURES} features, {REPEATS} shuffles each",
-            *("model", "statpredict", "scikit-learn", "× as fast", "× scikit-learn on all cores"),
+            f"Importance of {FEATURES} features",
+            *(
+                "model",
+                "statpredict",
+                "scikit-learn",
+                "× as fast",
+                f"× with {REPEATS} shuffles each",
+            ),
         )
         for name, n in IMPORTANCE_ROWS.items():
             if only in f"importance, {name}":
-                _importance(server, client, name, n)
+                _importance(server, name, n)
 
 
 def _monitor(server: Server, client: Client) -> None:
@@ -55,18 +73,20 @@ def _monitor(server: Server, client: Client) -> None:
         row(case, duration(ours), duration(theirs), f"{theirs / ours:.1f}", f"{found}, {flagged:g}")
 
 
-def _importance(server: Server, client: Client, name: str, n: int) -> None:
-    """Both score a fitted model on the same new rows."""
-    (x, y), fresh = blobs(n, FEATURES), blobs(n, FEATURES, seed=1)
-    options, peer = FIXED[name]
+def _importance(server: Server, name: str, n: int) -> None:
+    """Both score a fitted model on the same new rows. scikit-learn's default is 5 shuffles."""
+    (x, y), (new, truth) = blobs(n, FEATURES), blobs(n, FEATURES, seed=1)
+    options, peer = MODELS[name]
     load(server.http, name, x, y)
-    client.fit(name, options)
-    theirs = partial(permutation_importance, clone(peer).fit(x, y), *fresh, n_repeats=REPEATS)
-    ours, alone, spread = best_seconds(
-        partial(client.importance, name, *fresh, repeats=REPEATS),
+    post(server.http, f"/v1/sessions/{name}/fit", {"model": options, "validate": False})
+    body = {"ref": name, "x": new, "y": truth}
+    study = partial(post, server.http, "/v1/studies/importance")
+    theirs = partial(permutation_importance, clone(peer).fit(x, y), new, truth, n_repeats=REPEATS)
+    ours, alike, alone = best_seconds(
+        partial(study, to_json(body)),
+        partial(study, to_json(body | {"repeats": REPEATS})),
         theirs,
-        partial(theirs, n_jobs=-1),
-        budget=5,
+        budget=4,
     )
-    ratios = (f"{seconds / ours:.1f}" for seconds in (alone, spread))
+    ratios = (f"{alone / seconds:.1f}" for seconds in (ours, alike))
     row(f"{name}, {n:,} rows", duration(ours), duration(alone), *ratios)

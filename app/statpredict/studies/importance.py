@@ -1,5 +1,6 @@
 """What each feature is worth: how much the held-out loss rises when its cells are shuffled."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -21,16 +22,17 @@ from statpredict.models.selection.search import LEAST_TO_VALIDATE
 from statpredict.models.tasks import TASKS
 from statpredict.models.tasks.task import PredictOptions
 from statpredict.studies.new_rows import History, NewRows
-from statpredict.studies.repeats import batches
+from statpredict.studies.repeats import MOST_BATCHES
 from statpredict.studies.sources import TrainingSet, seed_of
 from statpredict.tables.encoding.blueprint import learn_blueprint
 from statpredict.tables.schema import Schema
 from statpredict.tables.table import Samples
 
-_REPEATS = 5
+# Shuffling again adds little once this many rows have been shuffled.
+_MOST_REPEATS, _SHUFFLED_ROWS = 5, 20_000
 _LEAST_ROWS, _MOST_ROWS, _MOST_CELLS = 300, 20_000, 4_000_000
 _PREDICTING_NANOSECONDS = 10e9
-_NANOSECONDS_WORTH_A_TASK = 1e8
+_NANOSECONDS_WORTH_A_TASK = 2.5e7
 
 
 class _Effort(NamedTuple):
@@ -46,7 +48,10 @@ class _Effort(NamedTuple):
         affordable = _PREDICTING_NANOSECONDS / (n_features * model.predictor.row_cost)
         most = max(min(_MOST_ROWS, _MOST_CELLS / n_features, affordable), _LEAST_ROWS)
         rows = min(n_rows, most)
-        return cls(rows / n_rows, repeats or int(np.clip(affordable / rows, 1, _REPEATS)))
+        return cls(
+            rows / n_rows,
+            repeats or int(np.clip(min(affordable, _SHUFFLED_ROWS) / rows, 1, _MOST_REPEATS)),
+        )
 
 
 class _Fold(NamedTuple):
@@ -98,7 +103,8 @@ def importance_on_rows(
     rows = rows.take(rng.permutation(len(rows.samples)) < effort.share * len(rows.samples))
     n_features = len(model.blueprint.names)
     work = n_features * effort.repeats * len(rows.samples.x.values) * model.predictor.row_cost
-    parts = batches(n_features) if work > _NANOSECONDS_WORTH_A_TASK else [range(n_features)]
+    count = int(np.clip(work / _NANOSECONDS_WORTH_A_TASK, 1, min(n_features, MOST_BATCHES)))
+    parts = [part.tolist() for part in np.array_split(np.arange(n_features), count)]
     tasks = [partial(_shuffle, model, rows.samples, part, effort.repeats, seed) for part in parts]
     first, *others = parallel_map(tasks, 0.95)
     losses = np.concatenate([first, *(other[1:] for other in others)])
@@ -175,7 +181,7 @@ def _shuffle(
     """Each sample's loss, and below it the mean loss with each of the features shuffled."""
     task, asked = TASKS[model.task], PredictOptions()
     rows, _ = encode(model, samples, "impute")
-    x, owners = rows.x.copy(), np.array(rows.columns.features)
+    x, edges = rows.x.copy(), np.cumsum([0, *Counter(rows.columns.features).values()])
 
     def losses() -> Vector:
         return task.losses(model, model.predictor.outputs(x), asked, rows)
@@ -184,10 +190,10 @@ def _shuffle(
     orders = list(_orders(samples.weights[samples.row_owners], repeats, seed))
     for done, feature in enumerate(features, 1):
         # A feature's columns move together, so that a row gets a whole category, date or text.
-        columns = np.flatnonzero(owners == model.blueprint.names[feature])
-        kept, total = x[:, columns], np.zeros(len(samples))
+        columns = slice(edges[feature], edges[feature + 1])
+        kept, total = x[:, columns].copy(), np.zeros(len(samples))
         for order in orders:
-            x[:, columns] = kept[order]
+            x[:, columns] = kept.take(order, axis=0)
             total += losses() - found[0]
         x[:, columns] = kept
         found.append(found[0] + total / repeats)

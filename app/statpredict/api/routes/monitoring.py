@@ -33,7 +33,7 @@ class VersionRequest(RowsBody):
 
 class ImportanceRequest(VersionRequest):
     repeats: Annotated[int, Field(ge=1, le=100)] | None = None
-    """How often each feature is shuffled: by default 5 times, or fewer if the model is slow."""
+    """How often each feature is shuffled: by default 5 times, or fewer on over 4,000 rows."""
     seed: Seed = 0
 
 
