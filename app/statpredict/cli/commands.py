@@ -7,7 +7,16 @@ import typer
 from typer import Option
 from typer.main import get_group
 
-from statpredict.cli import backups, fitting, judging, predicting, serving, spelling, versions
+from statpredict.cli import (
+    backups,
+    example,
+    fitting,
+    judging,
+    predicting,
+    serving,
+    spelling,
+    versions,
+)
 
 cli = typer.Typer(
     no_args_is_help=True,
@@ -19,6 +28,7 @@ cli = typer.Typer(
 _COMMANDS: dict[str, Callable[..., None]] = {
     "serve": serving.serve,
     "demo": serving.demo,
+    "example": example.example,
     "fit": fitting.fit,
     "predict": predicting.predict,
     "evaluate": judging.evaluate,
