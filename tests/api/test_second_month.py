@@ -1,9 +1,12 @@
 """A month after the fit: what the version has seen, what has moved, and what drives it."""
 
+import shutil
+from pathlib import Path
+
 import numpy as np
 import pytest
 
-from tests.servers import ok
+from tests.servers import Server, ok
 
 PLANS = ["basic", "plus", "gold"]
 
@@ -128,3 +131,17 @@ def test_metrics_count_imputed_and_unusual_cells(http, new_model, path):
     text = http.get("/metrics").text
     for kind, count in (("imputed", 2), ("unusual", 4)):
         assert f'statpredict_{kind}_cells_total{{model="{name}",version="1"}} {count}.0' in text
+
+
+def test_a_version_of_format_1_is_profiled_and_known_by_its_sessions_samples(tmp_path):
+    shutil.copy(Path(__file__).parents[1] / "store" / "format_1" / "statpredict.db", tmp_path)
+    with Server(tmp_path) as server:
+        page = ok(server.http.get("/v1/sessions/numbers/samples"))
+        own = study(server.http, "monitor", ref="numbers@1", x=page["x"], y=page["y"])
+        assert (own["verdict"], own["n_seen"]) == ("steady", 24)
+        moved = [[left + 50, *rest] for left, *rest in page["x"]]
+        found = study(server.http, "monitor", ref="numbers@1", x=moved, y=page["y"])
+        assert (found["verdict"], found["features"][0]["name"]) == ("worse", "left")
+        copy = copy_of(server.http, "numbers@1", "copy")
+        refused = server.http.post("/v1/studies/monitor", json={"ref": copy, "x": moved})
+        assert "no summary of its training rows" in refused.json()["detail"]

@@ -19,10 +19,9 @@ def draw_effect(context: PlotContext, x: int | None) -> Figure:
     most = int(np.clip(affordable_rows(model.predictor) // len(steps), _LEAST_ROWS, _MOST_ROWS))
     chosen = thinned(len(rows.x), most)
     values = blueprint.read(rows.samples.x.take(chosen), "impute")[0].copy()
-    column = blueprint.starts[blueprint.names.index(scale.name)]
     rule, means = model.rule(context.asked.loss, context.asked.priors), []
     for step in steps:
-        values[:, column] = step
+        section.move(values, np.array([[step]]))
         outputs = model.predictor.outputs(blueprint.matrix(values))
         means.append(np.average(rule.decide(outputs).probabilities, 0, rows.weights[chosen]))
     caption = context.caption(

@@ -63,6 +63,15 @@ class Section:
     def outputs(self, points: Sequence[Vector]) -> Iterator[Matrix]:
         return map(self._context.model.predictor.outputs, self.matrices(points))
 
+    def move(self, block: Matrix, points: Matrix) -> None:
+        """Put each row of the features' values at its point of the section, or all at one."""
+        for place, values in zip(self._free, points.T, strict=True):
+            feature, start = self._blueprint.features[place], self._blueprint.starts[place]
+            if isinstance(feature, CategoryFeature) and feature.embedding:
+                own, _ = feature.read_texts([*feature.categories, MISSING])
+                block[:, start : start + feature.width] = own[values.astype(np.int64)]
+            block[:, start] = values
+
     def true_outputs(self, law: Law, points: Sequence[Vector]) -> Iterator[Matrix]:
         """The same for the distribution, which may have features that the model leaves out."""
         drawn = self._context.drawn.x
@@ -142,12 +151,7 @@ class Section:
         free = np.column_stack(points)
         for part in np.array_split(free, math.ceil(len(free) * width / _VALUES_AT_ONCE) or 1):
             block = np.tile(self._typical, (len(part), 1))
-            for place, values in zip(self._free, part.T, strict=True):
-                feature, start = self._blueprint.features[place], self._blueprint.starts[place]
-                if isinstance(feature, CategoryFeature) and feature.embedding:
-                    own, _ = feature.read_texts([*feature.categories, MISSING])
-                    block[:, start : start + feature.width] = own[values.astype(np.int64)]
-                block[:, start] = values
+            self.move(block, part)
             yield block
 
     @cached_property
