@@ -139,7 +139,7 @@ def test_a_version_of_format_1_is_profiled_and_known_by_its_sessions_samples(tmp
         page = ok(server.http.get("/v1/sessions/numbers/samples"))
         own = study(server.http, "monitor", ref="numbers@1", x=page["x"], y=page["y"])
         assert (own["verdict"], own["n_seen"]) == ("steady", 24)
-        moved = [[left + 50, *rest] for left, *rest in page["x"]]
+        moved = [[(left or 0) + 50, *rest] for left, *rest in page["x"]]
         found = study(server.http, "monitor", ref="numbers@1", x=moved, y=page["y"])
         assert (found["verdict"], found["features"][0]["name"]) == ("worse", "left")
         copy = copy_of(server.http, "numbers@1", "copy")

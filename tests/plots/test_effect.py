@@ -14,7 +14,8 @@ from tests.studies.test_monitor import dated
 @pytest.fixture(scope="module")
 def fitted():
     rows, y = dated(np.random.default_rng(0), 300, later=False)
-    samples, spec = problem(rows, y > 1)
+    # A date is a feature only if it tells something, so the odds rise with time.
+    samples, spec = problem(rows, y + np.linspace(-4, 4, len(y)) > 1, guesses=(), text=("message",))
     model = train(samples, spec, as_options({"kind": "linear"}))
     return rows, PlotContext("model@1", model, PredictOptions(), samples, None)
 
