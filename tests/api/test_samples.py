@@ -72,3 +72,14 @@ def test_sessions_are_paged_by_name(http, new_session):
         listed, cursor = listed + [item["name"] for item in page["items"]], page["next"]
     assert listed == sorted(set(listed))
     assert made <= set(listed)
+
+
+def test_a_session_keeps_what_its_file_called_the_target_and_the_units(http, new_session):
+    session = new_session(task="regression")
+    file = "rate,rooms,price\n5%,2,$100\n12.5%,3,$250\n20%,5,$300\n"
+    path, csv = f"/v1/sessions/{session}", {"Content-Type": "text/csv"}
+    ok(http.post(f"{path}/samples?target=PRICE", content=file, headers=csv))
+    ok(http.post(f"{path}/samples", json={"x": [[0.1, 4]], "y": [280]}))
+    described = ok(http.get(path))
+    assert (described["target"], described["units"]) == ("price", {"rate": "%", "price": "$"})
+    assert ok(http.post(f"{path}/fit"))["ranges"] == {"rate": [0.05, 0.2], "rooms": [2, 5]}

@@ -1,9 +1,12 @@
 """What the figures hold, against formulas and against the predictions that users get."""
 
 import math
+from dataclasses import replace
+from xml.etree import ElementTree
 
 import numpy as np
 import pytest
+from matplotlib.colors import to_rgba
 from pydantic import TypeAdapter
 
 from statpredict.bayes.distributions import Distribution
@@ -11,10 +14,13 @@ from statpredict.bayes.rules import bayes_model
 from statpredict.models.given import linear_model
 from statpredict.models.selection.training import train
 from statpredict.models.tasks.task import PredictOptions
+from statpredict.plots.canvas import render
+from statpredict.plots.palette import colour
 from statpredict.plots.scenes.context import PlotContext
 from statpredict.plots.scenes.models import draw_confusion, draw_fit, draw_margins, draw_regions
 from statpredict.plots.scenes.tree import draw_tree
 from tests.models.fitting import as_loss, as_options, predict, problem
+from tests.plots.pictures import prose
 
 as_distribution = TypeAdapter(Distribution).validate_python
 CLASSES = [{"label": label, "prior": 0.5, "mean": [label, 0], "covariance": 1} for label in (1, -1)]
@@ -28,7 +34,14 @@ def fitted(x, y, options, level=None, **declared):
 
 
 def boundaries(figure):
-    return [contour.get_paths()[0].vertices for contour in figure.axes[0].collections]
+    *contours, _ = figure.axes[0].collections
+    return [contour.get_paths()[0].vertices for contour in contours]
+
+
+def dots_of(figure):
+    """The samples' places in the order of their painting, and which are of the second class."""
+    dots = figure.axes[0].collections[-1]
+    return dots.get_offsets(), (dots.get_facecolors() == to_rgba(colour(1))).all(axis=1)
 
 
 def notes(figure):
@@ -68,9 +81,35 @@ def test_the_default_features_are_those_that_decide():
 def test_thinning_keeps_a_rare_class_that_lies_far_out():
     y = np.arange(20_000) < 12
     x = np.random.default_rng(0).normal(size=(len(y), 2)) + 100 * y[:, None]
-    common, rare = draw_regions(fitted(x, y, {"kind": "generative"}), 0, 1).axes[0].lines
-    assert len(common.get_xdata()) <= 2030
-    assert sorted(rare.get_xdata()) == sorted(x[y, 0])
+    places, rare = dots_of(draw_regions(fitted(x, y, {"kind": "generative"}), 0, 1))
+    assert (~rare).sum() <= 2030
+    assert sorted(places[rare, 0]) == sorted(x[y, 0])
+
+
+def test_the_dots_on_top_have_the_shares_of_all():
+    x, y = np.random.default_rng(0).integers(2, size=(1500, 2)), np.arange(1500) >= 1200
+    _, rare = dots_of(draw_regions(fitted(x, y, {"kind": "linear"}), 0, 1))
+    assert rare[-300:].mean() == pytest.approx(0.2, abs=0.07)
+
+
+def test_a_wild_curve_does_not_flatten_the_samples():
+    random = np.random.default_rng(0)
+    x = random.uniform(-1, 1, (20, 1))
+    y = x[:, 0] ** 3 + random.normal(0, 0.3, 20)
+    figure = draw_fit(fitted(x, y, {"kind": "linear", "degree": 12}, task="regression"), 0)
+    low, high = figure.axes[0].get_ylim()
+    assert low < y.min() < y.max() < high < low + 2.5 * np.ptp(y)
+    assert "runs off the picture" in notes(figure)
+
+
+@pytest.mark.parametrize("narrow", [False, True])
+def test_a_legend_names_the_target(narrow):
+    context = replace(fitted([[0], [1], [2], [3]], list("aabb"), {"kind": "tree"}), target="grade")
+    svg = render(lambda: draw_regions(context, None, None), "svg", narrow)
+    assert "grade: a b" in prose(svg)
+    assert float(ElementTree.fromstring(svg).get("width").removesuffix("pt")) == (
+        273.6 if narrow else 576
+    )
 
 
 def test_the_fit_and_its_interval_are_what_predict_gives():

@@ -34,6 +34,8 @@ class Example(NamedTuple):
     features: list[str] | None = None
     task: Task = "classification"
     loss: Tagged | None = None
+    target: str | None = None
+    distribution: Tagged | None = None
 
 
 def serve_demo(host: str | None, port: int | None, data_dir: Path | None) -> None:
@@ -60,9 +62,17 @@ def _load_when_up(host: str, port: int) -> None:
 
 
 def _load(client: Client, example: Example) -> str:
-    name, about, model, x, y, features, task, loss = example
+    name, about, model, x, y, features, task, loss, target, distribution = example
     try:
-        client.create_session(name, task, model, features=features, loss=loss)
+        client.create_session(
+            name,
+            task,
+            model,
+            features=features,
+            loss=loss,
+            target=target,
+            distribution=distribution,
+        )
     except Conflict:
         return f"{name:15}exists already, and is left as it is"
     client.add_samples(name, x, y)
@@ -77,18 +87,27 @@ def _examples(client: Client) -> Iterator[Example]:
         return data.data, data.target_names[data.target], list(data.feature_names)
 
     about = "three species, by discriminant analysis (data: Fisher, 1936)"
-    yield Example("iris", about, "generative", *classes(datasets.load_iris()))
+    yield Example("iris", about, "generative", *classes(datasets.load_iris()), target="species")
     about = "three cultivars, by a tree (data: Forina and others, UCI)"
-    yield Example("wine", about, "tree", *classes(datasets.load_wine()))
+    yield Example("wine", about, "tree", *classes(datasets.load_wine()), target="cultivar")
     about = "logistic regression where a miss costs 10 (data: Wolberg, Street and Mangasarian, UCI)"
     tumours = classes(datasets.load_breast_cancer())
-    yield Example("breast-cancer", about, "linear", *tumours, loss=_COSTLY_MISS)
+    yield Example("breast-cancer", about, "linear", *tumours, loss=_COSTLY_MISS, target="diagnosis")
     about = "a lasso regression (data: Efron, Hastie, Johnstone and Tibshirani, 2004)"
     data, lasso = datasets.load_diabetes(scaled=False), {"kind": "linear", "l1": "auto"}
     yield Example(
-        "diabetes", about, lasso, data.data, data.target, data.feature_names, "regression"
+        "diabetes",
+        about,
+        lasso,
+        data.data,
+        data.target,
+        data.feature_names,
+        "regression",
+        target="progression",
     )
     about = (
         f"k-NN on two Gaussians, whose Bayes loss is {client.bayes_loss(_GAUSSIANS)['value']:.3f}"
     )
-    yield Example("gaussians", about, "knn", **client.draw(_GAUSSIANS, 400))
+    yield Example(
+        "gaussians", about, "knn", **client.draw(_GAUSSIANS, 400), distribution=_GAUSSIANS
+    )

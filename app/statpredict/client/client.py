@@ -29,6 +29,7 @@ Tagged = Mapping[str, Any]
 
 class Declarations(TypedDict, total=False):
     loss: Tagged | None
+    target: str | None
     features: Sequence[str] | None
     categorical: Sequence[str] | None
     text: Sequence[str] | None

@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
 from statpredict.core.arrays import Matrix
-from statpredict.plots.canvas import Caption, finish, frame
+from statpredict.plots.canvas import Caption, finish, frame, is_narrow
 from statpredict.plots.palette import INK
 from statpredict.plots.scale import Scale
 from statpredict.plots.wording import number
@@ -27,14 +27,14 @@ def confusion(caption: Caption, classes: Sequence[object], counts: Matrix) -> Fi
     if len(classes) <= _DIGITS_ACROSS / 2:
         image.set_clim(0, 1)
     widest = len(number(counts.max(), 3))
-    if len(classes) * (widest + 1) <= _DIGITS_ACROSS:
+    if len(classes) * (widest + 1) <= _DIGITS_ACROSS / (1 + is_narrow()):
         size = 12 if len(classes) <= 4 else 8.5
         for (row, column), count in np.ndenumerate(counts):
             if count or len(classes) <= 6:
                 ink = "white" if shares[row, column] > 0.6 else INK
                 axes.text(column, row, number(count, 3), ha="center", va="center", c=ink, size=size)
-    Scale.of_categories("predicted class", classes).along_x(axes)
-    Scale.of_categories("true class", classes).along_y(axes)
+    Scale.of_categories(f"predicted {caption.target or 'class'}", classes).along_x(axes)
+    Scale.of_categories(f"true {caption.target or 'class'}", classes).along_y(axes)
     axes.invert_yaxis()
     axes.spines[:].set_visible(False)
     axes.tick_params(length=0)

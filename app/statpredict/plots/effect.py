@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
 from statpredict.core.arrays import Matrix, Vector
-from statpredict.plots.canvas import Caption, Key, finish, frame
+from statpredict.plots.canvas import Caption, Key, class_keys, finish, frame
 from statpredict.plots.palette import MUTED, colour
 from statpredict.plots.scale import Scale
 from statpredict.plots.wording import class_name
@@ -36,4 +36,4 @@ def effect(
     axes.set(ylabel="mean probability", ylim=(-0.06, 1.02))
     axes.yaxis.set_major_formatter(PercentFormatter(1))
     axes.grid(axis="y")
-    return finish(axes, [*keys, (rug, "samples")])
+    return finish(axes, [(rug, "samples"), *class_keys(caption.target, keys)])

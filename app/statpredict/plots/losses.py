@@ -1,5 +1,6 @@
 """Losses side by side: as dots, as curves against the number of samples, or divided into parts."""
 
+import textwrap
 from collections.abc import Sequence
 from typing import Any, Literal, NamedTuple
 
@@ -10,7 +11,7 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator
 
 from statpredict.core.arrays import Vector
-from statpredict.plots.canvas import Caption, Key, finish, frame
+from statpredict.plots.canvas import Caption, Key, finish, frame, is_narrow
 from statpredict.plots.palette import FAINT, INK, MUTED, colour, marker, tint
 from statpredict.plots.wording import number
 
@@ -20,6 +21,7 @@ STANDARD_ERRORS = 2
 # Losses that differ by more than this factor get a logarithmic axis, or bars that are shrunk.
 _WIDE_RATIO = 30
 _ROW_INCHES = 0.38
+_NARROW_NAME = 17  # Characters in a line.
 _MOST_SIZE_TICKS = 9
 BESIDE: dict[str, Any] = {"textcoords": "offset points", "size": 8.5}
 
@@ -142,9 +144,15 @@ def stacks(
 
 def named_rows(caption: Caption, loss_name: str, names: Sequence[str]) -> Axes:
     width = 7.4 + 0.05 * max(map(len, names))
-    axes = frame(caption, width, 1.7 + _ROW_INCHES * max(len(names), 3))
+    if is_narrow():
+        names = [textwrap.fill(name, _NARROW_NAME) for name in names]
+    row = _ROW_INCHES + 0.14 * max(name.count("\n") for name in names)
+    axes = frame(caption, width, 1.7 + row * max(len(names), 3), fixed="height")
     axes.set_yticks(range(len(names)), names, color=INK)
-    axes.set(xlabel=loss_name, ylim=(len(names) - 0.5, -0.7))
+    axes.set(
+        xlabel=textwrap.fill(loss_name, 28) if is_narrow() else loss_name,
+        ylim=(len(names) - 0.5, -0.7),
+    )
     axes.tick_params("y", length=0)
     axes.spines["left"].set_visible(False)
     axes.grid(axis="x")

@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from statpredict.core.arrays import Indices, Mask, Vector
-from statpredict.plots.canvas import Caption, Key, finish, frame
+from statpredict.plots.canvas import Caption, Key, class_keys, finish, frame
 from statpredict.plots.palette import COLOURS, INK, MUTED, colour
 from statpredict.plots.scale import Scale
 from statpredict.plots.wording import class_name, percent
@@ -56,7 +56,7 @@ def margins(
     axes.set_ylim(0, 1.06 * axes.get_ylim()[1])
     axes.yaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10], integer=True))
     axes.grid(axis="y")
-    return finish(axes, keys)
+    return finish(axes, class_keys(caption.target, keys) if keys else keys)
 
 
 def _edges(values: Vector) -> Vector:

@@ -7,9 +7,10 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
+from matplotlib.markers import MarkerStyle
 
 from statpredict.core.arrays import IndexMatrix, Indices, Matrix, Vector
-from statpredict.plots.canvas import Caption, Key, finish, frame
+from statpredict.plots.canvas import Caption, Key, class_keys, finish, frame, is_narrow
 from statpredict.plots.palette import INK, MUTED, colour, enlargement, marker, tint
 from statpredict.plots.scale import Scale
 from statpredict.plots.wording import class_name
@@ -50,12 +51,13 @@ def regions(
     if bayes is not None and _outline(axes, x, y, bayes, INK, 1.6, "dashed"):
         keys.append((Line2D([], [], color=INK, linewidth=1.6, linestyle="--"), "Bayes boundary"))
     _scatter(axes, x, y, points)
-    for place, name in enumerate(classes):
-        dot = Line2D([], [], linestyle="", marker=marker(place), color=colour(place))
-        keys.append((dot, class_name(name)))
+    dots: list[Key] = [
+        (Line2D([], [], linestyle="", marker=marker(place), color=colour(place)), class_name(name))
+        for place, name in enumerate(classes)
+    ]
     x.along_x(axes)
     y.along_y(axes)
-    return finish(axes, keys)
+    return finish(axes, [*keys, *class_keys(caption.target, dots)])
 
 
 def _outline(
@@ -80,9 +82,21 @@ def _scatter(axes: Axes, x: Scale, y: Scale, points: Points) -> None:
     random = np.random.default_rng(0)
     across, up = x.scatter(points.x, random), y.scatter(points.y, random)
     size = float(np.clip(24 / len(across) ** 0.25, 3.6, 7)) if len(across) else 0
-    counts = np.bincount(points.truth)
-    # Rare classes go on top.
-    for place in np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)].tolist():
-        own = points.truth == place
-        (dots,) = axes.plot(across[own], up[own], marker(place), color=colour(place), zorder=1.5)
-        dots.set(markersize=size * enlargement(place), mec="white", mew=size / 14)
+    size *= 0.75 if is_narrow() else 1
+    # In random order, each class is on top in a crowded place as often as it occurs there.
+    order = random.permutation(len(across))
+    truth = points.truth[order].tolist()
+    shapes = {place: MarkerStyle(marker(place)) for place in set(truth)}
+    paths = {
+        place: one.get_path().transformed(one.get_transform()) for place, one in shapes.items()
+    }
+    dots = axes.scatter(
+        across[order],
+        up[order],
+        [(size * enlargement(place)) ** 2 for place in truth],
+        list(map(colour, truth)),
+        edgecolors="white",
+        linewidths=size / 14,
+        zorder=1.5,
+    )
+    dots.set_paths([paths[place] for place in truth])

@@ -10,6 +10,7 @@ from matplotlib.axis import Axis
 from matplotlib.ticker import MaxNLocator
 
 from statpredict.core.arrays import Mask, Vector
+from statpredict.plots.canvas import is_narrow
 from statpredict.plots.wording import label, number
 
 _MOST_TICKS = 26
@@ -71,7 +72,7 @@ class Scale:
     def along_x(self, axes: Axes) -> None:
         axes.set_xlim(self.limits)
         ticks = self._mark(axes.xaxis)
-        if len(ticks) * max(map(len, ticks), default=0) > _CHARACTERS_ACROSS:
+        if len(ticks) * max(map(len, ticks), default=0) > _CHARACTERS_ACROSS / (1 + is_narrow()):
             axes.tick_params("x", labelrotation=45, labelrotation_mode="xtick")
 
     def along_y(self, axes: Axes) -> None:
@@ -84,7 +85,7 @@ class Scale:
             name += f" {'−' if origin > 0 else '+'} {number(abs(origin), 15)}"
         axis.set_label_text(name)
         if not self.categories:
-            axis.set_major_locator(MaxNLocator(7, steps=[1, 2, 5, 10]))
+            axis.set_major_locator(MaxNLocator(5 if is_narrow() else 7, steps=[1, 2, 5, 10]))
             return []
         places = range(0, len(self.categories), math.ceil(len(self.categories) / _MOST_TICKS))
         ticks = [label(self.categories[place], 20) for place in places]

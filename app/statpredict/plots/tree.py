@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch, Rectangle
 
 from statpredict.core.arrays import Vector
-from statpredict.plots.canvas import Caption, Key, finish, frame
+from statpredict.plots.canvas import Caption, Key, class_keys, finish, frame
 from statpredict.plots.palette import COLOURS, FAINT, MUTED, colour, tint
 from statpredict.plots.wording import class_name, plural
 
@@ -54,10 +54,11 @@ def tree(caption: Caption, classes: Sequence[object], root: Branch) -> Figure:
     # Where colours repeat, they cannot stand for classes by themselves.
     keyed = classes if len(classes) <= len(COLOURS) else ()
     keys: list[Key] = [(Patch(color=colour(k)), class_name(name)) for k, name in enumerate(keyed)]
+    keys = class_keys(caption.target, keys) if keys else keys
     legend_width = 0.5 + max((_width(name) for _, name in keys), default=-0.5)
     width = max(lefts[-1], 6.2 - legend_width)
     height = max(_ROW + max(box.middle for box in boxes), 0.22 * len(keys))
-    axes = frame(caption, width + legend_width + 0.3, height + 0.8)
+    axes = frame(caption, width + legend_width + 0.3, height + 0.8, fixed="width")
     axes.set(xlim=(-0.02, width), ylim=(height - _ROW / 2, -_ROW / 2))
     axes.set_axis_off()
     for box in boxes:

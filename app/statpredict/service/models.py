@@ -18,6 +18,7 @@ from statpredict.store.registry import version_number
 from statpredict.store.sessions import Session
 from statpredict.store.versions import Stored
 from statpredict.tables.encoding.categories import CategoryFeature
+from statpredict.tables.encoding.numbers import NumberFeature
 
 # Parameters of more numbers than these are null in a list of models, and for a single model.
 _LISTED_NUMBERS = 1_000
@@ -114,6 +115,7 @@ def _summary(model: Model) -> Reply:
         "loss": model.loss,
         "features": model.blueprint.names,
         "read_as": {one.name: one.in_words() for one in features},
+        "ranges": {one.name: one.extent for one in features if isinstance(one, NumberFeature)},
         "categories": {
             one.name: one.categories for one in features if isinstance(one, CategoryFeature)
         },

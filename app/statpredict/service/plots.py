@@ -19,6 +19,7 @@ from statpredict.service.predicting import check_predict_options
 from statpredict.service.replies import Reply
 from statpredict.service.samples import snapshot
 from statpredict.service.service import Service
+from statpredict.service.sessions import find
 from statpredict.store.registry import Version
 from statpredict.store.samples import Snapshot
 from statpredict.tables.labels import listed, positions_of
@@ -35,6 +36,12 @@ _OWN_OPTIONS: dict[str, tuple[Picture, ...]] = {
 }
 
 
+class Output(NamedTuple):
+    format: Format
+    narrow: bool
+    """Laid out for a phone."""
+
+
 class PlotRequest(NamedTuple):
     """What a request asks of a model's picture."""
 
@@ -48,7 +55,7 @@ class PlotRequest(NamedTuple):
     depth: int | None
 
 
-def model_picture(service: Service, ref: str, request: PlotRequest, file_format: Format) -> Work:
+def model_picture(service: Service, ref: str, request: PlotRequest, output: Output) -> Work:
     version = service.registry.get(ref)
     model = version.model
     _check_applies(version, request)
@@ -67,14 +74,15 @@ def model_picture(service: Service, ref: str, request: PlotRequest, file_format:
     def run(job: Runner) -> Reply:
         needs_samples = fitted_here and request.picture != "tree"
         stored = snapshot(service, version.name)[1] if needs_samples else None
-        task = partial(_draw_model, version.ref, model, stored, request, features, file_format)
+        target = find(service, version.name).definition.schema.target if fitted_here else None
+        task = partial(_draw_model, version.ref, model, stored, target, request, features, output)
         return {"content": job.parallel_map([task])[0]}
 
     return Work(run)
 
 
-def study_picture(service: Service, study_id: str, file_format: Format) -> Work:
-    task = partial(_draw_study, studies.find(service, study_id), file_format)
+def study_picture(service: Service, study_id: str, output: Output) -> Work:
+    task = partial(_draw_study, studies.find(service, study_id), output)
     return Work(lambda job: {"content": job.parallel_map([task])[0]})
 
 
@@ -158,16 +166,17 @@ def _draw_model(
     ref: str,
     model: Model,
     stored: Snapshot | None,
+    target: str | None,
     request: PlotRequest,
     features: tuple[int | None, int | None],
-    file_format: Format,
+    output: Output,
 ) -> bytes:
     from statpredict.plots.canvas import render
     from statpredict.plots.scenes import effect, models, tree
     from statpredict.plots.scenes.context import PlotContext
 
     samples = None if stored is None else stored.samples()
-    context = PlotContext(ref, model, request.asked, samples, request.distribution)
+    context = PlotContext(ref, model, request.asked, samples, request.distribution, target)
     scenes = {
         "regions": partial(models.draw_regions, context, *features),
         "effect": partial(effect.draw_effect, context, features[0]),
@@ -176,11 +185,11 @@ def _draw_model(
         "confusion": partial(models.draw_confusion, context),
         "tree": partial(tree.draw_tree, context, request.depth),
     }
-    return render(scenes[request.picture], file_format)
+    return render(scenes[request.picture], *output)
 
 
-def _draw_study(study: Reply, file_format: Format) -> bytes:
+def _draw_study(study: Reply, output: Output) -> bytes:
     from statpredict.plots.canvas import render
     from statpredict.plots.scenes.studies import draw_study
 
-    return render(partial(draw_study, study), file_format)
+    return render(partial(draw_study, study), *output)

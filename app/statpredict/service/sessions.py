@@ -31,6 +31,7 @@ def create(
     task.check_options(simplest(options))
     limits.check_columns(len(schema.features or ()), "The list of features")
     limits.check_names(schema.features or (), "feature name")
+    limits.check_names([schema.target or ""], "target's name")
     limits.check_names(schema.classes or (), "label")
     if schema.classes is not None:
         limits.check_classes(len(schema.classes))
@@ -80,6 +81,7 @@ def _view(service: Service, session: Session) -> Reply:
         "task": schema.task,
         "model": session.definition.options,
         "loss": session.definition.loss,
+        "target": schema.target,
         "features": schema.features,
         "categorical": schema.categorical,
         "text": schema.text,
@@ -92,6 +94,7 @@ def _view(service: Service, session: Session) -> Reply:
         "range": schema.range,
         "distribution": session.definition.distribution,
         "types": schema.column_types(),
+        "units": dict(schema.units),
         "n_samples": session.n_samples,
         "latest_version": max(service.registry.lineage(session.name).versions, default=None),
     }

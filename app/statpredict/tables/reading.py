@@ -62,6 +62,7 @@ def read_upload(batch: Batch, schema: Schema, limits: Limits) -> Upload:
         )
     slots = [replace(slot, takes_codes=slot.name in schema.coded) for slot in schema.slots()]
     limits.check_names(rows.names or (), "feature name")
+    limits.check_names([rows.target_column or ""], "target's name")
     limits.check_memory(_memory(rows, len(slots)), "The table")
     table, kinds = _read_table(rows, slots, _sample_positions(rows, schema))
     samples = _with_answers(table, rows, schema.shape, schema.label_type, known)
@@ -78,6 +79,10 @@ def read_upload(batch: Batch, schema: Schema, limits: Limits) -> Upload:
             if slot.takes_codes or any(map(is_code, table.levels.get(at, ())))
         ),
         id_column=schema.id_column or rows.id_column,
+        target=schema.target or rows.target_column,
+        units=tuple(
+            ({name: unit for name, unit in rows.units.items() if unit} | dict(schema.units)).items()
+        ),
         kinds=kinds,
         keyed=schema.keyed if schema.kinds else rows.names is not None,
         label_type=_type_of(samples.labels),

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from types import MappingProxyType
 from typing import Any
 
 from statpredict.core.arrays import Indices, Matrix
@@ -48,6 +49,9 @@ class Rows(ABC):
     matrix: Matrix | None = None
     """All of the cells, where they are known to be numbers in range."""
     id_column: str | None = None
+    target_column: str | None = None
+    units: Mapping[str, str] = MappingProxyType({})
+    """The sign, such as `%` or `$`, on the numbers of each column that has been read."""
     skipped: int = 0
     """The rows of a file that had no target."""
     notes: list[str]

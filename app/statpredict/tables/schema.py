@@ -70,9 +70,14 @@ class Schema:
     """The features to read as free text."""
     range: Range | None = None
     """The least and the greatest value that a regression's target can take."""
+    target: str | None = None
+    """What `y` is called: as declared, or as the first file named it."""
+    units: tuple[tuple[str, str], ...] = ()
+    """Each column whose numbers a file wrote with a sign such as `%` or `$`, and that sign."""
 
     def __post_init__(self) -> None:
         require_unicode((*self.categorical, *self.text, *self.ignore), "the feature names")
+        require_unicode([self.target or ""], "the target's name")
         categorical = set(map(name_key, self.categorical))
         if both := [name for name in self.text if name_key(name) in categorical]:
             raise Invalid(f"{listed(both)} cannot be in both `text` and `categorical`.")

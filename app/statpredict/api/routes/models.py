@@ -63,6 +63,9 @@ class ModelView(View):
     """The features that a prediction asks for."""
     read_as: dict[str, str] | None = None
     """How each feature was read, in words. Absent from lists for a version of an early release."""
+    ranges: dict[str, tuple[float, float] | None] | None = None
+    """Each feature of numbers, with its least and greatest in training where those are known.
+    Absent from lists like `read_as`."""
     categories: dict[str, list[str]]
     classes: list[Label] | None
     n_samples: int

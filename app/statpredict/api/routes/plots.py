@@ -17,7 +17,7 @@ from statpredict.models.losses import Loss, Priors
 from statpredict.models.tasks.task import PredictOptions
 from statpredict.service import plots
 from statpredict.service.jobs.job import Work
-from statpredict.service.plots import Format, Picture, PlotRequest
+from statpredict.service.plots import Format, Output, Picture, PlotRequest
 from statpredict.tables.json.body import decode_json
 
 router = router_for("Pictures")
@@ -30,6 +30,7 @@ _PICTURE: dict[int | str, dict[str, Any]] = {
 }
 
 FileFormat = Annotated[Format, Query(alias="format")]
+Narrow = Annotated[bool, Query(description="Lay it out for a phone, with the legend above.")]
 
 
 def _text(description: str) -> Any:
@@ -53,6 +54,7 @@ async def draw_model(
     service: TheService,
     http_request: Request,
     file_format: FileFormat = "svg",
+    narrow: Narrow = False,
     x: Annotated[str | None, _text("The feature across `regions`, `effect` or `fit`.")] = None,
     y: Annotated[str | None, _text("The feature up `regions`.")] = None,
     level: Annotated[
@@ -78,17 +80,21 @@ async def draw_model(
         mistakes = {name: cost for name, cost in costs.items() if cost is not None}
         asked = PredictOptions(given.loss, given.priors, level)
         request = PlotRequest(picture, asked, mistakes, given.distribution, x, y, depth)
-        return plots.model_picture(service, ref, request, file_format)
+        return plots.model_picture(service, ref, request, Output(file_format, narrow))
 
     return await _reply(LongWork(service, http_request), prepare, file_format)
 
 
 @router.get("/studies/{study_id}/plot", response_class=Response, responses=_PICTURE)
 async def draw_study(
-    study_id: str, service: TheService, http_request: Request, file_format: FileFormat = "svg"
+    study_id: str,
+    service: TheService,
+    http_request: Request,
+    file_format: FileFormat = "svg",
+    narrow: Narrow = False,
 ) -> Response:
     """Take the id from a study's reply."""
-    prepare = partial(plots.study_picture, service, study_id, file_format)
+    prepare = partial(plots.study_picture, service, study_id, Output(file_format, narrow))
     return await _reply(LongWork(service, http_request), prepare, file_format)
 
 

@@ -36,6 +36,8 @@ class NewSession(Spec):
     """Made up if absent."""
     loss: Loss | None = None
     """By default squared, zero-one, Kendall or Hamming loss, as the task calls for."""
+    target: str | None = None
+    """What `y` is called in pictures. By default, as the first file names it."""
     features: list[str] | None = None
     """By default named by the first samples, or else x0, x1 and so on."""
     categorical: list[str] = Field(default_factory=list)
@@ -64,6 +66,7 @@ class NewSession(Spec):
         return Schema(
             self.task,
             features=None if self.features is None else tuple(self.features),
+            target=self.target,
             categorical=tuple(self.categorical),
             text=tuple(self.text),
             ignore=tuple(self.ignore),
@@ -81,6 +84,7 @@ class SessionView(View):
     task: TaskName
     model: ModelChoice
     loss: Loss
+    target: str | None
     features: list[str] | None
     categorical: list[str]
     text: list[str]
@@ -95,6 +99,8 @@ class SessionView(View):
     distribution: Distribution | None
     types: dict[str, Kind | None]
     """Each feature's type; null while all of its values have been missing."""
+    units: dict[str, str]
+    """The sign, such as `%` or `$`, that a file wrote on a column's numbers. 12% is 0.12."""
     n_samples: int
     latest_version: int | None
 

@@ -43,6 +43,7 @@ class PlotContext:
     stored: Samples | None
     """The samples of the session that the model was fitted in."""
     distribution: Distribution | None
+    target: str | None = None
 
     @cached_property
     def samples(self) -> Samples:
@@ -72,7 +73,9 @@ class PlotContext:
         return self.model.predictor.outputs(self.rows.x)
 
     def caption(self, title: str, *notes: str) -> Caption:
-        return Caption(f"{title} of {label(self.ref, 32)}", [*notes, *self._predict_options()])
+        return Caption(
+            f"{title} of {label(self.ref, 32)}", [*notes, *self._predict_options()], self.target
+        )
 
     def source(self, shown: int) -> str:
         """Which samples a picture shows, as a phrase."""

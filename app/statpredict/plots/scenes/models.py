@@ -36,7 +36,10 @@ def draw_regions(context: PlotContext, x: int | None, y: int | None) -> Figure:
     points, cells = section.grid(counts)
     if flat:  # The regions are upright bands, and each class's samples get a row.
         cells = np.tile(cells, (_MOST_STEPS, 1))
-        up, heights = Scale.of_categories("true class", rows.classes), rows.truth.astype(float)
+        up, heights = (
+            Scale.of_categories(f"true {context.target or 'class'}", rows.classes),
+            rows.truth.astype(float),
+        )
     else:
         up, heights = section.scales[1], section.values[1]
     own = _territory(model.rule(asked.loss, asked.priors), section.outputs(points), cells)
@@ -67,14 +70,27 @@ def draw_fit(context: PlotContext, x: int | None) -> Figure:
     if band := _band(context.model, context.asked.level, section.matrices(points), means):
         band = Band(band.level, band.low[cells], band.high[cells])
         curves = [band.low, band.high]
-    # A polynomial can soar just past the samples, so only the curve among them sets the range.
-    among = slice(len(prediction) // 20, -len(prediction) // 20)
-    up = Scale.around("y", np.concatenate([targets, *(curve[among] for curve in curves)]))
+    up, is_cut = _height(context.target or "y", targets, np.concatenate(curves))
     notes = section.notes(int(up.holds(targets).sum()))
+    if is_cut:
+        notes.append("The curve or its interval runs off the picture.")
     if not section.is_whole:
         notes.append("Each sample is drawn at its residual from this curve.")
     caption = context.caption("Fit", *notes)
     return fit(caption, section.scales[0], up, prediction, band, true_mean, (across, targets))
+
+
+def _height(name: str, targets: Vector, curves: Vector) -> tuple[Scale, bool]:
+    """A scale for the samples and the curves, and whether it cuts the curves off.
+
+    A flexible model can soar between samples, which must not flatten them into a line.
+    """
+    if not len(targets):
+        return Scale.around(name, curves), False
+    own = Scale.around(name, targets)
+    reach = (own.high - own.low) / 2
+    near = np.clip(curves, own.low - reach, own.high + reach)
+    return Scale.around(name, targets, near), bool((near != curves).any())
 
 
 def draw_margins(context: PlotContext) -> Figure:

@@ -69,6 +69,8 @@ class NumberColumn:
         self._ambiguous: tuple[int, Vector] | None = None
         self._against_the_file = False
         self._other_unit: Mask | None = None
+        self.unit = ""
+        """The sign that most of its numbers carry, such as `%` or `$`."""
         plain = self._read_plain()
         self._values = self._read_dressed() if plain is None else plain
         self._unread = np.flatnonzero(np.isnan(self._values))
@@ -151,9 +153,9 @@ class NumberColumn:
         values = readings[:, MARKS.index(self._choose_mark(readings, codes))]
         # `12%` beside `12`, or dollars beside euros, is more than a matter of dress.
         found = Counter(unit for unit, value in zip(units, values, strict=True) if value == value)
+        self.unit = max(found, key=found.__getitem__, default="")
         if len(found) > 1:
-            usual = max(found, key=found.__getitem__)
-            other_unit = np.array([unit != usual for unit in units]) & (np.abs(values) > 0)
+            other_unit = np.array([unit != self.unit for unit in units]) & (np.abs(values) > 0)
             self._other_unit = other_unit[codes]
         return values[codes]
 

@@ -40,6 +40,7 @@ class FileRows(Rows):
         self._grid, self._is_data = open_grid(file, names, limits, expected.takes_blanks)
         self._marks = DecimalMarks(self._grid, file.decimal)
         self.notes = list(self._grid.notes)
+        self.units: dict[str, str] = {}
         self._assign_columns(named)
         if "target" in self._roles and not self._shape.chained:
             if not expected.answers_each_row:
@@ -63,6 +64,7 @@ class FileRows(Rows):
             numbers = NumberColumn(cells, self._grid, self._marks)
             if slot.kind or not numbers.holds_text:
                 values = numbers.read(f"feature {quoted(slot.name)}", self.notes)
+                self.units[slot.name] = numbers.unit
                 return Column(values, None if np.isnan(values).all() else "numeric")
         codes, texts = distinct_texts(cells)
         numeric = slot.verbatim and not any(type(from_text(text)) is str for text in texts if text)
@@ -168,6 +170,7 @@ class FileRows(Rows):
         if self._file.header:
             self.names = tuple(names[place] for place in self._features)
             self.id_column = names[self._roles["id"]] if "id" in self._roles else None
+            self.target_column = names[self._roles["target"]] if "target" in self._roles else None
 
     def _role(self, option: str) -> Cells:
         return self._grid.columns[self._roles[option]]
@@ -229,6 +232,7 @@ class FileRows(Rows):
 
     def _read_numbers(self, option: str, notes: list[str]) -> Vector:
         column = NumberColumn(self._role(option), self._grid, self._marks)
+        self.units[self._grid.names[self._roles[option]]] = column.unit
         return column.read(f"the {option}", notes, slips=False)
 
     def _one_a_chain(self, cells: list[Any], what: str) -> list[Any]:
