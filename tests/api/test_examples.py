@@ -35,20 +35,28 @@ def request_for(path, operation, supplied):
     return path.format(**values["path"]), options
 
 
-def test_every_example_succeeds_in_the_order_of_the_page(tmp_path):
+def run_page(http):
+    supplied = {}
+    for method, path, operation in in_page_order(ok(http.get("/openapi.json"))):
+        url, options = request_for(path, operation, supplied)
+        if path.endswith("/rollback"):
+            first = int(supplied["models"].partition("@")[2])
+            ok(http.put(url.removesuffix("/rollback"), json={"version": first}))
+        reply = http.request(method, url, **options)
+        assert reply.is_success, f"{method} {url}: {reply.text}"
+        if path.endswith("/export"):
+            supplied["file"] = reply.content
+        elif path.endswith("/fit"):
+            supplied["models"] = reply.json()["ref"]
+        elif path.startswith("/v1/studies/") and method == "post":
+            supplied["studies"] = reply.json()["id"]
+        elif path == "/v1/bayes-loss":
+            later = {"headers": {"Prefer": "respond-async"}}
+            supplied["jobs"] = ok(http.post(url, **options | later))["id"]
+
+
+def test_every_example_succeeds_in_the_order_of_the_page_and_does_so_again(tmp_path):
     with Server(tmp_path / "data") as server:
-        http, supplied = server.http, {}
-        for method, path, operation in in_page_order(ok(http.get("/openapi.json"))):
-            url, options = request_for(path, operation, supplied)
-            if path.endswith("/rollback"):
-                ok(http.put(url.removesuffix("/rollback"), json={"version": 2}))
-            reply = http.request(method, url, **options)
-            assert reply.is_success, f"{method} {url}: {reply.text}"
-            if path.endswith("/export"):
-                supplied["file"] = reply.content
-            elif path.startswith("/v1/studies/") and method == "post":
-                supplied["studies"] = reply.json()["id"]
-            elif path == "/v1/bayes-loss":
-                later = {"headers": {"Prefer": "respond-async"}}
-                supplied["jobs"] = ok(http.post(url, **options | later))["id"]
-        assert ok(http.get("/v1/sessions"))["items"] == []
+        for _ in range(2):
+            run_page(server.http)
+            assert ok(server.http.get("/v1/sessions"))["items"] == []

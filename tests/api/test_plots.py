@@ -123,7 +123,7 @@ def test_hard_input(http, new_model, case):
 @pytest.mark.parametrize(
     ("picture", "options", "cause"),
     [
-        ("fit", {}, "'regions', 'margins', 'confusion', 'tree'"),
+        ("fit", {}, "'regions', 'effect', 'margins', 'confusion', 'tree'"),
         ("pie", {}, "regions"),
         ("regions", {"format": "gif"}, "png"),
         ("regions", {"colour": "red"}, "'colour'"),

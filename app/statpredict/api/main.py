@@ -38,6 +38,7 @@ from statpredict.api.routes import (
     studies,
     tables,
 )
+from statpredict.api.routes.api_page import serve_api_page
 from statpredict.api.routes.workbench import serve_workbench
 from statpredict.core.budget import Budget
 from statpredict.core.cores import available_cores
@@ -106,10 +107,9 @@ def create_app(settings: Settings | None = None) -> FastAPI:
         version=version("statpredict"),
         description=_DESCRIPTION,
         lifespan=lifespan,
+        docs_url=None,
         redoc_url=None,
         static_url="/static/docs",
-        # Swagger UI would otherwise send the document to an outside validator.
-        swagger_ui_parameters={"validatorUrl": None, "defaultModelsExpandDepth": 0},
         separate_input_output_schemas=False,
         generate_unique_id_function=lambda route: route.name,
     )
@@ -130,5 +130,6 @@ def create_app(settings: Settings | None = None) -> FastAPI:
     for router in _ROUTERS:
         app.include_router(router)
     serve_workbench(app)
+    serve_api_page(app)
     complete_document(app, _ROUTERS, needs_key=bool(settings.api_key))
     return app

@@ -1,5 +1,7 @@
 """Promoting versions, and rolling back."""
 
+from typing import Literal
+
 from statpredict.errors import Invalid
 from statpredict.service.replies import Reply, page_of
 from statpredict.service.service import Service
@@ -8,9 +10,12 @@ from statpredict.store.aliases import Expected, Move
 from statpredict.store.clock import rfc_3339
 
 
-def point(service: Service, name: str, alias: str, number: int, expected: Expected) -> Reply:
+def point(
+    service: Service, name: str, alias: str, version: int | Literal["latest"], expected: Expected
+) -> Reply:
     if alias == "latest" or alias.isdigit():
         raise Invalid(f"{alias!r} cannot be an alias: it already means a version.")
+    number = service.registry.get(f"{name}@latest").number if version == "latest" else version
     with service.registry.changing(name) as connection:
         previous = aliases.point(connection, name, alias, number, expected)
     return {"name": name, "alias": alias, "version": number, "previous": previous}

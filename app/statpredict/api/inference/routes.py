@@ -50,7 +50,9 @@ router = APIRouter(
 
 _TENSOR = {"name": "x", "shape": [1, 2], "datatype": "FP64", "data": examples.QUERY["x"]}
 Tensors = Annotated[InferenceRequest, Body(openapi_examples=example({"inputs": [_TENSOR]}))]
-Which = Annotated[str, Path(description="A number or an alias.", openapi_examples=example("1"))]
+Which = Annotated[
+    str, Path(description="A number or an alias.", openapi_examples=example("latest"))
+]
 _MAY_BE_BINARY: dict[int | str, dict[str, Any]] = {
     200: {"content": {"application/octet-stream": {}}}
 }

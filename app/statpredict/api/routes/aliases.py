@@ -1,6 +1,6 @@
 """Aliases: names such as `production` that point at a version, and their history."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 from fastapi import Body, Path, Query, Response
 from pydantic import Field
@@ -31,7 +31,8 @@ class AliasCondition(Spec):
 
 
 class AliasTarget(AliasCondition):
-    version: VersionNumber
+    version: VersionNumber | Literal["latest"]
+    """`latest` is the newest version now; the alias does not follow later ones."""
 
 
 class AliasView(View):
@@ -57,7 +58,7 @@ class AliasMove(View):
 def set_alias(
     name: Name,
     alias: Alias,
-    body: Annotated[AliasTarget, Body(openapi_examples=example({"version": 1}))],
+    body: Annotated[AliasTarget, Body(openapi_examples=example({"version": "latest"}))],
     service: TheService,
 ) -> Response:
     """Promote a version. Once `production` is set, the plain name means that version."""

@@ -9,6 +9,7 @@ SESSION = {
     "name": NAME,
     "task": "classification",
     "model": {"kind": "generative"},
+    "target": "fruit",
     "features": ["width", "height"],
 }
 

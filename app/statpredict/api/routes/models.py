@@ -211,7 +211,7 @@ async def import_model(
 
 @deletions.delete("/models/{ref}", status_code=204, response_class=Response)
 def delete_model(
-    ref: Annotated[str, Path(max_length=90, openapi_examples=example(f"{examples.NAME}@1"))],
+    ref: Annotated[str, Path(max_length=90, description="A fit's `ref`, such as `fruit@1`.")],
     service: TheService,
 ) -> None:
     """Takes a version number, which is never used again. Refused while an alias points at it."""

@@ -29,7 +29,8 @@ _PICTURE: dict[int | str, dict[str, Any]] = {
     200: {"description": "The picture.", "content": {kind: {} for kind in _MEDIA_TYPES.values()}}
 }
 
-FileFormat = Annotated[Format, Query(alias="format")]
+# The API page would show an SVG as its source text.
+FileFormat = Annotated[Format, Query(alias="format", openapi_examples=example("png"))]
 Narrow = Annotated[bool, Query(description="Lay it out for a phone, with the legend above.")]
 
 

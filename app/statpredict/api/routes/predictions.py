@@ -79,6 +79,9 @@ Query = Annotated[PredictRequest, Body(openapi_examples=example(examples.QUERY))
     "/models/{ref}/predict", response_model=Prediction, responses=GIVES_CSV, openapi_extra=TAKES_CSV
 )
 def predict(ref: Ref, body: Query, service: TheService, request: Request) -> Response:
+    """Each row's prediction: a number, or the class of least risk with every class's probability.
+    `level` adds intervals or sets, and `loss` decides under other costs. The rows may be a file,
+    whose options are the query parameters, and `Accept: text/csv` gives a table back."""
     version = service.registry.get(ref)
     query = (version, body.batch(), body.asked, body.unknown, service.limits)
     if wants_csv(request):
