@@ -113,6 +113,21 @@ def test_an_open_order_is_named(cells, cause):
     assert cause in note
 
 
+@pytest.mark.parametrize("form", ["%d/%m/%Y", "%-m/%-d/%y"])
+@pytest.mark.parametrize("step", [1, 3])
+def test_the_first_of_each_month_settles_the_order(form, step):
+    months = [START.replace(2020 + at // 12, at % 12 + 1) for at in range(0, 24, step)]
+    texts = [f"{month:{form}}" for month in months]
+    assert column(texts).tolist() == [month.timestamp() for month in months]
+    assert column(texts[: 12 // step]) is None
+
+
+def test_a_time_whose_order_is_open_is_refused_with_the_cause():
+    x = [[f"0{day}/0{day % 3 + 1}/2020", day] for day in range(1, 10)] * 2
+    with pytest.raises(Invalid, match="`time` names 'x0', but no cell shows whether"):
+        fit(x, list(range(18)), {"kind": "linear"}, task="regression", time="x0")
+
+
 def test_a_cell_that_cannot_be_read_is_named():
     blueprint, _ = learn([[f"{moment:%F}"] for moment in days(30)])
     for cell, cause in [("01/02/2020", "day or the month first"), ("2020-02-31", "is not a date")]:

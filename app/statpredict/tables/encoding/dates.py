@@ -22,6 +22,7 @@ _LONGEST = 64
 _SAMPLED = 200
 _FIRST_DAY = datetime(1970, 1, 1, tzinfo=UTC).toordinal()
 _LEAST_SHARE = 0.8
+_LEAST_MONTHS = 6
 _MONTHS = (
     "january januar janvier enero gennaio janeiro januari",
     "february februar février febrero febbraio fevereiro februari",
@@ -67,7 +68,7 @@ class Spelling(NamedTuple):
 
     order: Order
     doubt: str | None = None
-    """Why the order stays open, if some cells need one."""
+    """Why the order stays open, if some cells need one, and the remedy."""
 
 
 def instants(table: Table, position: int) -> Vector | None:
@@ -112,12 +113,22 @@ def spelling_of(cells: Vector, levels: Sequence[str]) -> Spelling | None:
         return Spelling(None)
     if by_day:
         doubt = f"{quoted(by_day[0])} has the day first and {quoted(by_month[0])} the month"
-        return Spelling(None, doubt)
-    if all(text[:3].count(".") for text in either):
+    elif order := _order_of_monthly([day for _, day, _ in readings if day]):
+        return Spelling(order)
+    elif all(text[:3].count(".") for text in either):
         return Spelling("day first")  # As it is wherever dates are written with dots.
-    return Spelling(
-        None, f"no cell shows whether {quoted(either[0])} has the day or the month first"
-    )
+    else:
+        doubt = f"no cell shows whether {quoted(either[0])} has the day or the month first"
+    return Spelling(None, f"{doubt}; write its dates like 2021-12-31")
+
+
+def _order_of_monthly(day_first: Sequence[datetime]) -> Order:
+    """The order that makes them the first of each month, not the start of January year on year."""
+    if len({moment.year for moment in day_first}) < 2 or len(day_first) < _LEAST_MONTHS:
+        return None
+    if all(moment.day == 1 for moment in day_first):
+        return "day first"
+    return "month first" if all(moment.month == 1 for moment in day_first) else None
 
 
 def date_texts(cells: Vector, levels: Sequence[str]) -> tuple[list[str], Indices]:

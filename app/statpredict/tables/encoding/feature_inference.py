@@ -99,7 +99,7 @@ class _Choice:
             is_declared = name in self._categorical or name in self._text
             if not is_declared and (spelling := spelling_of(cells, levels)):
                 if spelling.doubt:
-                    self.reasons[name] = f"{spelling.doubt}; write its dates like 2021-12-31"
+                    self.reasons[name] = spelling.doubt
                 else:
                     self._dates[name] = spelling.order
             elif levels:
