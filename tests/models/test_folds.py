@@ -152,7 +152,7 @@ def test_features_that_recur_with_other_labels_are_no_copies():
     assert copies(rng.normal(size=(40, 2))[product], sold) == 0
 
 
-def test_a_row_counter_is_left_out_only_where_the_table_was_sorted_by_its_labels():
+def test_a_row_counter_is_left_out_where_the_table_was_sorted_by_its_labels():
     columns, y = {"n": np.arange(1, 61), "a": noise(60)}, noise(60, seed=1)
     for labels, task in ((np.sort(y), "regression"), (np.sort(y) > 0, "classification")):
         table = posed(columns, labels, task)
@@ -161,6 +161,44 @@ def test_a_row_counter_is_left_out_only_where_the_table_was_sorted_by_its_labels
     assert posed(columns, y).blueprint.names == ("n", "a")
     assert posed(columns, 3 * columns["n"] + 0.1 * y).blueprint.names == ("n", "a")
     assert posed(columns, np.sort(y), time="n").blueprint.names == ("n", "a")
+
+
+def test_a_row_counter_is_found_after_a_hold_out_and_in_two_sorted_files():
+    kept = np.flatnonzero(np.random.default_rng(0).random(400) < 0.7)
+    table = posed({"n": kept, "a": noise(len(kept))}, kept % 200 < 100, "classification")
+    assert table.blueprint.names == ("a",)
+
+
+@pytest.mark.parametrize("name", ["rownames", "index", "Row", "No.", "S.No", "row_number", "#"])
+def test_a_column_named_as_the_row_number_is_left_out_however_the_table_is_sorted(name):
+    assert posed({name: np.arange(60), "a": noise(60)}, noise(60, 1)).blueprint.names == ("a",)
+
+
+def test_a_quantity_may_be_named_like_a_row_number():
+    columns = {"index": 3000 + 7 * np.arange(60), "NO": np.arange(60) % 25}
+    assert posed(columns, noise(60)).blueprint.names == ("index", "NO")
+
+
+@pytest.mark.parametrize(
+    ("name", "is_id"),
+    [
+        *((name, True) for name in ("userid", "Patient No", "id_student", "idcode", "user_uuid")),
+        *((name, False) for name in ("paid", "idle", "week_number", "id_01", "user_id_count")),
+    ],
+)
+def test_names_of_ids(name, is_id):
+    table = posed({name: np.arange(120) // 4, "a": noise(120)}, noise(120, 1))
+    assert (name not in table.blueprint.names) == is_id
+
+
+def test_the_subjects_of_a_panel_are_noted_whatever_they_are_called():
+    chick, y = np.arange(150) // 5, noise(150)
+    panel = {"day": np.arange(150) % 5, "chick": chick, "diet": chick % 3}
+    (note,) = posed(panel, y).notes
+    assert "runs by 'chick'" in note
+    assert not posed(panel, y, guesses=()).notes
+    assert not posed(panel | {"day": noise(150, 1)}, y).notes
+    assert not posed(panel | {"diet": noise(150, 1)}, y).notes
 
 
 @pytest.mark.parametrize("task", ["regression", "classification"])

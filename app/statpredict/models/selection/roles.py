@@ -4,9 +4,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from statpredict.core.arrays import Indices, Vector
+from statpredict.core.arrays import Vector
 from statpredict.errors import Invalid
-from statpredict.tables.encoding.dates import instants
+from statpredict.models.selection.file_order import first_labels, is_row_counter, panel_subject
+from statpredict.tables.encoding.dates import instants, spelling_of
 from statpredict.tables.encoding.kinds import named_like_id
 from statpredict.tables.schema import Schema
 from statpredict.tables.table import Samples, Table, first_rows, recode
@@ -14,7 +15,6 @@ from statpredict.tables.text import category_key, name_key, quoted
 
 _LEAST_GROUPS = 20
 _LEAST_INSTANTS = 6
-_LEAST_COUNTED = 30
 # Dates count as sorted if at most this share of their steps go back, as between two uploads.
 _STEPS_BACK = 0.05
 
@@ -26,7 +26,7 @@ class Roles:
     group: int | None = None
     time: int | None = None
     counters: tuple[int, ...] = ()
-    """Row numbers of a table that was sorted by its labels, which would give them away."""
+    """Row numbers, which would give away the labels of a sorted table."""
     notes: tuple[str, ...] = ()
 
     @classmethod
@@ -48,14 +48,22 @@ class Roles:
                 "in `categorical`."
             )
         free = [at for at in _fitted(names, schema) if at != group]
-        counters = [at for at in free if at != time and _counts_sorted_rows(samples, at)]
+        counters = [at for at in free if at != time and is_row_counter(samples, at)]
         counters = counters if len(counters) < len(free) else []
         notes += [
-            f"Feature {quoted(names[at])} was left out: it looks like the row number of a table "
-            "that was sorted by its labels, and would give them away. If it counts time, name it "
-            "as the session's `time`."
+            f"Feature {quoted(names[at])} was left out: it looks like a row number, which gives "
+            "away the labels of a sorted table. If it counts time, name it as the session's `time`."
             for at in counters
         ]
+        # Only the user knows whether new rows will have new subjects, so this is no guess.
+        if "group" in schema.guesses and group is None and time is None:
+            subject = panel_subject(samples, free)
+            if subject is not None and subject not in _positions(names, schema.categorical):
+                notes.append(
+                    f"The rows come in runs by {quoted(names[subject])}, and the loss is that for "
+                    "more rows of these same ones. If you will predict for new ones, name it as "
+                    "the session's `group`."
+                )
         return cls(group, time, tuple(counters), tuple(notes))
 
     def hidden_in(self, schema: Schema, names: tuple[str, ...]) -> Schema:
@@ -96,9 +104,12 @@ def times_of(samples: Samples, position: int) -> Vector:
     table = samples.x
     times = instants(table, position)
     if times is None and table.levels.get(position):
+        name, texts = quoted(table.names[position]), table.levels[position]
+        if spelling := spelling_of(table.values[:, position], texts):
+            raise Invalid(f"`time` names {name}, but {spelling.doubt}.")
         raise Invalid(
-            f"`time` names {quoted(table.names[position])}, which holds text such as "
-            f"{quoted(table.levels[position][0])}; it must hold dates or numbers."
+            f"`time` names {name}, which holds text such as {quoted(texts[0])}; it must hold "
+            "dates or numbers."
         )
     return of_samples(table.values[:, position] if times is None else times, samples)
 
@@ -148,40 +159,10 @@ def _shared(ids: Vector, samples: Samples) -> int:
     pairs = np.flatnonzero(np.diff(ids[order]) == 0)
     starts = np.arange(len(ids)) if samples.lengths is None else first_rows(samples.lengths)
     one, other = starts[order[pairs]], starts[order[pairs + 1]]
-    differ = _labels(samples)[one] != _labels(samples)[other]
+    differ = first_labels(samples)[one] != first_labels(samples)[other]
     for column in samples.x.values.T:
         differ |= (column[one] != column[other]) & ~np.isnan(column[one] + column[other])
     return len(np.unique(ids[order[pairs[differ]]]))
-
-
-def _counts_sorted_rows(samples: Samples, position: int) -> bool:
-    """Whether a column numbers the rows from the top, in the order of their labels."""
-    column = samples.x.values[:, position]
-    # The first rows rule out nearly every column, which spares a pass over the table.
-    first = column[:_LEAST_COUNTED]
-    if samples.lengths is not None or position in samples.x.levels or (first % 1 != 0).any():
-        return False
-    if len(np.unique(first)) < _LEAST_COUNTED or (column % 1 != 0).any():
-        return False
-    numbers = np.unique(column)
-    # It may start under a header, have lost some rows, or have been posted twice.
-    if not 0 <= numbers[0] <= 2 or len(numbers) < max(0.8 * numbers[-1], len(column) / 2):
-        return False
-    labels = _labels(samples)[column.argsort()]
-    steps = np.diff(labels)
-    if samples.codes is not None:
-        return int(np.count_nonzero(steps)) < len(np.unique(labels))
-    # Sorted measurements rise by fits and starts, and a function of the column rises smoothly.
-    jumps = np.abs(np.diff(steps)).mean() > np.abs(steps).mean() / 2
-    return bool(jumps and (steps.min() >= 0) != (steps.max() <= 0))
-
-
-def _labels(samples: Samples) -> Vector | Indices:
-    """Each row's target or class; for a ranking, its first object."""
-    if samples.codes is not None:
-        return samples.codes[:, 0]
-    assert samples.targets is not None
-    return samples.targets
 
 
 def _fitted(names: tuple[str, ...], schema: Schema) -> list[int]:

@@ -14,8 +14,17 @@ from statpredict.tables.table import Samples
 FEW = 5
 _BYTES_A_SENTENCE = 50
 
-# `id`, `loan_id`, `PassengerId`, and the name that pandas gives to a saved index.
-_ID_NAME = re.compile(r"(?:.*[\W_])?(?i:id)|.*[a-z]I[dD]|Unnamed: 0")
+_ID_NAME = re.compile(
+    r"""
+    (?:.*[\W_])? (?i:(?:gu|uu)?id (?:[\W_]?(?:no|num|number|code|str))?)  # loan_id, idcode
+    | .*[a-z]I[dD]  # PassengerId
+    | (?i:id[\W_][a-z]+)  # id_student
+    | (?i:(?:user|customer|client|patient|person|subject|participant|respondent|employee|student
+        |member|household|account) [\W_]? (?:id|no|nr|number))  # userid, Patient No
+    | Unnamed:\ 0 | (?i:row[\W_]?names?)  # What pandas and R call a saved index.
+    """,
+    re.VERBOSE,
+)
 _DIGITS = re.compile(r"\d+")
 _MEASURE = re.compile(r"-?\d+(?:[.,]\d+)? ?([^\d\s.,][^\d\s]{0,9})")
 
