@@ -139,8 +139,10 @@ class TreePredictor(Predictor, kind="tree"):
         while (column := self.column[node]) != LEAF:
             value, threshold = float(row[column]), float(self.threshold[node])
             goes_right = value > threshold
-            step = {"column": columns.names[column], "threshold": threshold}
-            path.append({**step, "side": ">" if goes_right else "<=", "value": value})
+            name, feature = columns.names[column], columns.features[column]
+            names = {"column": name} if name == feature else {"feature": feature, "column": name}
+            side = ">" if goes_right else "<="
+            path.append({**names, "threshold": threshold, "side": side, "value": value})
             node = self.children(node)[goes_right]
         return {"path": path, "n_samples": float(self.weight[node])}
 
