@@ -21,8 +21,10 @@ if TYPE_CHECKING:
     Probabilities: TypeAlias = Numbers
     Intervals: TypeAlias = Numbers
     Answers: TypeAlias = Numbers
+    AgainstLabels: TypeAlias = Numbers
 else:
     Numbers = list[float] | list[list[float]]
+    AgainstLabels = list[float | None] | list[list[float]]
     Probabilities = list[list[float]] | list[list[list[float]]]
     Intervals = list[tuple[float, float]]
     Answers = list[Label | float] | list[list[Label]]
@@ -46,11 +48,11 @@ class Decided(TypedDict, total=False):
     """With two classes, the evidence for the second, in log-odds. Its sign is the prediction."""
     confidence: Numbers
     """The evidence for the prediction over the runner-up, in log-odds."""
-    margin: Numbers | None
+    margin: AgainstLabels | None
     """With `y`, the evidence for it over the best other class; negative for a wrong answer."""
     risk: Numbers
     """Under costs, the prediction's expected cost."""
-    residual: Numbers
+    residual: AgainstLabels
     """For a regression with `y`: y − prediction."""
     interval: Intervals
     sets: Sequence[Sequence[Label]]
@@ -86,6 +88,15 @@ def by_chain(decided: Decided, lengths: Sequence[int]) -> Decided:
     chains = [slice(*ends) for ends in pairwise(accumulate(lengths, initial=0))]
     nested = {name: [rows[one] for one in chains] for name, rows in _present(decided, _BY_ROW)}
     return cast(Decided, {**decided, **nested})
+
+
+def forget_labels(prediction: Prediction, rows: Sequence[int]) -> None:
+    """Set to None what was measured against these rows' labels."""
+    for name, measured in _present(prediction, ("margin", "residual") if rows else ()):
+        cells = measured.tolist()
+        for row in rows:
+            cells[row] = None
+        cast(dict[str, Any], prediction)[name] = cells
 
 
 def by_row(prediction: Prediction) -> Prediction:

@@ -176,3 +176,28 @@ def test_the_telco_table_as_read_csv_gives_it(client, name, shared_data):
     charges = [row["TotalCharges"] for row in next(client.samples(name))["x"]]
     expected = pd.to_numeric(table["TotalCharges"], errors="coerce")
     np.testing.assert_allclose(np.array(charges, dtype=float), expected)
+
+
+@pytest.mark.parametrize(
+    ("task", "measure"), [("regression", "residual"), ("classification", "margin")]
+)
+def test_rows_without_a_target_are_predicted_too(client, name, task, measure):
+    client.create_session(name, task, "linear")
+    client.add_samples(name, Csv("x,y\n" + "".join(f"{i},{i // 10}\n" for i in range(20)), "y"))
+    client.fit(name)
+    whole = client.predict(name, Csv("x,y\n1,0\n2,1\n15,1\n16,0\n", "y"))
+    gappy = Csv("x,y\n1,\n2,1\n15,NA\n16,0\n", "y")
+    reply = client.predict(name, gappy)
+    assert reply["prediction"] == whole["prediction"]
+    assert reply[measure] == [None, whole[measure][1], None, whole[measure][3]]
+    answers = pd.read_csv(io.BytesIO(client.predict_as_csv(name, gappy, keep=["y"])))
+    assert answers[measure].isna().tolist() == answers["y"].isna().tolist() == [True, False] * 2
+    assert client.predict(name, Csv("x,y\n1,\n", "y")) == client.predict(name, Csv("x\n1\n"))
+
+
+def test_a_trees_path_names_the_users_features(client, name):
+    client.create_session(name, "regression", "tree", ignore=["ref", "size", "charges", "kids"])
+    client.add_samples(name, Csv(TABLE, "y"))
+    client.fit(name, {"kind": "tree", "prune": 0, "min_samples_leaf": 1})
+    ((step,),) = (one["path"] for one in client.explain(name, [{"town": "EU"}])["explanations"])
+    assert (step["feature"], step["column"]) == ("town", "town=NA")

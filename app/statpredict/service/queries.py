@@ -6,7 +6,7 @@ from typing import TypeVar
 from statpredict.core.limits import Limits
 from statpredict.errors import Invalid
 from statpredict.models.tasks.task import PredictOptions
-from statpredict.prediction import Prediction, columns
+from statpredict.prediction import Prediction, columns, forget_labels
 from statpredict.service import predicting
 from statpredict.service.predicting import NamedModel
 from statpredict.tables.batch import Batch, TableFile
@@ -33,6 +33,7 @@ def with_notes(
         raise Invalid("`keep` adds columns to a CSV reply; ask for one with `Accept: text/csv`.")
     rows = _open(version, batch, limits)
     reply = ask(version, Batch(rows), asked, unknown, limits)
+    forget_labels(reply, rows.unlabelled)
     if rows.notes:
         reply["notes"] = rows.notes
     return reply
@@ -45,6 +46,7 @@ def predict_as_csv(
         return columns_as_csv(columns(predicting.predict(version, batch, asked, unknown, limits)))
     rows = _open(version, batch, limits)
     reply = predicting.predict(version, Batch(rows), asked, unknown, limits)
+    forget_labels(reply, rows.unlabelled)
     return columns_as_csv(rows.lined_up(columns(reply)))
 
 

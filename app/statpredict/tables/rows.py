@@ -54,6 +54,8 @@ class Rows(ABC):
     """The sign, such as `%` or `$`, on the numbers of each column that has been read."""
     skipped: int = 0
     """The rows of a file that had no target."""
+    unlabelled: Sequence[int] = ()
+    """Those that are answered all the same. In `y`, another row's target stands in for theirs."""
     notes: list[str]
     """What was not read as it stood. Reading a column may add to them."""
 

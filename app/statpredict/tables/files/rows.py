@@ -43,7 +43,9 @@ class FileRows(Rows):
         self.units: dict[str, str] = {}
         self._assign_columns(named)
         if "target" in self._roles and not self._shape.chained:
-            if not expected.answers_each_row:
+            if expected.answers_each_row:
+                self._keep_unlabelled()
+            else:
                 self._skip_unlabelled()
             if file.format != "parquet":
                 refuse_totals(self._grid)
@@ -173,7 +175,8 @@ class FileRows(Rows):
             self.target_column = names[self._roles["target"]] if "target" in self._roles else None
 
     def _role(self, option: str) -> Cells:
-        return self._grid.columns[self._roles[option]]
+        cells = self._grid.columns[self._roles[option]]
+        return cells.take(self._target_rows) if self.unlabelled and option == "target" else cells
 
     def _plain(self, texts: list[str]) -> list[str]:
         """Without the apostrophes that keep a spreadsheet from running a CSV file's cells."""
@@ -201,12 +204,22 @@ class FileRows(Rows):
         classes = self._expected.classes
         return are_no_labels(texts, shares, self._label_type, classes)
 
-    def _skip_unlabelled(self) -> None:
+    def _lack_targets(self) -> Mask:
         if self._shape.numeric:
-            absent = np.isnan(self._read_numbers("target", self.notes))
-        else:
-            codes, texts = distinct_texts(self._role("target"))
-            absent = self._are_no_labels(codes, texts)[codes]
+            return np.isnan(self._read_numbers("target", self.notes))
+        codes, texts = distinct_texts(self._role("target"))
+        return self._are_no_labels(codes, texts)[codes]
+
+    def _keep_unlabelled(self) -> None:
+        absent = self._lack_targets()
+        if absent.all():
+            del self._roles["target"]
+        elif absent.any():
+            self.unlabelled = np.flatnonzero(absent).tolist()
+            self._target_rows = np.where(absent, np.argmin(absent), np.arange(len(absent)))
+
+    def _skip_unlabelled(self) -> None:
+        absent = self._lack_targets()
         name = quoted(self._grid.names[self._roles["target"]])
         if absent.all():
             raise Invalid(f"No row has a value for the target {name}.")
