@@ -10,6 +10,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from statpredict.models.families import FAMILIES
 from tests.servers import ok
 
 ORDINARY = {"Connection": "close"}
@@ -71,4 +72,5 @@ def test_serving_needs_none_of_the_libraries_that_fit_draw_or_migrate():
     script = "import sys, statpredict.api.main; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, check=True).stdout
     heavy = {"sklearn", "matplotlib", "pyarrow", "alembic", "scipy.stats", "scipy.optimize"}
+    heavy |= {module for family in FAMILIES.values() for module in family.fitting_modules}
     assert heavy.isdisjoint(loaded.decode().split())

@@ -17,6 +17,17 @@ def double(x: int) -> int:
 
 print(double(2), "loaded" if double.stats.cache_hits else "compiled")
 """
+SHARING = """
+from statpredict.core.kernel_cache import has_compiled
+from statpredict.service.jobs import compiling
+
+compiling.available_cores = lambda: 2
+with compiling.compiling_on_all_cores():
+    import one, two
+for module in (one, two):
+    print(module.double(2), len(module.double.stats.cache_hits))
+print(has_compiled())
+"""
 
 
 @pytest.fixture
@@ -46,3 +57,11 @@ def test_with_nowhere_to_write_kernels_compile_and_a_read_only_cache_is_used(sta
 
 def test_a_read_only_install_keeps_its_kernels_under_the_home_folder(start):
     assert [start("install"), start("install")] == ["4 compiled", "4 loaded"]
+
+
+def test_helpers_compile_what_the_cache_lacks_and_the_importer_only_loads_it(tmp_path):
+    for name in ("one", "two"):
+        (tmp_path / f"{name}.py").write_text(MODULE.partition("print")[0])
+    command = [sys.executable, "-c", SHARING]
+    said = [subprocess.check_output(command, cwd=tmp_path, text=True).split() for _ in range(2)]
+    assert said == [["4", "1", "4", "1", "True"], ["4", "1", "4", "1", "False"]]

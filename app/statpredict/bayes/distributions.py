@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Annotated, Generic, Literal, Self, TypeVar
 
 import numpy as np
-from pydantic import Field, model_validator
+from pydantic import ConfigDict, Field, model_validator
 
 from statpredict.bayes.conditional import (
     LinearGaussianDistribution,
@@ -93,6 +93,9 @@ Member = TypeVar("Member", bound=KnownClass)
 
 
 class Classification(KnownDistribution, Generic[Member]):
+    # Pydantic would search the whole stack for each parametrised class's source, at every start.
+    model_config = ConfigDict(use_attribute_docstrings=False)
+
     classes: list[Member] = Field(min_length=2)
 
     @property
@@ -182,8 +185,7 @@ class DiscreteDistribution(Classification[DiscreteClass]):
     """Finitely many points. Every loss is then a plain sum, exact for any model."""
 
     kind: Literal["discrete"]
-    x: list[Point] = Field(min_length=1)
-    """The points that can occur, each given once."""
+    x: list[Point] = Field(min_length=1, description="The points that can occur, each given once.")
 
     @property
     def n_features(self) -> int:

@@ -11,6 +11,7 @@ from functools import cache
 from typing import Any
 
 from numba.core import caching, config
+from numba.core.runtime import rtsys
 
 
 class KernelCache(caching.NullCache):  # type: ignore[misc]
@@ -20,12 +21,30 @@ class KernelCache(caching.NullCache):  # type: ignore[misc]
         own = caching.UserProvidedCacheLocator if config.CACHE_DIR else caching.InTreeCacheLocator
         self._folders = [_cache_in(one)(function) for one in (own, caching.UserWideCacheLocator)]
 
-    def load_overload(self, signature: object, context: object) -> object:
+    def holds(self, signature: object, context: Any) -> bool:
+        for folder in self._folders:
+            key = folder._index_key(signature, context.codegen())
+            with suppress(OSError):
+                if key in folder._cache_file._load_index():
+                    return True
+        return False
+
+    def is_writable(self) -> bool:
         for folder in self._folders:
             with suppress(OSError):
-                if (compiled := folder.load_overload(signature, context)) is not None:
+                folder._impl.locator.ensure_cache_path()
+                return True
+        return False
+
+    def load_overload(self, signature: object, context: object) -> object:
+        # Compiled code needs only Numba's runtime. Numba's own `load_overload` would also import
+        # all that its compiler knows, and SciPy's linear algebra with that.
+        rtsys.initialize(context)
+        for folder in self._folders:
+            with suppress(OSError):
+                if (compiled := folder._load_overload(signature, context)) is not None:
                     return compiled
-        _say_compiling()
+        say_compiling()
         return None
 
     def save_overload(self, signature: object, compiled: object) -> None:
@@ -35,10 +54,15 @@ class KernelCache(caching.NullCache):  # type: ignore[misc]
                 return
 
 
+def has_compiled() -> bool:
+    """Whether this process needed a kernel that was not in the cache."""
+    return say_compiling.cache_info().currsize > 0
+
+
 @cache  # Once a process.
-def _say_compiling() -> None:
+def say_compiling() -> None:
     logging.getLogger(__name__).info(
-        "Compiling for this processor, which takes about half a minute. Later starts are quick."
+        "Compiling for this processor, which may take half a minute. Later starts are quick."
     )
 
 

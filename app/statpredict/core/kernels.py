@@ -5,8 +5,11 @@ compiler: an argument of another type or layout is a TypeError. Numba checks no 
 cache sees edits to the kernel's own file only, so a kernel calls helpers of that file only.
 """
 
-from collections.abc import Callable
-from typing import Any, TypeVar, cast, get_args, get_origin, get_type_hints
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import Any, NamedTuple, TypeVar, cast, get_args, get_origin, get_type_hints
 
 import numba
 import numpy as np
@@ -17,7 +20,43 @@ from statpredict.core.kernel_cache import KernelCache
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _SCALARS = {bool: numba.boolean, int: numba.int64, float: numba.float64}
-_OPTIONS = {"nogil": True, "error_model": "numpy"}
+_OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+
+
+class Kernel(NamedTuple):
+    dispatcher: Any
+    signature: tuple[object, ...]
+
+    def make(self) -> None:
+        """Load it from the cache, or else compile it."""
+        with register_dispatcher(self.dispatcher):  # So that a kernel may call itself.
+            self.dispatcher.compile(self.signature)
+        self.dispatcher.disable_compile()
+
+    def awaits_caching(self) -> bool:
+        """Whether the cache lacks it, and would take it from another process."""
+        cache: KernelCache = self.dispatcher._cache
+        return not cache.holds(self.signature, self.dispatcher.targetctx) and cache.is_writable()
+
+
+unmade: defaultdict[str, list[Kernel]] = defaultdict(list)
+"""By module, the kernels that were defined while `postponing`."""
+_is_postponing = ContextVar("is_postponing", default=False)
+
+
+@contextmanager
+def postponing() -> Iterator[None]:
+    """Kernels that are imported meanwhile must not be called until `make_kernels_of` has run."""
+    token = _is_postponing.set(True)
+    try:
+        yield
+    finally:
+        _is_postponing.reset(token)
+
+
+def make_kernels_of(module: str) -> None:
+    for one in unmade.pop(module, ()):
+        one.make()
 
 
 def kernel(function: Function) -> Function:
@@ -44,9 +83,9 @@ def _compile(function: Function, fastmath: bool | set[str]) -> Function:
     signature = tuple(_numba_type(hint) for name, hint in hints.items() if name != "return")
     dispatcher = numba.njit(fastmath=fastmath, **_OPTIONS)(function)
     dispatcher._cache = KernelCache(function)
-    with register_dispatcher(dispatcher):  # So that a kernel may call itself.
-        dispatcher.compile(signature)
-    dispatcher.disable_compile()
+    unmade[function.__module__].append(Kernel(dispatcher, signature))
+    if not _is_postponing.get():
+        make_kernels_of(function.__module__)
     return cast(Function, dispatcher)
 
 

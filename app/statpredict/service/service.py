@@ -8,6 +8,7 @@ from collections.abc import Callable
 from functools import partial
 
 from statpredict.core.cores import available_cores
+from statpredict.core.kernel_cache import has_compiled
 from statpredict.errors import Unavailable
 from statpredict.service.jobs.backend import Backend
 from statpredict.service.jobs.orphans import when_orphaned
@@ -35,6 +36,9 @@ class Service:
         self.registry.load_promoted()
         width = settings.job_workers or max(available_cores() // settings.workers, 1)
         backend = _backend(settings, width)
+        if has_compiled():  # Then the kernels that fit need compiling too, which a worker does.
+            logger.info("Compiling the code that fits, in the background. Only fits wait for it.")
+            backend.prepare()
         self._records = JobRecords(self.database)
         self.jobs = JobQueue(backend, self.database, self._records, self.limits, width)
         self._drain_seconds = settings.drain_seconds

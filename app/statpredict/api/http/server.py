@@ -1,11 +1,12 @@
 """Starts uvicorn with the application."""
 
 import gc
-import logging
+import logging.config
 import os
 import secrets
 import sys
 from contextlib import ExitStack
+from importlib import import_module
 from ipaddress import ip_address
 from pathlib import Path
 from tempfile import NamedTemporaryFile, TemporaryDirectory
@@ -16,6 +17,7 @@ from statpredict.api.http.logs import log_config
 from statpredict.api.http.metrics import SHARED_FOLDER_VARIABLE
 from statpredict.core.cores import keep_libraries_on_one_thread
 from statpredict.errors import Unavailable
+from statpredict.service.jobs.compiling import compiling_on_all_cores
 from statpredict.settings import ENV_PREFIX, read_settings
 from statpredict.store.database import Database
 
@@ -41,9 +43,14 @@ def serve(**options: object) -> None:
         raise SystemExit(str(error)) from error
     keep_libraries_on_one_thread()
     logging.captureWarnings(True)
+    logs = log_config(at_terminal=sys.stderr.isatty())
     with ExitStack() as cleanup:
         if settings.workers > 1:
             os.environ[SHARED_FOLDER_VARIABLE] = cleanup.enter_context(TemporaryDirectory())
+        else:
+            logging.config.dictConfig(logs)
+            with compiling_on_all_cores():
+                import_module("statpredict.api.main")
         uvicorn.run(
             "statpredict.api.main:create_app",
             factory=True,
@@ -53,7 +60,7 @@ def serve(**options: object) -> None:
             http="statpredict.api.fast_path.protocol:FastPathProtocol",
             ws="none",
             lifespan="on",
-            log_config=log_config(at_terminal=sys.stderr.isatty()),
+            log_config=logs,
             access_log=False,
             server_header=False,
             # Longer than the idle timeouts of clients and load balancers, so that they close first.

@@ -2,6 +2,8 @@
 
 from importlib import import_module
 
+from statpredict.service.jobs.compiling import compiling_on_all_cores
+
 
 def load_fitting_code() -> None:
     from statpredict.models.families import FAMILIES
@@ -13,5 +15,6 @@ def load_fitting_code() -> None:
 
 
 if __name__ == "__main__":
-    import_module("statpredict.api.main")
-    load_fitting_code()
+    with compiling_on_all_cores():
+        import_module("statpredict.api.main")
+        load_fitting_code()

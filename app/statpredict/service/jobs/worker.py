@@ -1,5 +1,6 @@
 """One worker process, which can be killed without harm to any other."""
 
+import gc
 import multiprocessing
 import os
 import pickle
@@ -9,16 +10,14 @@ import time
 import traceback
 from collections.abc import Callable
 from contextlib import suppress
-from functools import partial
 from io import BufferedRWPair
 from multiprocessing.util import Finalize
-from pathlib import Path
 from typing import Any
 
 from statpredict.core.cores import keep_libraries_on_one_thread
 from statpredict.core.parallel import progress_listener
 from statpredict.errors import StatpredictError, TooLarge, Unavailable
-from statpredict.service.jobs.orphans import when_orphaned
+from statpredict.service.jobs.orphans import defer_to_parent
 from statpredict.service.jobs.preload import load_fitting_code
 from statpredict.service.jobs.sharing import Parcel, unpack_task
 
@@ -94,15 +93,15 @@ def _send(channel: BufferedRWPair, message: object) -> None:
 
 
 def _serve(connection: socket.socket) -> None:
+    defer_to_parent()
     # A signal to the whole process group must leave it to the server to drain its jobs.
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
     os.nice(_NICENESS)  # Predictions come first.
-    with suppress(OSError):  # Out of memory, Linux then kills a job and not the server.
-        Path("/proc/self/oom_score_adj").write_text("1000")
-    when_orphaned(partial(os._exit, 1))
     keep_libraries_on_one_thread()
+    gc.disable()  # What is imported lives on, so collecting it would only take time.
     load_fitting_code()
+    gc.freeze()
+    gc.enable()
     values: dict[int, object] = {}
     with suppress(EOFError, ConnectionError), connection, connection.makefile("rwb") as channel:
         progress_listener.set(_reporter(channel))

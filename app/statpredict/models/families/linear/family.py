@@ -43,6 +43,7 @@ _DEPENDENT = (
 class LinearFamily(Family[LinearOptions]):
     options_type = LinearOptions
     title, noun = "Linear", "a linear model"
+    fitting_modules = ("statpredict.models.families.linear.quadratic",)
     form_options = ("degree",)
 
     def default_candidates(self, size: Size) -> list[LinearOptions]:

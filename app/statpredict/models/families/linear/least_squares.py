@@ -6,7 +6,6 @@ import numpy as np
 
 from statpredict.core.arrays import Matrix, Vector
 from statpredict.models.families.linear.basis import Basis
-from statpredict.models.families.linear.quadratic import minimise_quadratic
 from statpredict.models.families.linear.solver import Solution, compress, triangle, truncated_svd
 
 
@@ -59,6 +58,8 @@ class LeastSquares:
         return weighted.T @ weighted, -2 * (shares * self._y) @ values
 
     def _lasso(self, l1: float, l2: float) -> tuple[Vector, bool]:
+        from statpredict.models.families.linear.quadratic import minimise_quadratic
+
         hessian, gradient = self._derivatives
         scales = self._basis.penalty_scales
         hessian = hessian + np.diag(2 * l2 * scales**2)

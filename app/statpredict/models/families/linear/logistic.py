@@ -9,7 +9,6 @@ from statpredict.models.families.linear.coordinates import Coordinates
 from statpredict.models.families.linear.lbfgs import descend, step_units
 from statpredict.models.families.linear.likelihood import Objective, Point
 from statpredict.models.families.linear.predictor import each_class
-from statpredict.models.families.linear.quadratic import minimise_quadratic
 from statpredict.models.families.linear.solver import Solution
 
 MAX_NEWTON_WEIGHTS = 600
@@ -64,6 +63,8 @@ def _newton(objective: Objective, start: Matrix) -> Solution:
 
 def _newton_step(objective: Objective, point: Point, hessian: Matrix) -> tuple[Matrix, float, bool]:
     """The step, the fall in the objective that its slope promises, and whether it is exact."""
+    from statpredict.models.families.linear.quadratic import minimise_quadratic
+
     weights, gradient = point.weights.ravel(), point.gradient.ravel()
     l1 = np.tile(objective.l1, len(point.weights))
     target, settled = minimise_quadratic(hessian, gradient, weights, l1, typical_loss=1.0)
