@@ -11,6 +11,7 @@ BENCHMARKS = (
     "fitting",
     "bayes",
     "studies",
+    "bounds",
     "monitoring",
     "validation",
     "chains",

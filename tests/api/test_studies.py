@@ -53,6 +53,19 @@ def test_a_study_of_a_distribution_gives_its_bayes_loss(http, kind):
     assert result["bayes_loss"]["value"] == pytest.approx(0.158655254)
 
 
+def test_diagnose_judges_the_version_that_it_is_asked_about(http, new_session):
+    name = new_session(drawn(http, BELLS, 200), model=GENERATIVE, distribution=BELLS)
+    assert ok(study(http, "diagnose", session=name))["ref"] is None
+    good, rough = (
+        ok(http.post(f"/v1/sessions/{name}/fit", json={"model": model}))["ref"]
+        for model in (GENERATIVE, {"kind": "knn", "k": 1})
+    )
+    served, first = (ok(study(http, "diagnose", **of)) for of in ({"session": name}, {"ref": good}))
+    assert (served["ref"], served["verdict"]) == (rough, "other_model")
+    assert (first["ref"], first["verdict"]) == (good, "better_features")
+    assert first["bounds"]["estimate"] == first["bayes_loss"]["value"]
+
+
 def test_a_study_can_answer_later_with_the_same_result(http):
     body = {"distribution": BELLS, "models": [GENERATIVE], "n": [10, 40], "repeats": 9}
     started = http.post("/v1/studies/bias-variance", json=body, headers={"Prefer": "respond-async"})
@@ -112,8 +125,10 @@ def test_rankings_and_sequences_are_compared_and_curved(http, new_session):
         ("compare", {"distribution": BELLS, "n": 3}, 422),
         ("compare", {"distribution": BELLS, "n": 10**9}, 413),
         ("compare", {"distribution": BELLS, "n": 50, "models": [LINEAR] * 51}, 422),
-        ("bayes-bounds", {"distribution": BELLS, "n": 50, "loss": COSTS}, 422),
-        ("bayes-bounds", {"distribution": LINE, "n": 50}, 422),
+        ("bayes-bounds", {"distribution": LINE, "n": 50, "loss": COSTS}, 422),
+        ("diagnose", {"ref": "absent"}, 404),
+        ("diagnose", {"ref": "absent", "model": TREE}, 422),
+        ("diagnose", {"ref": "absent", "session": "other"}, 422),
         ("diagnose", {"distribution": LINE, "n": 50, "loss": COSTS}, 422),
         ("bias-variance", {"distribution": LINE, "models": [LINEAR]}, 422),
         ("bias-variance", {"distribution": LINE, "models": [GENERATIVE], "n": 9}, 422),

@@ -1,42 +1,77 @@
 import numpy as np
 import pytest
+from scipy.stats import chi2, norm
 
 from statpredict.core.parallel import serial_map
-from statpredict.studies.bounds import bayes_bounds, cover_hart
-from tests.bayes.builders import gaussians, mixtures
-from tests.studies.subjects import data, truth
+from statpredict.studies.bounds import bayes_bounds
+from statpredict.studies.compare import compare
+from tests.studies.subjects import NAIVE, QDA, backwards, bells, cube, data
+
+COSTS = {"loss": {"kind": "binary_costs", "positive": 1, "false_negative": 4}}
 
 
-def padded(*values):
-    return [*values, *[0] * 18]
+def flipped(x, y, share):
+    return x, y ^ (np.random.default_rng(1).random(len(y)) < share)
 
 
-@pytest.mark.parametrize(
-    "distribution",
-    [
-        gaussians([padded(0, 0), padded(1.4, 1.4)], [1, 1]),
-        mixtures(*([(0.5, padded(a, side * a), 1) for a in (1.5, -1.5)] for side in (1, -1))),
-    ],
-    ids=["linear", "exclusive or"],
-)
-def test_two_useful_features_among_twenty(distribution):
-    source = truth(distribution)
-    bounds, least = bayes_bounds(source.data(3000), serial_map), source.bayes_loss().value
-    error = 2 * np.sqrt(least * (1 - least) / 3000)
-    assert bounds["lower"] - error < least < bounds["upper"] + error
-    assert 0 <= bounds["upper"] - bounds["lower"] < 0.07
+def unequal_variances(n, width=20, wider=2.25):
+    random = np.random.default_rng(0)
+    y = random.integers(2, size=n)
+    # The classes' densities meet at this squared radius.
+    meet = width * np.log(wider) / (1 - 1 / wider)
+    least = (chi2.sf(meet, width) + chi2.cdf(meet / wider, width)) / 2
+    return (random.normal(size=(n, width)) * np.sqrt(wider) ** y[:, None], y), least
 
 
-def test_tied_neighbours_count_as_one_drawn_at_random():
+def cost_of_bells(distance, positives, miss):
+    cut = distance / 2 + np.log((1 - positives) / (positives * miss)) / distance
+    return (1 - positives) * norm.sf(cut) + positives * miss * norm.cdf(cut - distance)
+
+
+CASES = {
+    "unequal variances": (*unequal_variances(1000), {}),
+    "parity among noise": (flipped(*cube(1000, 12, lambda x: x[:, :3].prod(1) > 0), 0.1), 0.1, {}),
+    "costs": (bells(1000, 3, 2, 0.1), cost_of_bells(2, 0.1, 4), COSTS),
+    "squared": (cube(1000, 4, lambda x: np.sin(3 * x[:, 0]), 0.4), 0.16, {"task": "regression"}),
+}
+
+
+@pytest.mark.parametrize(("samples", "least", "declared"), CASES.values(), ids=CASES)
+def test_the_range_holds_the_bayes_loss(samples, least, declared):
+    found = bayes_bounds(data(*samples, **declared), serial_map)
+    assert found["lower"] < least < found["upper"] < found["lower"] + 0.16
+    assert found["lower"] < found["estimate"] < found["upper"]
+    assert found["estimate"] == pytest.approx(least, abs=0.035)
+    assert (found["nearest_neighbour_error"] is None) == bool(declared)
+
+
+def test_the_range_holds_the_loss_that_a_model_reached():
+    source = data(*unequal_variances(300)[0])
+    found = bayes_bounds(source, serial_map)
+    reached = compare(source, [QDA, NAIVE], None, serial_map)["results"][0]
+    assert found["lower"] <= reached["loss"] <= found["upper"]
+    assert found == bayes_bounds(source, backwards)
+
+
+def test_few_samples_that_show_nothing_rule_nothing_out():
+    found = bayes_bounds(data(*cube(150, 12, lambda x: x[:, :7].prod(axis=1) > 0)), serial_map)
+    assert found["lower"] < 0.05
+    assert found["upper"] > 0.45
+
+
+def test_rows_of_one_group_cannot_vouch_for_each_other():
+    random = np.random.default_rng(0)
+    x, y = random.normal(size=(150, 2)).repeat(4, axis=0), (np.arange(150) % 2).repeat(4)
+    rows = np.column_stack([np.arange(150).repeat(4), x + random.normal(size=x.shape) / 100])
+    found = bayes_bounds(data(rows, y, features=("ward", "a", "b"), group="ward"), serial_map)
+    assert found["estimate"] > 0.35
+
+
+def test_weights_count_and_tied_neighbours_are_one_drawn_at_random():
     x = np.repeat([[0.0], [1.0]], 200, axis=0)
     y = np.repeat([0, 1, 0, 1], [160, 40, 40, 160])
-    bounds = bayes_bounds(data(x, y), serial_map)
-    assert bounds["nearest_neighbour_error"] == pytest.approx(2 * 0.2 * 0.8, abs=0.01)
-    assert (bounds["lower"], bounds["upper"]) == pytest.approx((0.2, 0.2), abs=0.01)
-
-
-@pytest.mark.parametrize("n_classes", [2, 3, 10])
-def test_the_lower_bound_inverts_the_worst_case_of_one_neighbour(n_classes):
-    chance = 1 - 1 / n_classes
-    assert cover_hart(0.2 * (2 - 0.2 / chance), n_classes) == pytest.approx(0.2)
-    assert cover_hart(1.0, n_classes) == pytest.approx(chance)
+    found = bayes_bounds(data(x, y), serial_map)
+    assert found["nearest_neighbour_error"] == pytest.approx(2 * 0.2 * 0.8, abs=0.01)
+    assert found["estimate"] == pytest.approx(0.2, abs=0.01)
+    weighted = bayes_bounds(data(x, y, weights=np.where(y == x[:, 0], 4, 1)), serial_map)
+    assert weighted["estimate"] == pytest.approx(1 / 17, abs=0.01)

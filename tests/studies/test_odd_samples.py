@@ -5,7 +5,7 @@ import pytest
 
 from statpredict.core.parallel import serial_map
 from statpredict.studies.bias_variance import bias_variance
-from statpredict.studies.diagnose import diagnose
+from statpredict.studies.diagnose import Subject, diagnose
 from tests.studies.subjects import KNN, LINEAR, TREE, data
 
 X = np.random.default_rng(0).normal(size=(12, 2))
@@ -26,8 +26,9 @@ CASES = {
 @pytest.mark.parametrize(("x", "y", "declared"), CASES.values(), ids=CASES)
 def test_odd_samples(x, y, declared):
     source = data(x, y, **declared)
-    diagnosis = diagnose(source, TREE, serial_map)
+    diagnosis = diagnose(source, Subject(TREE), None, serial_map)
     assert diagnosis["verdict"] == "unclear"
     assert np.isfinite([diagnosis["slope"], *diagnosis["curves"][0]["standard_error"]]).all()
+    assert np.isfinite([diagnosis["bounds"][end] for end in ("lower", "estimate", "upper")]).all()
     for result in bias_variance(source, [LINEAR, KNN, TREE], None, 3, serial_map)["results"]:
         assert np.isfinite([result["bias"], result["variance"]]).all()

@@ -145,20 +145,14 @@ def importance(
 
 def diagnose(
     context: typer.Context,
-    name: Annotated[str, Argument(metavar="NAME", help="The session.")],
+    name: Annotated[str, Argument(metavar="NAME", help="The session, or a version of it.")],
     plot: Plot = None,
     as_json: AsJson = False,
     url: Url = None,
 ) -> None:
     """Say what would help most: more data, another model or better features."""
-
-    def study(client: "Client", _: object) -> dict[str, Any]:
-        fitted = client.session(name)["latest_version"] is not None
-        served = client.model(name) if fitted else None
-        in_use = served and (served["request"] or served)["model"]
-        return client.run_study("diagnose", session=name, model=in_use)
-
-    _report(context, name, study)
+    judged: dict[str, Any] = {"ref" if "@" in name else "session": name}
+    _report(context, name, lambda client, _: client.run_study("diagnose", **judged))
 
 
 def _report(

@@ -6,22 +6,23 @@ from uuid import uuid4
 import orjson
 
 from statpredict.core.parallel import ParallelMap
-from statpredict.errors import Invalid
+from statpredict.errors import Conflict, Invalid
 from statpredict.models.auto import ModelChoice
 from statpredict.models.losses import Loss
 from statpredict.models.selection.folds import FoldChoice
 from statpredict.service.jobs.job import Runner, Work
 from statpredict.service.replies import Reply, page_of, to_json
 from statpredict.service.service import Service
-from statpredict.service.study_input import StudyInput
+from statpredict.service.study_input import StudyInput, study_input_of
 from statpredict.store import studies
 from statpredict.store.clock import cursor_after, rfc_3339
+from statpredict.store.registry import Version
 from statpredict.studies.bias_variance import bias_variance
 from statpredict.studies.bounds import bayes_bounds
 from statpredict.studies.compare import compare
-from statpredict.studies.diagnose import diagnose
+from statpredict.studies.diagnose import Subject, diagnose
 from statpredict.studies.learning_curve import learning_curve
-from statpredict.studies.sources import Data
+from statpredict.studies.sources import Data, Truth
 
 
 def comparison(
@@ -82,24 +83,33 @@ def decomposition(
 
 def bounds(study_input: StudyInput, n: int | None) -> Work:
     study_input.require_single_answers("bayes-bounds")
-    if (kind := study_input.spec.loss.kind) != "zero_one":
-        raise Invalid(
-            f"The bounds hold for classification under the loss 'zero_one' only, not {kind!r}."
-        )
     study_input.check_data((), n)
     return _of_samples(study_input, n, "bayes-bounds", bayes_bounds)
 
 
-def diagnosis(study_input: StudyInput, n: int | None, model: ModelChoice | None) -> Work:
+def diagnosis(
+    study_input: StudyInput, n: int | None, model: ModelChoice | None, version: Version | None
+) -> Work:
+    """Of `model` or `version`; by default of the version that the session serves, if any."""
     study_input.require_single_answers("diagnose")
-    options = model or study_input.options
-    study_input.check_data([options], n)
+    if model is None:
+        version = version or study_input.served()
+    subject = Subject.of(version.model) if version else Subject(model or study_input.options)
+    study_input.check_data([subject.choice], n)
+    source = study_input.drawing_afresh().of
+    truth = source if isinstance(source, Truth) else None
+    judged = {"ref": version and version.ref}
     return _of_samples(
-        study_input,
-        n,
-        "diagnose",
-        lambda data, run: diagnose(data, study_input.resolved([options], n, run)[0], run),
+        study_input, n, "diagnose", lambda data, run: judged | diagnose(data, subject, truth, run)
     )
+
+
+def diagnosis_of_version(service: Service, ref: str, loss: Loss | None, seed: int) -> Work:
+    version = service.registry.get(ref)
+    if version.session_revision is None:
+        raise Conflict(f"Model {version.ref!r} was not fitted here, so it has no samples.")
+    study_input = study_input_of(service, version.name, None, loss or version.model.loss, seed)
+    return diagnosis(study_input, None, None, version)
 
 
 def find(service: Service, study_id: str) -> Reply:

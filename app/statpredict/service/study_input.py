@@ -1,6 +1,7 @@
 """What a study is of, a session or a distribution, and what can be refused before it starts."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 
@@ -8,7 +9,7 @@ from statpredict.bayes.distributions import Distribution
 from statpredict.bayes.rules import loss_for
 from statpredict.core.budget import claiming
 from statpredict.core.parallel import ParallelMap
-from statpredict.errors import Invalid, TooLarge
+from statpredict.errors import Invalid, NotFound, TooLarge
 from statpredict.models.auto import AUTO, AutoOptions, ModelChoice, simplest
 from statpredict.models.families import Options
 from statpredict.models.families.family import Size
@@ -21,6 +22,7 @@ from statpredict.service.fitting import check_fit, spec_of
 from statpredict.service.samples import require_samples, snapshot
 from statpredict.service.service import Service
 from statpredict.service.sessions import find
+from statpredict.store.registry import Version
 from statpredict.store.sessions import Session, require_same
 from statpredict.studies.sources import Data, Truth
 from statpredict.tables.schema import Schema
@@ -40,6 +42,14 @@ class StudyInput:
     def options(self) -> ModelChoice:
         """The model that is in use."""
         return self.of.definition.options if isinstance(self.of, Session) else AUTO
+
+    def served(self) -> Version | None:
+        """The version that the session's name stands for, if it was fitted in the session."""
+        if isinstance(self.of, Session):
+            with suppress(NotFound):
+                version = self.service.registry.get(self.of.name)
+                return None if version.session_revision is None else version
+        return None
 
     @property
     def n_samples(self) -> int | None:

@@ -1,72 +1,93 @@
-"""How low could any model's loss be: an estimate of the Bayes loss from samples alone."""
+"""How low could any model's loss be: an estimate of the Bayes loss from samples alone.
+
+A held-out loss bounds the Bayes loss from above. Nothing bounds it from below for every
+distribution, so the lower end is an extrapolation that assumes the pattern has begun to show.
+"""
 
 import math
 from collections.abc import Sequence
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
-from statpredict.core.parallel import ParallelMap
-from statpredict.models.averages import mean_loss
-from statpredict.models.families import Options
-from statpredict.studies.compare import Contender, Survey, cross_validate
-from statpredict.studies.neighbours import neighbourhood, selective
+import numpy as np
+
+from statpredict.core.parallel import ParallelMap, Sealed
+from statpredict.models.selection.problem import Problem
+from statpredict.studies.blend import blended
+from statpredict.studies.neighbours import nearest_neighbour_error
+from statpredict.studies.scoring import Curve, Scorer, falls_left
 from statpredict.studies.sources import Data
+from statpredict.studies.tryout import Run, Tryout
 
-
-class Field(NamedTuple):
-    """Every model that was tried, on the same folds."""
-
-    survey: Survey
-    models: list[Options]
-    """Those asked for, then the default ones."""
-    contenders: list[Contender]
-    """One for each of `models`, then k-NN on the most useful features."""
-    bounds: dict[str, Any] | None
-    """Under zero-one loss."""
+# Endless samples may still gain up to this many times what the last doubling did, as they do where
+# the excess loss shrinks as the cube root of their number.
+_MOST_FALLS_LEFT = 4.0
+# The share of the loss that may be a bias which all of the models have, and no curve shows.
+_COMMON_BIAS = 0.06
+# With this many samples of ten columns, models that find nothing say nothing of the Bayes loss.
+_BLIND_SAMPLES, _BLIND_COLUMNS = 300, 10
+_MOST_BLENDED = 6
 
 
 def bayes_bounds(data: Data, parallel_map: ParallelMap) -> dict[str, Any]:
-    return try_everything(data, (), parallel_map, 1).bounds or {}
+    (tryout,) = parallel_map([partial(Tryout, data)], 0.05)
+    runs = tryout.race(parallel_map, 0.8)
+    (leader,) = parallel_map([partial(leader_of, tryout.problem, runs)], 0)
+    (curve,) = tryout.curves([runs[leader]], parallel_map, 0.1)
+    return parallel_map([partial(_conclude, tryout.problem, runs, curve)], 0.05)[0]
 
 
-def try_everything(
-    data: Data, asked: Sequence[Options], parallel_map: ParallelMap, share: float
-) -> Field:
-    (survey,) = parallel_map([partial(Survey.of, data, asked)], 0)
-    models = [*asked, *(options for options in survey.default_models if options not in asked)]
-    contenders = cross_validate(data, models, None, parallel_map, 0.6 * share)
-    mistakes, selections = neighbourhood(data, parallel_map, 0.4 * share)
-    layout = contenders[0].validation
-    contenders += [
-        Contender(selective(survey.n_samples), layout.having(losses), features)
-        for features, losses in selections
-    ]
-    errors = {name: mean_loss(each, layout.weights) for name, each in mistakes.items()}
-    bounds = _bounds(errors, contenders, survey) if errors else None
-    return Field(survey, models, contenders, bounds)
+def leader_of(problem: Sealed[Problem], runs: Sequence[Run]) -> int:
+    return Scorer(problem.open()).leader(runs)
 
 
-def cover_hart(error: float, n_classes: int) -> float:
-    """The least Bayes loss under which the 1-NN error can tend to `error`."""
-    chance = (n_classes - 1) / n_classes
-    error = min(error, chance)
-    return error / (1 + math.sqrt(1 - error / chance))
+def _conclude(problem: Sealed[Problem], runs: list[Run], curve: list[Run]) -> dict[str, Any]:
+    scorer = Scorer(problem.open())
+    return estimated_bounds(scorer, runs, scorer.curve(curve))
 
 
-def _bounds(
-    errors: dict[str, float], contenders: list[Contender], survey: Survey
-) -> dict[str, Any]:
-    feature_map = min(errors, key=errors.__getitem__)
-    best = min((contender.validation for contender in contenders), key=lambda tried: tried.loss)
-    lower = cover_hart(errors[feature_map], survey.n_classes)
+def estimated_bounds(scorer: Scorer, runs: Sequence[Run], curve: Curve) -> dict[str, Any]:
+    """`curve` is that of the best of the runs."""
+    tried = sorted(map(scorer.held_out, runs), key=lambda one: scorer.mean(one.scores))
+    blend = scorer.losses(blended([one.outputs for one in tried[:_MOST_BLENDED]], scorer.rows))
+    # The blend is better but has weights to learn, so the mean of the two is the steadiest.
+    losses = min(
+        (blend + curve.whole.losses) / 2, scorer.losses(scorer.constant()), key=scorer.mean
+    )
+    reached, fall, floor = scorer.layout.having(losses), scorer.fall(curve), scorer.unavoidable
+    low, high = reached.interval()
+
+    avoidable = max(reached.loss - floor, 0.0)
+    estimate = floor + avoidable / (1 + falls_left(curve.whole.options) * max(fall.mean, 0.0))
+    remains = (1 - _COMMON_BIAS) * (1 - _unseen_share(scorer, avoidable))
+    remains /= 1 + _MOST_FALLS_LEFT * max(fall.mean + fall.error, 0.0)
+    lower = min(low, floor + (low - floor) * remains)
+    least = min(scorer.mean(one.losses) for one in tried)
+    figures = {
+        "estimate": estimate,
+        "lower": min(lower, estimate, least),
+        "upper": max(high, scorer.mean(curve.whole.losses)),
+        "standard_error": reached.standard_error,
+    }
     return {
-        "lower": lower,
-        "upper": max(lower, min(best.loss, survey.baseline_loss)),
-        "standard_error": best.standard_error,
-        "nearest_neighbour_error": errors[feature_map],
+        **{name: scorer.cleaned(figure) for name, figure in figures.items()},
+        "nearest_neighbour_error": nearest_neighbour_error(scorer.problem),
         "method": (
-            f"An estimate. The lower end is the Cover–Hart bound from the held-out 1-NN error on "
-            f"the {feature_map}; the upper end is the least validated loss of "
-            f"{len(contenders)} models and a constant."
+            "An estimate: the held-out loss of the best models, less what their learning curve "
+            "has still to fall. The lower end assumes that they have begun to see the pattern."
         ),
     }
+
+
+def _unseen_share(scorer: Scorer, avoidable: float) -> float:
+    """How much of the loss may be a pattern that no model has begun to learn.
+
+    It is greatest where the samples are few and the models do no better than a constant.
+    """
+    rows, samples = scorer.rows, float(scorer.problem.grouping.n_groups)
+    if rows.classes:  # A rare class shows its pattern only through its own samples.
+        samples *= min(2 * (1 - np.bincount(rows.truth).max() / len(rows.x)), 1)
+    at_stake = scorer.baseline - scorer.unavoidable
+    unexplained = min(avoidable / at_stake, 1) if at_stake > 0 else 1
+    needed = _BLIND_SAMPLES * math.sqrt(rows.x.shape[1] / _BLIND_COLUMNS)
+    return min(unexplained**2 * needed / max(samples, 1), 1.0)

@@ -7,12 +7,9 @@ from typing import Any, NamedTuple
 from statpredict.core.parallel import ParallelMap
 from statpredict.errors import TooLarge
 from statpredict.models.auto import ModelChoice, simplest
-from statpredict.models.averages import mean_loss
 from statpredict.models.families import Options
-from statpredict.models.losses import CostMatrix
 from statpredict.models.selection.folds import FoldChoice
 from statpredict.models.selection.held_out import Difference, Validation
-from statpredict.models.selection.problem import Problem
 from statpredict.models.selection.search import default_models
 from statpredict.models.selection.training import fit
 from statpredict.studies.sources import Data
@@ -22,8 +19,6 @@ class Contender(NamedTuple):
     model: Options | str
     """The options as resolved, or the ref of a fitted version."""
     validation: Validation
-    features: tuple[str, ...] | None = None
-    """Where the model was given only some of them."""
 
     def behind(self, other: "Contender") -> Difference:
         return self.validation.behind(other.validation)
@@ -46,12 +41,7 @@ class Survey(NamedTuple):
     """What a coordinator must know of the samples, which it never loads."""
 
     default_models: list[Options]
-    n_samples: int
-    n_columns: int
-    n_classes: int
     baseline_loss: float
-    unavoidable_loss: float
-    """What right answers cost."""
 
     @classmethod
     def of(cls, data: Data, asked: Sequence[ModelChoice]) -> "Survey":
@@ -59,14 +49,7 @@ class Survey(NamedTuple):
         problem = data.problem()
         for options in asked:
             problem.check(simplest(options))
-        return cls(
-            default_models(problem),
-            len(problem.samples),
-            len(problem.blueprint.columns.names),
-            len(problem.classes),
-            problem.task.baseline(problem.rows, data.spec.loss),
-            _cost_of_right_answers(problem),
-        )
+        return cls(default_models(problem), problem.task.baseline(problem.rows, data.spec.loss))
 
 
 def cross_validate(
@@ -87,14 +70,6 @@ def ranked(contenders: list[Contender]) -> list[dict[str, Any]]:
     in_order = sorted(contenders, key=lambda contender: contender.validation.loss)
     best = in_order[0].validation
     return [one.summary() | {"tied_with_best": one.validation.ties_with(best)} for one in in_order]
-
-
-def _cost_of_right_answers(problem: Problem) -> float:
-    loss, rows = problem.spec.loss, problem.rows
-    if not isinstance(loss, CostMatrix):
-        return 0.0
-    costs = loss.matrix(problem.classes).diagonal()
-    return mean_loss(costs[rows.truth], rows.weights[rows.samples.row_owners])
 
 
 def _validate(data: Data, options: ModelChoice, folds: FoldChoice) -> Contender:

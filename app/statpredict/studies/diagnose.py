@@ -1,104 +1,198 @@
-"""What holds a model back: the evidence, gathered from the other studies."""
+"""What holds a model back: gathering the evidence on which `verdict` rules."""
 
-from collections.abc import Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
-import numpy as np
+from pydantic import TypeAdapter
 
-from statpredict.core.arrays import Cube, Matrix
-from statpredict.core.parallel import ParallelMap
+from statpredict.core.arrays import Vector
+from statpredict.core.parallel import ParallelMap, Sealed
+from statpredict.models.auto import AutoOptions, ModelChoice
+from statpredict.models.evaluation import encode, sample_losses
 from statpredict.models.families import Options
-from statpredict.models.selection.folds import DEFAULT_FOLDS
-from statpredict.models.selection.held_out import Difference
-from statpredict.studies.bounds import try_everything
-from statpredict.studies.learning_curve import Grid, Subsample, curves_of, first_late
-from statpredict.studies.repeats import batches, with_progress
-from statpredict.studies.sources import Data
-from statpredict.studies.verdict import Evidence, Trend, judge
+from statpredict.models.model import Model
+from statpredict.models.selection.held_out import STANDARD_ERRORS, Difference
+from statpredict.models.selection.problem import Problem
+from statpredict.models.tasks.task import PredictOptions
+from statpredict.studies.bounds import estimated_bounds, leader_of
+from statpredict.studies.neighbours import nearest_neighbour_error
+from statpredict.studies.oracle import Oracle
+from statpredict.studies.scoring import Curve, Scorer
+from statpredict.studies.sources import Data, Truth
+from statpredict.studies.tryout import Entrant, Run, Tryout
+from statpredict.studies.verdict import Evidence, Outgrown, Showing, judge
 
-# A small table is shuffled more often, since its curve is noisier and costs less.
-_SHUFFLED_SAMPLES, _MOST_SHUFFLES = 600, 4
-
-
-class Scores(NamedTuple):
-    """Some repeats of a curve, with the losses of each sample kept apart for a paired test."""
-
-    grids: list[Grid]
-    totals: Cube
-    """By model, size and sample."""
-    counts: Matrix
-    """By size and sample."""
+# A version is checked against a new fit if it has learned from less than this share of the samples.
+_UP_TO_DATE = 0.8
 
 
-def diagnose(data: Data, options: Options, parallel_map: ParallelMap) -> dict[str, Any]:
-    survey, models, contenders, bounds = try_everything(data, [options], parallel_map, 0.6)
-    losses = [contender.validation.loss for contender in contenders]
-    own, best = contenders[0], contenders[np.argmin(losses)]
-    leader = models[np.argmin(losses[: len(models)])]
-    followed = [options] if leader == options else [options, leader]
+class Subject(NamedTuple):
+    """What is diagnosed."""
 
-    (sizes,) = parallel_map([partial(_sizes, data)], 0)
-    shuffles = min(max(_SHUFFLED_SAMPLES // survey.n_samples, 1), _MOST_SHUFFLES)
-    tasks = [
-        partial(_score, data, followed, sizes, batch) for batch in batches(shuffles * DEFAULT_FOLDS)
+    choice: ModelChoice
+    """As a fit would ask for it."""
+    version: Model | None = None
+    """The fitted model, where there is one."""
+
+    @classmethod
+    def of(cls, version: Model) -> "Subject":
+        """With more samples its options would be tuned again, so those of its request count."""
+        asked = version.request["model"] if version.request else version.options
+        return cls(TypeAdapter(ModelChoice).validate_python(asked), version)
+
+
+def diagnose(
+    data: Data, subject: Subject, truth: Truth | None, parallel_map: ParallelMap
+) -> dict[str, Any]:
+    """`truth` is the distribution of the samples, where that is known."""
+    ((tryout, asked),) = parallel_map([partial(_plan, data, subject)], 0.05)
+    runs = tryout.race(parallel_map, 0.65)
+    own = runs[0]
+    if asked is not None:
+        same = (run for run in runs if run.entrant.is_like(asked))
+        own = next(same, None) or tryout.run(asked, parallel_map, 0.1)
+    runs = [own, *(run for run in runs if run is not own)]
+    (leader,) = parallel_map([partial(leader_of, tryout.problem, runs)], 0)
+    curves = tryout.curves([own, runs[leader]] if leader else [own], parallel_map, 0.15)
+    return parallel_map([partial(_conclude, tryout.problem, runs, curves, subject, truth)], 0.05)[0]
+
+
+def _plan(data: Data, subject: Subject) -> tuple[Tryout, Entrant | None]:
+    """The tryout, and the entrant that stands for the subject unless that is the race's winner."""
+    tryout, (choice, version) = Tryout(data), subject
+    if not isinstance(choice, AutoOptions):
+        return tryout, tryout.entrant(choice)
+    if version is None or (fitted := version.options) is None:
+        return tryout, None
+    origins = (options for options in tryout.models if _may_resolve_to(options, fitted))
+    return tryout, tryout.entrant(next(origins, fitted))
+
+
+def _may_resolve_to(options: Options, fitted: Options) -> bool:
+    return options.kind == fitted.kind and all(
+        value in ("auto", None, getattr(fitted, name)) for name, value in options
+    )
+
+
+def _conclude(
+    problem: Sealed[Problem],
+    runs: list[Run],
+    curve_runs: list[list[Run]],
+    subject: Subject,
+    truth: Truth | None,
+) -> dict[str, Any]:
+    scorer = Scorer(problem.open())
+    oracle = truth and Oracle.of(scorer, truth)
+    curves = [scorer.curve(each) for each in curve_runs]
+    outgrown = _outgrown(scorer, subject.version, curves[0])
+    signal = scorer.signal(curves[-1].whole)
+    if oracle:
+        curves = [_expected(oracle, curve) for curve in curves]
+        bounds = _known_bounds(oracle)
+    else:
+        bounds = estimated_bounds(scorer, runs, curves[-1])
+    losses = [curve.whole.losses for curve in curves]
+    if oracle and truth and subject.version and not outgrown:
+        # The version's own expected loss is known, so the folds' models need not stand in for it.
+        losses[0] = losses[0] + (truth.expected_loss(subject.version) - scorer.mean(losses[0]))
+    showings = [
+        _showing(scorer, curve, each[-1].entrant, own_losses, oracle is not None)
+        for curve, each, own_losses in zip(curves, curve_runs, losses, strict=True)
     ]
-    scores = parallel_map(tasks, 0.4)
-    (trends,) = parallel_map([partial(_trends, data, followed, scores)], 0)
-
-    evidence = Evidence(survey, own, best, trends, bounds)
+    lead = _cleaned(scorer, scorer.measured(losses[0] - losses[-1]))
+    best = -1 if lead.mean > 0 else 0
+    evidence = Evidence(
+        showings[0],
+        showings[best],
+        lead if best else Difference(0.0, 0.0),
+        signal,
+        scorer.baseline,
+        scorer.unavoidable,
+        bounds,
+        oracle is not None,
+        outgrown,
+        len(scorer.problem.samples),
+        scorer.problem.size.columns,
+    )
     verdict, reasons = judge(evidence)
+    shown = [0, -1] if best else [0]
     return {
         "verdict": verdict,
         "reasons": reasons,
-        "current": own.summary() | {"features": None},
-        "best": best.summary() | {"features": best.features},
-        "baseline_loss": survey.baseline_loss,
+        "current": _summary(scorer, evidence.own, losses[0], evidence.is_known),
+        "best": _summary(scorer, evidence.best, losses[best], evidence.is_known),
+        "baseline_loss": scorer.baseline,
         "bounds": bounds,
-        "slope": evidence.cleaned(-evidence.steepest.last.mean),
-        "slope_error": evidence.cleaned(evidence.steepest.last.error),
-        "curves": curves_of(followed, sizes, [grid for batch in scores for grid in batch.grids]),
+        "slope": 0.0 - evidence.best.fall.mean,
+        "slope_error": evidence.best.fall.error,
+        "curves": [_points(scorer, curves[at], curve_runs[at][-1].entrant) for at in shown],
     }
 
 
-def _sizes(data: Data) -> list[int]:
-    """Two doublings that end at four fifths of the samples, or where groups still leave some."""
-    grouping = data.problem().grouping
-    groups = grouping.groups
-    if grouping.times is not None:
-        groups = groups[grouping.times < first_late(grouping.times)]
-    largest = len(groups)
-    if grouping.times is None or grouping.named:
-        largest -= max(largest // DEFAULT_FOLDS, int(np.bincount(groups).max()))
-    return [max(largest // 4, 1), max(largest // 2, 1), largest]
+def _showing(
+    scorer: Scorer, curve: Curve, entrant: Entrant, losses: Vector, is_known: bool
+) -> Showing:
+    loss = scorer.measured(losses)
+    if is_known:
+        fall = scorer.last_fall(*(point.losses for point in curve))
+    else:
+        share, avoidable = scorer.fall(curve), max(loss.mean - scorer.unavoidable, 0.0)
+        fall = Difference(share.mean * avoidable, share.error * avoidable)
+    return Showing(
+        curve.whole.options, entrant.features, _cleaned(scorer, loss), _cleaned(scorer, fall)
+    )
 
 
-def _score(data: Data, models: Sequence[Options], sizes: Sequence[int], batch: range) -> Scores:
-    problem = data.problem()
-    shape = len(sizes), len(problem.samples)
-    grids, totals, counts = scores = Scores([], np.zeros((len(models), *shape)), np.zeros(shape))
-    for repeat in with_progress(batch):
-        grids.append([])
-        for step, size in enumerate(sizes):
-            subsample = Subsample(problem, size, repeat)
-            points, losses = zip(*map(subsample.measure, models), strict=True)
-            grids[-1].append(list(points))
-            totals[:, step, subsample.held_out] += losses
-            counts[step, subsample.held_out] += 1
-    return scores
+def _cleaned(scorer: Scorer, figure: Difference) -> Difference:
+    return Difference._make(map(scorer.cleaned, figure))
 
 
-def _trends(data: Data, models: Sequence[Options], scores: Sequence[Scores]) -> list[Trend]:
-    problem = data.problem()
-    counts = np.sum([batch.counts for batch in scores], axis=0)
-    scored = counts.all(axis=0)
-    means = np.sum([batch.totals[..., scored] for batch in scores], axis=0) / counts[:, scored]
-    weights, groups = problem.samples.weights[scored], problem.grouping.groups[scored]
-    return [
-        Trend(
-            options,
-            Difference.of(half - whole, weights, groups),
-            Difference.of(quarter - whole, weights, groups),
-        )
-        for options, (quarter, half, whole) in zip(models, means, strict=True)
-    ]
+def _expected(oracle: Oracle, curve: Curve) -> Curve:
+    return Curve._make(point._replace(losses=oracle.losses(point.outputs)) for point in curve)
+
+
+def _known_bounds(oracle: Oracle) -> dict[str, Any]:
+    least = oracle.bayes_loss
+    return {
+        "estimate": least.value,
+        "lower": least.value - least.error,
+        "upper": least.value + least.error,
+        "standard_error": 0.0,
+        "nearest_neighbour_error": nearest_neighbour_error(oracle.scorer.problem),
+        "method": "Computed from the known distribution.",
+    }
+
+
+def _outgrown(scorer: Scorer, version: Model | None, curve: Curve) -> Outgrown | None:
+    """Its own samples are among those that score a version, so the gain is understated."""
+    if version is None or version.n_samples >= _UP_TO_DATE * len(scorer.problem.samples):
+        return None
+    rows, _ = encode(version, scorer.rows.samples, "impute")
+    losses, _ = sample_losses(version, rows, PredictOptions(scorer.problem.spec.loss))
+    gain = scorer.measured(losses - curve.whole.losses)
+    is_clear = scorer.cleaned(gain.mean) > STANDARD_ERRORS * gain.error
+    return Outgrown(version.n_samples, gain) if is_clear else None
+
+
+def _summary(scorer: Scorer, showing: Showing, losses: Vector, is_known: bool) -> dict[str, Any]:
+    loss, error = showing.loss
+    reach = STANDARD_ERRORS * error
+    interval = (loss - reach, loss + reach) if is_known else scorer.layout.having(losses).interval()
+    return {
+        "model": showing.options,
+        "features": showing.features,
+        "loss": loss,
+        "standard_error": error,
+        "interval": (min(interval[0], loss), interval[1]),
+    }
+
+
+def _points(scorer: Scorer, curve: Curve, entrant: Entrant) -> dict[str, Any]:
+    measured = [scorer.measured(point.losses) for point in curve]
+    return {
+        "model": entrant.options,
+        "sizes": [point.size for point in curve],
+        "empirical_loss": [point.empirical_loss for point in curve],
+        "expected_loss": [loss.mean for loss in measured],
+        "standard_error": [loss.error for loss in measured],
+    }

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from statpredict.core.arrays import Indices, Vector
+from statpredict.core.arrays import Indices
 from statpredict.core.parallel import ParallelMap, Sealed, serial_map
 from statpredict.errors import Invalid
 from statpredict.models.averages import mean_loss, standard_error
@@ -55,10 +55,10 @@ def learning_curve(
     else:
         measure = partial(_on_data, source, models, sizes)
     grids = list(chain(*parallel_map([partial(measure, batch) for batch in batches(repeats)])))
-    return {"bayes_loss": least, "curves": curves_of(models, sizes, grids)}
+    return {"bayes_loss": least, "curves": _curves(models, sizes, grids)}
 
 
-def curves_of(
+def _curves(
     models: Sequence[Options], sizes: Sequence[int], grids: Sequence[Grid]
 ) -> list[dict[str, Any]]:
     empirical, expected, shared = np.array(grids).T
@@ -76,7 +76,7 @@ def curves_of(
     ]
 
 
-def first_late(times: Indices, size: int = 0) -> int:
+def _first_late(times: Indices, size: int = 0) -> int:
     """The time from which samples are scored: the last fifth's, or later if `size` needs it."""
     early = max(size, len(times) - len(times) // DEFAULT_FOLDS)
     start = int(np.searchsorted(np.bincount(times).cumsum(), early)) + 1
@@ -100,7 +100,7 @@ class Subsample:
         order = keys.argsort(kind="stable")
         early = late = np.ones(len(order), np.bool_)
         if (times := problem.grouping.times) is not None:
-            late = times >= first_late(times, size)
+            late = times >= _first_late(times, size)
             early = ~late
         inside = order[early[order]][:size]
         # No sample is scored whose group, or whose copy, was learned from.
@@ -121,8 +121,7 @@ class Subsample:
         self._weights = problem.task.loss_weights(scored, spec.loss)
         self._groups, self._share = groups[self.held_out], len(self.held_out) / len(order)
 
-    def measure(self, options: Options) -> tuple[Point, Vector]:
-        """The point, and the loss of each held-out sample."""
+    def measure(self, options: Options) -> Point:
         training = self._training.for_family(options)
         training.check(options)
         candidates = candidates_for(training, training.tunable(options))
@@ -141,7 +140,7 @@ class Subsample:
         inside, outside = np.split(trial.losses, [-len(self.held_out)])
         own_weights, weights = np.split(self._weights, [len(inside)])
         error = standard_error(outside, weights, self._groups) * self._share**0.5
-        return Point(mean_loss(inside, own_weights), mean_loss(outside, weights), error), outside
+        return Point(mean_loss(inside, own_weights), mean_loss(outside, weights), error)
 
 
 def _on_data(
@@ -152,7 +151,7 @@ def _on_data(
         problem.check(options)
 
     def points(subsample: Subsample) -> list[Point]:
-        return [subsample.measure(options)[0] for options in models]
+        return [subsample.measure(options) for options in models]
 
     return [
         [points(Subsample(problem, size, repeat)) for size in sizes]

@@ -1,4 +1,7 @@
-"""From the evidence to a verdict, with its reasons in an analyst's words."""
+"""From the evidence to a verdict, with its reasons in an analyst's words.
+
+Each finding is worded by the same test that the verdict rests on, so the two cannot disagree.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -6,155 +9,184 @@ from typing import Any, Literal, NamedTuple
 
 from statpredict.models.families import FAMILIES, Options
 from statpredict.models.selection.held_out import STANDARD_ERRORS, Difference
-from statpredict.studies.compare import Contender, Survey
+from statpredict.studies.scoring import falls_left
 from statpredict.tables.labels import listed
 
 Verdict = Literal["more_data", "other_model", "better_features", "unclear"]
 
-# Shares of the avoidable loss: the gains that pay for another model and for twice the samples,
-# and the gain that must be ruled out before the features are blamed.
-_WORTH_A_CHANGE, _WORTH_A_DOUBLING, _RULED_OUT = 0.05, 0.08, 0.12
+# As shares of `Evidence.scale`: the gains that pay for another model and for more samples, and the
+# gain that must be unlikely before the features are blamed. A known excess needs no such margin.
+_WORTH_A_CHANGE, _WORTH_MORE_SAMPLES, _LITTLE_LEFT, _KNOWN_LITTLE = 0.07, 0.14, 0.16, 0.1
 # The best of a dozen models is partly lucky, so its lead must pass more standard errors.
-_LEAD_ERRORS = 2.5
-# On pure noise, neighbours in different folds share their luck, which widens it by about √2.
-_SIGNAL_ERRORS = 3.5
-# The features are blamed only given so many samples a column, and a loss known so well.
-_SAMPLES_A_COLUMN, _RELATIVE_ERROR = 10, 0.15
+_LEAD_ERRORS = 2.3
+_SIGNAL_ERRORS = 2.5
+# The features are blamed only given so many samples a column, or more if no model found anything.
+_SAMPLES_A_COLUMN, _SAMPLES_FOR_NO_SIGNAL = 10, 500
 _LEAST_SAMPLES = 30
-_NO_LOSS = 1e-12
 
 
-class Trend(NamedTuple):
-    """How far a model's held-out loss fell as its training samples doubled."""
+class Showing(NamedTuple):
+    """How one model did."""
 
-    model: Options
-    last: Difference
-    last_two: Difference
+    options: Options
+    features: tuple[str, ...] | None
+    loss: Difference
+    fall: Difference
+    """What the last doubling of its training samples took off its loss."""
 
-    @property
-    def is_falling(self) -> bool:
-        """A clear fall over two doublings makes up for a less clear one over the last."""
-        is_steady = self.last_two.mean > STANDARD_ERRORS * self.last_two.error
-        return self.last.mean > (1 if is_steady else 3) * self.last.error
+
+class Outgrown(NamedTuple):
+    """A version that clearly loses to the same model fitted on all of today's samples."""
+
+    n_samples: int
+    gain: Difference
 
 
 @dataclass(frozen=True)
 class Evidence:
-    survey: Survey
-    own: Contender
-    best: Contender
-    trends: list[Trend]
-    """Of the session's model and, if another did better on all of the features, of that one."""
-    bounds: dict[str, Any] | None
-
-    def cleaned(self, loss: float) -> float:
-        """Zero for a loss, or a difference of losses, that is no more than rounding."""
-        rounding = _NO_LOSS * (self.survey.baseline_loss - self.survey.unavoidable_loss)
-        return loss if abs(loss) > rounding else 0.0
+    own: Showing
+    best: Showing
+    """`own`, unless another's loss is lower."""
+    lead: Difference
+    signal: Difference
+    """By how much the best model's smooth loss beats a constant's."""
+    baseline_loss: float
+    unavoidable_loss: float
+    bounds: dict[str, Any]
+    is_known: bool
+    """Whether a distribution gave the losses and the bounds."""
+    outgrown: Outgrown | None
+    n_samples: int
+    n_columns: int
 
     @property
     def avoidable(self) -> float:
-        return self.own.validation.loss - self.survey.unavoidable_loss
+        return self.own.loss.mean - self.unavoidable_loss
 
     @property
-    def lead(self) -> Difference:
-        return self.own.behind(self.best)
+    def scale(self) -> float:
+        """What gains are weighed against: the avoidable loss, or down to half of it where it nears
+        a constant's. For an error rate e among two equal classes, this is e(1 − e)."""
+        at_stake = self.baseline_loss - self.unavoidable_loss
+        return self.avoidable * (1 - self.avoidable / max(at_stake, self.avoidable, 1e-300) / 2)
 
     @property
-    def steepest(self) -> Trend:
-        return max(self.trends, key=lambda trend: trend.last.mean)
-
-    @property
-    def beats_constant(self) -> bool:
-        """Until some model clearly does, a lead or a falling curve is likely to be luck."""
-        best = self.best.validation
-        return self.survey.baseline_loss - best.loss > _SIGNAL_ERRORS * best.standard_error
+    def has_signal(self) -> bool:
+        """Until some model clearly beats a constant, a lead or a fall is likely to be luck."""
+        return self.is_known or self.signal.mean > _SIGNAL_ERRORS * self.signal.error
 
     @property
     def is_outdone(self) -> bool:
-        lead, own = self.lead, self.own.validation
-        does_harm = own.loss - self.survey.baseline_loss > _LEAD_ERRORS * own.standard_error
-        is_clear = lead.mean > max(_LEAD_ERRORS * lead.error, _WORTH_A_CHANGE * self.avoidable)
-        return is_clear and (self.beats_constant or does_harm)
+        own, lead = self.own.loss, self.lead
+        does_harm = own.mean - self.baseline_loss > _LEAD_ERRORS * own.error
+        is_clear = lead.mean > max(_LEAD_ERRORS * lead.error, _WORTH_A_CHANGE * self.scale)
+        return is_clear and (self.has_signal or does_harm)
 
     @property
     def is_learning(self) -> bool:
-        least = _WORTH_A_DOUBLING * self.avoidable
-        return self.beats_constant and any(
-            trend.is_falling and trend.last.mean > least for trend in self.trends
-        )
+        """Whether the best model would gain from more samples."""
+        fall = self.best.fall
+        if self.is_known:
+            is_worthwhile = not self.has_little_left
+        else:
+            gain = falls_left(self.best.options) * fall.mean
+            is_worthwhile = gain > _WORTH_MORE_SAMPLES * self.scale
+        return is_worthwhile and self.has_signal and fall.mean > STANDARD_ERRORS * fall.error
 
     @property
-    def has_levelled_off(self) -> bool:
-        last = self.steepest.last
-        return last.mean + STANDARD_ERRORS * last.error < _RULED_OUT * self.avoidable
-
-    @property
-    def is_well_measured(self) -> bool:
-        return (
-            self.survey.n_samples >= _SAMPLES_A_COLUMN * self.survey.n_columns
-            and self.own.validation.standard_error <= _RELATIVE_ERROR * self.avoidable
-        )
+    def has_little_left(self) -> bool:
+        if self.is_known:
+            return bool(self.own.loss.mean - self.bounds["estimate"] <= _KNOWN_LITTLE * self.scale)
+        fall = self.best.fall
+        left = self.lead.mean + falls_left(self.best.options) * max(fall.mean + fall.error, 0.0)
+        least = 0 if self.has_signal else _SAMPLES_FOR_NO_SIGNAL
+        is_measured = self.n_samples >= max(_SAMPLES_A_COLUMN * self.n_columns, least)
+        return is_measured and left <= _LITTLE_LEFT * self.scale
 
 
 def judge(evidence: Evidence) -> tuple[Verdict, list[str]]:
     """The verdict and its reasons, of which the first is the conclusion."""
+    if evidence.n_samples < _LEAST_SAMPLES and not evidence.is_known:
+        too_few = f"{evidence.n_samples} samples are too few to tell what would help."
+        return "unclear", [too_few, _standing(evidence), _floor(evidence)]
     verdict, conclusion = _conclude(evidence)
-    return verdict, [conclusion, *_findings(evidence)]
+    return verdict, [conclusion, _standing(evidence), *_findings(evidence), _floor(evidence)]
 
 
 def _conclude(evidence: Evidence) -> tuple[Verdict, str]:
-    survey = evidence.survey
-    if survey.n_samples < _LEAST_SAMPLES:
-        return "unclear", f"{survey.n_samples} samples are too few to tell what would help."
-    if evidence.cleaned(evidence.avoidable) <= 0:
-        return "unclear", "The model makes no errors on held-out samples, so nothing shows a cause."
-    # Where every model gains more from data than the best one leads by, data comes first.
-    least_gain = min(trend.last.mean for trend in evidence.trends)
-    if evidence.is_outdone and not (evidence.is_learning and least_gain > evidence.lead.mean):
+    if evidence.is_outdone:
         return "other_model", f"Change the model: {_name(evidence.best)} does clearly better."
+    if outgrown := evidence.outgrown:
+        return "more_data", (
+            f"Fit again: this version learned from {outgrown.n_samples:,} samples, and there are "
+            f"now {evidence.n_samples:,}."
+        )
+    if evidence.avoidable <= 0:
+        return "unclear", "The model makes no errors on held-out samples, so nothing shows a cause."
     if evidence.is_learning:
         return "more_data", "Collect more samples: the loss is still falling as they are added."
-    if not evidence.is_well_measured:
-        return "unclear", "There are too few samples, or too few errors, to tell what would help."
-    if evidence.has_levelled_off and evidence.lead.mean < _RULED_OUT * evidence.avoidable:
+    if evidence.has_little_left:
         return "better_features", (
             "Look for new features or cleaner labels: neither more samples nor another model is "
             "likely to lower the loss by much."
         )
-    return "unclear", "More samples or another model may help, but the gains seen could be chance."
+    if evidence.is_known:
+        return "unclear", "These features allow a lower loss, but nothing tried clearly nears it."
+    return "unclear", "The samples cannot show whether more of them or another model would help."
+
+
+def _standing(evidence: Evidence) -> str:
+    which = "expected loss" if evidence.is_known else "loss on held-out samples"
+    whose = "Fitted again, the model's" if evidence.outgrown else "The current model's"
+    return (
+        f"{whose} {which} is {_figure(evidence.own.loss.mean)}; the best constant prediction has "
+        f"{_figure(evidence.baseline_loss)}."
+    )
 
 
 def _findings(evidence: Evidence) -> Iterator[str]:
-    own, best = (evidence.cleaned(each.validation.loss) for each in (evidence.own, evidence.best))
-    yield (
-        f"The current model's loss on held-out samples is {_figure(own)}; the best "
-        f"constant prediction has {_figure(evidence.survey.baseline_loss)}."
-    )
-    if evidence.cleaned(evidence.lead.mean) <= 0:
-        yield "None of the other models that were tried did better."
+    best, lead = evidence.best, evidence.lead
+    if outgrown := evidence.outgrown:
+        yield f"That is lower than this version's by {_roughly(outgrown.gain)}."
+    if not evidence.has_signal:
+        yield "No model that was tried does clearly better than a constant."
+    if best is evidence.own:
+        yield "None of the other models that were tried did clearly better."
     else:
         yield (
-            f"The best model that was tried, {_name(evidence.best)}, has {_figure(best)}, "
-            f"which is lower by {_roughly(evidence, evidence.lead)}."
+            f"The best model that was tried, {_name(best)}, has {_figure(best.loss.mean)}, which "
+            f"is lower by {_roughly(lead)}{_weighed(lead, evidence.is_outdone, _LEAD_ERRORS)}."
         )
-    for place, (options, last, _) in enumerate(evidence.trends):
-        loss = f"the loss of {_describe(options) if place else 'the current model'}"
-        if fall := evidence.cleaned(last.mean):
-            effect = f"{'lowered' if fall > 0 else 'raised'} {loss} by {_roughly(evidence, last)}"
-        else:
-            effect = f"did not change {loss}"
-        yield f"The last doubling of the training samples {effect}."
-    if bounds := evidence.bounds:
+    whose = "the loss" if best is evidence.own else "that model's loss"
+    if best.fall.mean > 0:
         yield (
-            "With these features, the least error rate that any model can reach is estimated at "
-            f"{bounds['lower']:.1%} to {bounds['upper']:.1%}."
+            f"The last doubling of the training samples lowered {whose} by about "
+            f"{_roughly(best.fall)}{_weighed(best.fall, evidence.is_learning, STANDARD_ERRORS)}."
         )
+    else:
+        yield f"The last doubling of the training samples did not lower {whose}."
 
 
-def _roughly(evidence: Evidence, difference: Difference) -> str:
-    margin = STANDARD_ERRORS * evidence.cleaned(difference.error)
-    return f"{_figure(abs(difference.mean), 2)}, give or take {_figure(margin, 2)}"
+def _weighed(gain: Difference, counts: bool, errors: float) -> str:
+    if counts:
+        return ""
+    return ": too little to act on" if gain.mean > errors * gain.error else ": that may be chance"
+
+
+def _floor(evidence: Evidence) -> str:
+    estimate, lower, upper = (evidence.bounds[end] for end in ("estimate", "lower", "upper"))
+    least = "the least loss that any model can reach"
+    if evidence.is_known:
+        return f"Under the known distribution, {least} is {_figure(estimate)}."
+    return (
+        f"With these features, {least} is estimated at {_figure(estimate)}, "
+        f"in a range of {_figure(lower)} to {_figure(upper)}."
+    )
+
+
+def _roughly(difference: Difference) -> str:
+    margin = STANDARD_ERRORS * difference.error
+    return f"{_figure(difference.mean, 2)}, give or take {_figure(margin, 2)}"
 
 
 def _figure(value: float, digits: int = 3) -> str:
@@ -163,11 +195,6 @@ def _figure(value: float, digits: int = 3) -> str:
     return f"{rounded:,.12g}"
 
 
-def _name(contender: Contender) -> str:
-    assert not isinstance(contender.model, str)
-    name = _describe(contender.model)
-    return f"{name} on {listed(contender.features)} alone" if contender.features else name
-
-
-def _describe(options: Options) -> str:
-    return FAMILIES[options.kind].in_words(options)
+def _name(showing: Showing) -> str:
+    name = FAMILIES[showing.options.kind].in_words(showing.options)
+    return f"{name} on {listed(showing.features)} alone" if showing.features else name

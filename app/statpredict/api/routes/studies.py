@@ -104,8 +104,20 @@ class BiasVarianceRequest(StudyRequest):
 
 
 class DiagnoseRequest(SamplesRequest):
+    ref: str | None = None
+    """A fitted version to judge, on its session's samples. By default, the one that is served."""
     model: ModelChoice | None = None
-    """The model in use: by default the session's, or a linear one."""
+    """Options to judge in place of a version. With neither, the session's, or `auto`."""
+
+    def work(self, service: Service) -> Work:
+        if self.ref is None:
+            return studies.diagnosis(self.study_input(service), self.n, self.model, None)
+        extra = [name for name in ("distribution", "n", "model") if getattr(self, name)]
+        if self.session not in (None, self.ref.partition("@")[0]):
+            extra.append("session")
+        if extra:
+            raise Invalid(f"`ref` gives the model and its samples, so leave out {listed(extra)}.")
+        return studies.diagnosis_of_version(service, self.ref, self.loss, self.seed)
 
 
 class StudySummary(View):
@@ -168,7 +180,7 @@ async def bias_variance(
 async def bayes_bounds(
     body: Annotated[SamplesRequest, _body(**_OF_SESSION)], service: TheService, job: AsJob
 ) -> Response:
-    """How low could any model's error rate be? An estimate from samples alone."""
+    """How low could any model's loss be? An estimate from samples alone."""
     return await job.reply(lambda: studies.bounds(body.study_input(service), body.n))
 
 
@@ -177,7 +189,7 @@ async def diagnose(
     body: Annotated[DiagnoseRequest, _body(**_OF_SESSION)], service: TheService, job: AsJob
 ) -> Response:
     """What would help most: more data, another model or better features?"""
-    return await job.reply(lambda: studies.diagnosis(body.study_input(service), body.n, body.model))
+    return await job.reply(lambda: body.work(service))
 
 
 @router.get("/studies", response_model=Page[StudySummary])

@@ -87,11 +87,15 @@ class Decomposition(StudyView):
 
 
 class Bounds(View):
+    estimate: float | None = None
+    """The best single figure for the Bayes loss. A study of format 1 has none."""
     lower: float
     upper: float
+    """The range allows for sampling error, and holds the best held-out loss."""
     standard_error: float
-    """Of the best model's validated loss; each end is uncertain by about as much."""
-    nearest_neighbour_error: float
+    """Of the held-out loss that the estimate starts from."""
+    nearest_neighbour_error: float | None
+    """Under zero-one loss: that of one neighbour on the standardised features."""
     method: str
 
 
@@ -106,6 +110,8 @@ class Candidate(Tried):
 
 class Diagnosis(FlooredStudy):
     kind: Literal["diagnose"]
+    ref: str | None = None
+    """The version that was judged, if it was one."""
     verdict: Verdict
     reasons: list[str]
     """The conclusion, then the findings behind it."""
@@ -113,12 +119,12 @@ class Diagnosis(FlooredStudy):
     best: Candidate
     baseline_loss: float
     bounds: Bounds | None
-    """Under zero-one loss."""
+    """Null only in a study of format 1."""
     slope: float
-    """The change in loss over the last doubling of the samples, on the steeper of `curves`."""
+    """The smoothed change in the loss of `best` over the last doubling of the samples."""
     slope_error: float
     curves: list[Curve]
-    """Of the current model and, where another does better on all features, of that one."""
+    """Of the current model and, where another does better, of that one."""
 
 
 AnyStudy = (

@@ -107,20 +107,19 @@ def _decomposition(study: Result, loss_name: str) -> Figure:
 
 
 def _bounds(study: Result, loss_name: str) -> Figure:
-    nearest = study["nearest_neighbour_error"]
-    rows = [
-        Dot("lower end", study["lower"], (study["lower"],) * 2, True),
-        Dot("upper end", study["upper"], _around(study["upper"], study["standard_error"]), True),
-        Dot("nearest neighbour", nearest, (nearest, nearest), False),
-    ]
-    caption = Caption("Bounds on the Bayes loss", [study["method"], f"Its bar reaches {_REACH}"])
-    return dots(caption, loss_name, rows, [_estimate(study), *_floor(study)])
+    ends = study["lower"], study["upper"]
+    # A study that an early release stored has only the two ends.
+    rows = [Dot("estimated Bayes loss", study.get("estimate", sum(ends) / 2), ends, True)]
+    if (nearest := study["nearest_neighbour_error"]) is not None:
+        rows.append(Dot("nearest neighbour", nearest, (nearest, nearest), False))
+    caption = Caption("How low could the loss be?", [study["method"]])
+    return dots(caption, loss_name, rows, _floor(study))
 
 
 def _diagnosis(study: Result, loss_name: str) -> Figure:
     best, references = study["best"]["loss"], _floor(study)
-    if study["bounds"]:
-        references.append(_estimate(study["bounds"]))
+    if (bounds := study["bounds"]) and (bounds["standard_error"] or not references):
+        references.append(Reference("estimated Bayes loss", bounds["lower"], bounds["upper"]))
     references.append(Reference("best model tried", best, best, "-."))
     conclusion = label(study["reasons"][0], 400)
     caption = Caption(
@@ -141,10 +140,6 @@ def _curves(study: Result) -> list[Curve]:
 def _floor(study: Result) -> list[Reference]:
     least = study.get("bayes_loss")
     return [Reference("Bayes loss", least["value"], least["value"])] if least else []
-
-
-def _estimate(bounds: Result) -> Reference:
-    return Reference("estimated Bayes loss", bounds["lower"], bounds["upper"])
 
 
 def _name(model: str | dict[str, Any]) -> str:
