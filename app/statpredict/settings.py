@@ -21,6 +21,7 @@ from statpredict.core.capacity import available_memory
 from statpredict.core.limits import MIB, Limits
 
 ENV_PREFIX = "STATPREDICT_"
+SHARED_FOLDER_VARIABLE = "PROMETHEUS_MULTIPROC_DIR"
 
 
 class Settings(Limits, BaseSettings):

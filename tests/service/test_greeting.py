@@ -43,3 +43,12 @@ def test_only_the_first_start_says_that_it_compiles(tmp_path):
     script.write_text(COMPILING)
     runs = [subprocess.run([sys.executable, script], capture_output=True) for _ in range(2)]
     assert [b"Compiling" in run.stderr for run in runs] == [True, False]
+
+
+def test_no_kernel_is_made_before_the_log_can_say_so():
+    script = (
+        "from statpredict.core import kernels\n"
+        "with kernels.postponing(): import statpredict.cli.demo, statpredict.api.http.server\n"
+        "print(*kernels.unmade)"
+    )
+    assert subprocess.check_output([sys.executable, "-c", script]).split() == []

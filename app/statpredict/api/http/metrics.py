@@ -10,8 +10,8 @@ from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, gene
 from prometheus_client.multiprocess import MultiProcessCollector
 
 from statpredict.service import flag_counts
+from statpredict.settings import SHARED_FOLDER_VARIABLE
 
-SHARED_FOLDER_VARIABLE = "PROMETHEUS_MULTIPROC_DIR"
 _BUCKETS = (0.0001, 0.00025, 0.001, 0.0025, 0.01, 0.025, 0.1, 0.25, 1, 2.5, 10, 60, float("inf"))
 _METHODS = {"GET", "HEAD", "POST", "PUT", "DELETE"}
 

@@ -14,11 +14,10 @@ from tempfile import NamedTemporaryFile, TemporaryDirectory
 import uvicorn
 
 from statpredict.api.http.logs import log_config
-from statpredict.api.http.metrics import SHARED_FOLDER_VARIABLE
 from statpredict.core.cores import keep_libraries_on_one_thread
 from statpredict.errors import Unavailable
 from statpredict.service.jobs.compiling import compiling_on_all_cores
-from statpredict.settings import ENV_PREFIX, read_settings
+from statpredict.settings import ENV_PREFIX, SHARED_FOLDER_VARIABLE, read_settings
 from statpredict.store.database import Database
 
 
