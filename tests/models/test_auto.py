@@ -1,15 +1,22 @@
 """`auto`: what it picks, that its loss is honest, and that workers change nothing."""
 
 import pickle
+from dataclasses import replace
 from functools import cache
+from itertools import count
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from scipy.stats import norm
 
+from statpredict.core.limits import Limits
 from statpredict.core.packing import pack
+from statpredict.errors import Invalid
 from statpredict.models.auto import AUTO, AutoOptions
-from statpredict.models.selection import heats, race
+from statpredict.models.averages import loss_interval
+from statpredict.models.families import FAMILIES
+from statpredict.models.selection import entrants, heats, pace, training
 from statpredict.models.selection.standings import Standings
 from statpredict.models.selection.training import Training, train
 from statpredict.store.model_file import read_model
@@ -112,12 +119,14 @@ def test_workers_give_the_result_of_one_process():
 
 
 def test_it_holds_out_whole_groups():
-    rng = np.random.default_rng(0)
-    x, y = rng.normal(size=(60, 3)).repeat(6, axis=0), (np.arange(60) % 2).repeat(6)
-    rows = np.column_stack([np.arange(60).repeat(6), x + rng.normal(size=x.shape) / 100])
-    model = auto(rows, y, features=("patient_id", "a", "b", "c"))
-    assert model.validation.scheme == "group"
-    assert model.validation_loss > 0.35
+    losses = []
+    for rng in map(np.random.default_rng, range(5)):
+        x, y = rng.normal(size=(60, 3)).repeat(6, axis=0), (np.arange(60) % 2).repeat(6)
+        rows = np.column_stack([np.arange(60).repeat(6), x + rng.normal(size=x.shape) / 100])
+        model = auto(rows, y, features=("patient_id", "a", "b", "c"))
+        assert model.validation.scheme == "group"
+        losses.append(model.validation_loss)
+    assert np.mean(losses) > 0.4  # The truth is 0.5, and a patient on both sides would give 0.
 
 
 def test_in_time_the_model_learns_from_the_latest_rows():
@@ -165,16 +174,93 @@ class SlowClock:
         return self.now
 
 
+@pytest.fixture
+def clock(monkeypatch):
+    slow = SlowClock()
+    monkeypatch.setattr(heats, "time", slow)
+    for module in (pace, training):  # Only heats take time.
+        monkeypatch.setattr(module, "time", SimpleNamespace(time=lambda: slow.now))
+    return slow
+
+
 @pytest.mark.parametrize("seconds", [0.01, 6])
-def test_a_time_limit_ends_the_race_with_what_it_has(monkeypatch, seconds):
-    clock = SlowClock()
-    for module in (race, heats):
-        monkeypatch.setattr(module, "time", clock)
-    monkeypatch.setattr("statpredict.models.selection.training.time", clock)
+def test_a_time_limit_ends_the_race_with_what_it_has(clock, seconds):
     model = auto(*checkerboard(900), AutoOptions(seconds=seconds))
     assert clock.now < seconds + 3
     assert (len(model.candidates) == 1) == (seconds < 1)
     assert model.validation_loss < (0.6 if seconds < 1 else 0.2)
+    assert seconds > 1 or "There was time for only 1 of 5 folds." in model.notes
+
+
+@pytest.mark.parametrize("limit", [0.1, 3, 7])
+def test_a_race_ends_before_the_time_limit_of_a_job(clock, limit):
+    samples, spec = problem(*checkerboard(900))
+    model = train(samples, replace(spec, limits=Limits(max_job_seconds=limit)), AUTO)
+    assert clock.now < max(limit, 3)
+    assert any("ended early" in note for note in model.notes)
+    assert model.validation_loss < (0.6 if limit < 1 else 0.3)
+
+
+def break_down(*_):
+    raise np.linalg.LinAlgError("no convergence")
+
+
+def test_a_family_that_breaks_down_does_not_take_the_others_with_it(monkeypatch):
+    monkeypatch.setattr(FAMILIES["knn"], "sweep", break_down)
+    monkeypatch.setattr(FAMILIES["tree"], "candidates", break_down)
+    model = auto(*checkerboard(300))
+    assert {one.model.kind for one in model.candidates} == {"linear", "generative", "boosting"}
+    assert sum("no convergence" in note for note in model.notes) == 2
+
+
+def saddle():
+    x = np.random.default_rng(0).normal(size=(100, 2))
+    return x, x[:, 0] * x[:, 1]
+
+
+def test_when_the_last_ones_running_fail_the_dropped_ones_start_again(monkeypatch):
+    sweep, calls = FAMILIES["linear"].sweep, count()
+    # After two rounds of three polynomials and two, no other family is left.
+    monkeypatch.setattr(
+        FAMILIES["linear"],
+        "sweep",
+        lambda *given: (sweep if next(calls) < 5 else break_down)(*given),
+    )
+    model = auto(*saddle(), task="regression")
+    assert model.options.kind != "linear"
+    assert model.candidates[0].n_samples == 100
+    assert sum("went on without" in note for note in model.notes) == 3
+
+
+def test_a_winner_that_cannot_be_fitted_on_everything_gives_way(monkeypatch):
+    fitted_on_all = entrants.fitted_on_all
+    monkeypatch.setattr(
+        entrants,
+        "fitted_on_all",
+        lambda one, options: (
+            break_down() if options.kind == "linear" else fitted_on_all(one, options)
+        ),
+    )
+    model = auto(*saddle(), task="regression")
+    assert model.options.kind != "linear"
+    assert model.options == model.candidates[0].model
+    assert 0.01 < model.validation_loss < model.baseline_loss
+
+
+def test_without_folds_it_fits_unvalidated_or_is_refused():
+    x, y = saddle()
+    same_day = problem(x * [0, 1], y, task="regression", features=("t", "x"), time="t")
+    assert "no models were compared" in train(*same_day, AUTO, validate=False).notes[-1]
+    with pytest.raises(Invalid, match="2 distinct times"):
+        train(*same_day, AUTO)
+
+
+def test_one_overwhelming_weight_leaves_the_interval_finite():
+    for seed in range(100):
+        rng = np.random.default_rng(seed)
+        losses, weights = 1.0 * (rng.random(40) < 0.3), np.exp(30 * rng.normal(size=40))
+        low, high = loss_interval(losses, weights, (0, 1))
+        assert 0 <= low <= np.average(losses, weights=weights) + 1e-9 <= high + 2e-9
 
 
 def test_a_large_table_is_screened_on_a_part():

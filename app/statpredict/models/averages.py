@@ -60,7 +60,7 @@ def _upper_bound(losses: Vector, shares: Vector, draws: float) -> float:
     values, shares = np.append(losses, 1.0), np.append(shares * draws, 1.0) / (draws + 1)
     mean = float(values @ shares)
     variance = float((values - mean) ** 2 @ shares) / (draws + 2)
-    if variance < 1e-24:
+    if variance < 1e-24 or mean > 1 - 1e-12:  # Rounding would leave the beta undefined.
         return 1.0
     size = mean * (1 - mean) / variance - 1
     return float(betaincinv(mean * size, (1 - mean) * size, 1 - _TAIL))

@@ -200,6 +200,10 @@ class BaggedFamily(Family[Chosen]):
         """
 
     @abstractmethod
+    def typical(self, members: Sequence[Member[Chosen]]) -> Chosen:
+        """Options, with none left "auto", that fit one model like most of the members."""
+
+    @abstractmethod
     def merge(
         self, members: Sequence[Member[Chosen]], design: Design, options: Chosen
     ) -> Fitted[Chosen]:

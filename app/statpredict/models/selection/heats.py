@@ -9,15 +9,22 @@ import numpy as np
 
 from statpredict.core.arrays import Indices, Mask, Matrix
 from statpredict.core.parallel import Sealed
-from statpredict.errors import Invalid
+from statpredict.errors import Invalid, StatpredictError, TooLarge
 from statpredict.models.averages import mean_loss
 from statpredict.models.encoded import Encoded
 from statpredict.models.families import FAMILIES, Options
 from statpredict.models.families.family import BaggedFamily, Design, Member
 from statpredict.models.model import Model
+from statpredict.models.selection.pace import Clock
 from statpredict.models.selection.problem import Problem
 from statpredict.models.selection.search import as_model
 from statpredict.models.tasks.task import Trial
+
+Split = tuple[Mask, Mask]
+"""The samples to learn from, and those to be scored."""
+
+FAILURES = (StatpredictError, MemoryError, ArithmeticError, ValueError)
+"""What one entrant's fit may end in without ending the others'. `LinAlgError` is a `ValueError`."""
 
 _SEEN_SAMPLES = 400
 # On this many held-out samples a heat knows its best candidate, and keeps that one's outputs only.
@@ -45,13 +52,16 @@ class Heat(NamedTuple):
     detail: Sealed[Detail] | None = None
 
 
-class Clock(NamedTuple):
-    """What a time limit allows one heat."""
+Outcome = Heat | StatpredictError | None
+"""A failure is returned, so that the others can go on. None if it was too late to start."""
 
-    latest_start: float = float("inf")
-    """As `time.time` counts, since workers may be on other machines."""
-    seconds: float | None = None
-    """For a fit that can stop early."""
+
+def as_refusal(error: Exception) -> StatpredictError:
+    if isinstance(error, StatpredictError):
+        return error.with_traceback(None)
+    if isinstance(error, MemoryError):
+        return TooLarge("The fit ran out of memory.")
+    return Invalid(f"The fit broke down on these samples: {error}.")
 
 
 def is_bagged(problem: Problem, options: Options) -> bool:
@@ -61,41 +71,30 @@ def is_bagged(problem: Problem, options: Options) -> bool:
 
 
 def run_heat(
-    sealed: Sealed[Problem],
-    path: Sequence[Options],
-    split: tuple[Mask, Mask],
-    in_time: bool,
-    clock: Clock,
-) -> Heat | Invalid | None:
-    """None if it is too late to start. A refusal is returned, so that the others can go on."""
+    sealed: Sealed[Problem], path: Sequence[Options], split: Split, in_time: bool, clock: Clock
+) -> Outcome:
     if (started := time.time()) > clock.latest_start:
         return None
     problem = sealed.open().for_family(path[0])
-    train, held_out = _sides(problem, *split, in_time)
     task, loss, member = problem.task, problem.spec.loss, None
     try:
+        train, held_out = _sides(problem, *split, in_time)
         if is_bagged(problem, path[0]):
-            member = _bagged(path[0]).fit_member(
-                _design(train), _design(held_out), path[0], clock.seconds
-            )
+            member = _member(path[0], train, held_out, clock.seconds_from(started))
             trials = [task.trial(member.outputs, held_out, loss)]
         else:
             trials = list(task.trials(train, path, loss, held_out))
-    except Invalid as refusal:
-        return refusal
-    scores = np.array([trial.scores for trial in trials])
+        scores = _scores(trials)
+    except FAILURES as error:
+        return as_refusal(error)
     return Heat(
         scores, Sealed(trials), None if member is None else Sealed(member), time.time() - started
     )
 
 
 def run_detailed_heat(
-    sealed: Sealed[Problem],
-    path: Sequence[Options],
-    split: tuple[Mask, Mask],
-    in_time: bool,
-    clock: Clock,
-) -> Heat | Invalid:
+    sealed: Sealed[Problem], path: Sequence[Options], split: Split, in_time: bool, clock: Clock
+) -> Heat | StatpredictError:
     """A heat with its `detail`, and no member. It is for regression and classification."""
     started, problem = time.time(), sealed.open().for_family(path[0])
     train, held_out = _sides(problem, *split, in_time)
@@ -104,9 +103,7 @@ def run_detailed_heat(
     task, loss = problem.task, problem.spec.loss
     try:
         if is_bagged(problem, path[0]):
-            member = _bagged(path[0]).fit_member(
-                _design(train), _design(held_out), path[0], clock.seconds
-            )
+            member = _member(path[0], train, held_out, clock.seconds_from(started))
             outputs, own = [member.outputs], [member.predictor.outputs(seen.x)]
         else:
             both = list(task.sweep(train, path, loss, np.vstack([held_out.x, seen.x])))
@@ -114,9 +111,9 @@ def run_detailed_heat(
             own = [each[len(held_out.x) :] for each in both]
         trials = [task.trial(each, held_out, loss) for each in outputs]
         empirical = [mean_loss(task.trial(each, seen, loss).losses, seen.weights) for each in own]
-    except Invalid as refusal:
-        return refusal
-    scores = np.array([trial.scores for trial in trials])
+        scores = _scores(trials)
+    except FAILURES as error:
+        return as_refusal(error)
     if len(held_out.x) >= _DECISIVE_SAMPLES:
         outputs = [outputs[np.argmin(scores @ held_out.weights)]] * len(outputs)
     detail = Sealed(Detail(outputs, empirical))
@@ -131,11 +128,19 @@ def first_groups(samples: Mask, groups: Indices, count: int) -> Mask:
 
 def averaged(problem: Problem, options: Options, heats: Sequence[Heat]) -> Model:
     design = _design(problem.for_family(options).rows)
-    members = [heat.member.open() for heat in heats if heat.member is not None]
-    fitted = _bagged(options).merge(members, design, options)
+    fitted = _bagged(options).merge(_members(heats), design, options)
     return as_model(
         problem, replace(fitted, priors=design.class_shares if design.classes else None)
     )
+
+
+def typical(options: Options, heats: Sequence[Heat]) -> Options:
+    settled: Options = _bagged(options).typical(_members(heats))
+    return settled
+
+
+def _members(heats: Sequence[Heat]) -> list[Member[Any]]:
+    return [heat.member.open() for heat in heats if heat.member is not None]
 
 
 def _sides(
@@ -149,6 +154,19 @@ def _sides(
         return problem.grouped_rows.take(training), problem.grouped_rows.take(tested)
     train, held_out = problem.hold_out(training, tested)
     return train, held_out.grouped(problem.grouping.groups[tested])
+
+
+def _member(
+    options: Options, train: Encoded, held_out: Encoded, seconds: float | None
+) -> Member[Any]:
+    return _bagged(options).fit_member(_design(train), _design(held_out), options, seconds)
+
+
+def _scores(trials: Sequence[Trial]) -> Matrix:
+    scores = np.array([trial.scores for trial in trials])
+    # Refuses scores that are not finite, with which no other entrant's could be compared.
+    mean_loss(scores.max(axis=0), np.ones(scores.shape[1]))
+    return scores
 
 
 def _bagged(options: Options) -> BaggedFamily[Any]:

@@ -37,14 +37,18 @@ class Standings:
         scores = {entrant: each[:, chosen] for entrant, each in self._scores.items()}
         return Standings(scores, self._weights[chosen], self._groups[chosen])
 
-    def is_hopeless(self, entrant: int) -> bool:
-        gap = self._behind(entrant)
-        return gap.mean > max(_HOPELESS_ERRORS * gap.error, self._slack)
+    def hopeful(self) -> list[int]:
+        """Those that may yet catch up with the leader, the best first."""
+        return [entrant for entrant in self.order if not self._is_hopeless(entrant)]
 
     def winner(self) -> Pick:
         """The simplest entrant that ties with the leader, and its best candidate."""
         entrant = min(filter(self._ties, self.order))
         return Pick(entrant, self.best[entrant])
+
+    def _is_hopeless(self, entrant: int) -> bool:
+        gap = self._behind(entrant)
+        return gap.mean > max(_HOPELESS_ERRORS * gap.error, self._slack)
 
     def _ties(self, entrant: int) -> bool:
         gap = self._behind(entrant)

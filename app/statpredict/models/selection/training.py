@@ -8,12 +8,14 @@ from functools import partial
 from typing import NamedTuple, TypeVar
 
 from statpredict.core.parallel import ParallelMap, Sealed, serial_map
+from statpredict.errors import Invalid
 from statpredict.models.auto import AutoOptions, ModelChoice, simplest
 from statpredict.models.families import Options
 from statpredict.models.model import Model
 from statpredict.models.selection.folds import FoldChoice
 from statpredict.models.selection.heats import is_bagged
 from statpredict.models.selection.held_out import Validation
+from statpredict.models.selection.pace import Pace
 from statpredict.models.selection.problem import Problem, ProblemSpec
 from statpredict.models.selection.race import Race
 from statpredict.models.selection.report import reported
@@ -29,6 +31,9 @@ from statpredict.models.selection.validation import CrossValidation
 from statpredict.tables.table import Samples
 
 Result = TypeVar("Result")
+
+# A race ends at this share of a job's time limit, which leaves the rest for the final fit.
+_CUTOFF_SHARE = 0.6
 
 
 class Trained(NamedTuple):
@@ -72,8 +77,8 @@ class Training:
         model, validation = search.conclude(problem)
         if isinstance(self.choice, AutoOptions) and isinstance(search, Race) and model.options:
             model = replace(model, candidates=search.candidates(model.options))
-        model = replace(model, notes=(*model.notes, *_untuned(problem, self.choice)))
-        validation = validation if self.validate else None
+        model = replace(model, notes=(*model.notes, *_untuned(problem, self.choice, search)))
+        validation = validation if self.validate and can_validate(problem) else None
         return finish(Trained(problem, reported(problem, model, validation), validation))
 
 
@@ -112,30 +117,35 @@ def preferred(problem: Problem, choice: AutoOptions) -> Options:
     if not isinstance(race, Race):
         return simplest(choice)
     race.run(Sealed(problem), serial_map, 1)
-    return race.models[race.winner()]
+    return race.winner().options
 
 
 def plan(
     problem: Problem, choice: ModelChoice, validate: bool, folds: FoldChoice, began: float
 ) -> Search:
-    if isinstance(choice, AutoOptions) and _can_race(problem):
-        return Race(problem, default_models(problem), folds, began + (choice.seconds or math.inf))
     options = simplest(choice)
-    if is_bagged(problem, options) and _can_race(problem):
+    if isinstance(choice, AutoOptions):
+        if _can_race(problem, folds) and (models := default_models(problem)):
+            cutoff = began + _CUTOFF_SHARE * problem.spec.limits.max_job_seconds
+            return Race(problem, models, folds, Pace(began + (choice.seconds or math.inf), cutoff))
+    elif is_bagged(problem, options) and _can_race(problem, folds):
         return Race(problem, [options], folds)
     return CrossValidation(problem, candidates_for(problem, options), folds, validate)
 
 
-def _can_race(problem: Problem) -> bool:
-    return can_tune(problem) and problem.grouping.n_groups > 1
+def _can_race(problem: Problem, folds: FoldChoice) -> bool:
+    try:
+        return can_tune(problem) and bool(problem.folds(folds).splits)
+    except Invalid:  # A fit that must be validated is then refused for the same cause.
+        return False
 
 
-def _untuned(problem: Problem, choice: ModelChoice) -> list[str]:
+def _untuned(problem: Problem, choice: ModelChoice, search: Search) -> list[str]:
     few = f"With fewer than {LEAST_TO_TUNE} samples"
     if isinstance(choice, AutoOptions):
-        return (
-            [] if _can_race(problem) else [f"{few}, no models were compared; this is the simplest."]
-        )
+        cause = "For want of folds or memory" if can_tune(problem) else few
+        raced = isinstance(search, Race)
+        return [] if raced else [f"{cause}, no models were compared; this is the simplest."]
     if not choice.automatic or can_tune(problem):
         return []
     return [

@@ -46,13 +46,15 @@ class BoostingFamily(BaggedFamily[BoostingOptions]):
 
         return boost(train, held_out, options, seconds)
 
+    def typical(self, members: Sequence[Member[BoostingOptions]]) -> BoostingOptions:
+        by_size = sorted((member.options for member in members), key=lambda one: one.trees)
+        return by_size[len(members) // 2]
+
     def merge(
         self, members: Sequence[Member[BoostingOptions]], design: Design, options: BoostingOptions
     ) -> Fitted[BoostingOptions]:
-        """The options are a typical member's, so sent back they fit one model like it."""
         predictors = [cast(BoostingPredictor, member.predictor) for member in members]
-        by_size = sorted((member.options for member in members), key=lambda one: one.trees)
-        return Fitted(BoostingPredictor.average(predictors), by_size[len(members) // 2])
+        return Fitted(BoostingPredictor.average(predictors), self.typical(members))
 
     def memory(self, size: Size, options: BoostingOptions) -> float:
         plan, lanes = Plan.of(size, options), NARROW if size.outputs <= 2 else WIDE
