@@ -4,6 +4,7 @@ Nothing is random: a component is split along its most bimodal direction. So the
 neither a seed, the order of rows or columns, nor the features' units.
 """
 
+import math
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -82,7 +83,7 @@ class Clustering:
 
         Its penalty is milder than BIC's, since a spare component does less harm than a missed one.
         """
-        price = max(np.log(np.log(self._total + np.e)), 1.5)
+        price = max(math.log(math.log(self._total + math.e)), 1.5)
         scores: list[float] = []
         for count in LADDER if self._z[0].size else LADDER[:1]:
             stage = self._stage(count)
