@@ -1,8 +1,9 @@
 import shutil
 
+import numpy as np
 import pytest
 
-from tests.browser.workbench import Workbench
+from tests.browser.workbench import MARKUP, QUOTE, Workbench
 
 # Without these, Chromium calls its makers' servers.
 OFFLINE = [
@@ -11,6 +12,7 @@ OFFLINE = [
     "--disable-gpu",
     "--disable-quic",
     "--disable-sync",
+    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
     "--no-first-run",
 ]
 
@@ -29,34 +31,70 @@ def browser():
 @pytest.fixture
 def visit(browser):
     """Opens a page. The test fails on a console error, or on a request to any other server."""
-    context, faults = browser.new_context(), []
-    context.set_default_timeout(120_000)
+    contexts, faults = [], []
 
-    def open_page(server, path="/", refusals=(), width=1280):
-        """The console reports each refused request; `refusals` lists the statuses to expect."""
+    def open_page(server, path="/", refusals=(), width=1280, locale="en-US"):
+        """The console reports each failed request; `refusals` lists those to expect, by status."""
 
         def on_console(message):
-            expected = any(f"status of {status}" in message.text for status in refusals)
+            expected = any(str(status) in message.text for status in refusals)
             if message.type == "error" and not expected:
                 faults.append(message.text)
 
-        def block(route):
-            faults.append(f"outside request: {route.request.url}")
-            route.abort()
+        def on_request(request):
+            if not request.url.removeprefix("blob:").startswith((f"{server.url}/", "data:")):
+                faults.append(f"outside request: {request.url}")
 
-        page = context.new_page()
-        page.set_viewport_size({"width": width, "height": 800})
+        contexts.append(
+            browser.new_context(viewport={"width": width, "height": 800}, locale=locale)
+        )
+        page = contexts[-1].new_page()
+        page.set_default_timeout(120_000)
         page.on("console", on_console)
         page.on("pageerror", faults.append)
-        page.route(lambda url: not url.startswith(f"{server.url}/"), block)
+        page.on("request", on_request)
         page.goto(server.url + path)
         return page
 
     yield open_page
-    context.close()
+    for context in contexts:
+        context.close()
     assert faults == []
 
 
 @pytest.fixture
-def bench(visit, server):
-    return Workbench(visit(server))
+def open_bench(visit, server):
+    """Opens the workbench on the shared server: at a session, at a version, or bare."""
+    return lambda ref="", **options: Workbench(visit(server, f"/#{ref}", **options))
+
+
+@pytest.fixture
+def bench(open_bench):
+    return open_bench()
+
+
+@pytest.fixture
+def export(tmp_path, name):
+    """A spreadsheet's export: a BOM, a title, semicolons, decimal commas and an id."""
+    rng = np.random.default_rng(0)
+    lines = ["\ufeffMeasured in spring", f"Plant ID;{MARKUP} size;soil;kind"]
+    for row in range(80):
+        size = f"{rng.normal(4 * (row % 2)):.2f}".replace(".", ",")
+        lines.append(f"{row};{size};{rng.choice(['clay', QUOTE])};{[QUOTE, MARKUP][row % 2]}")
+    path = tmp_path / f"{name} o'clock.csv"
+    path.write_text("\r\n".join(lines), encoding="utf-8")
+    return path
+
+
+@pytest.fixture
+def new_plants(tmp_path):
+    """Rows to predict, with a column of the user's own, and the features in another order."""
+    path = tmp_path / "new plants.csv"
+    path.write_text(f'tag,soil,{MARKUP} size\n007,clay,4.5\n"b, c",clay,-0.5\n')
+    return path
+
+
+@pytest.fixture
+def samples():
+    x = np.random.default_rng(0).normal(size=(60, 2))
+    return {"x": x.tolist(), "y": (x.sum(axis=1) > 0).tolist()}

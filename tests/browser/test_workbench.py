@@ -1,183 +1,291 @@
+"""What the workbench can do. test_misleading.py has the states that it must never be in."""
+
+import csv
 import json
+import subprocess
 from statistics import NormalDist
 
 import numpy as np
+import pandas as pd
 import pytest
 
-from tests.browser.workbench import Workbench
+from tests.browser.workbench import MARKUP, QUOTE, Workbench
+from tests.plots.pictures import prose
 from tests.servers import Server, ok
 
-MARKUP = "<b>$x$"
-QUOTE = "it's `odd`"
+# The first built-in distribution has means √5 apart.
+BAYES_LOSS = round(NormalDist().cdf(-(5**0.5) / 2), 3)
 
 
-@pytest.fixture
-def export(tmp_path, name):
-    """A spreadsheet's export: a BOM, a title, semicolons, decimal commas and an id."""
-    rng = np.random.default_rng(0)
-    lines = ["\ufeffMeasured in spring", f"Plant ID;{MARKUP} size;soil;kind"]
-    for row in range(80):
-        size = f"{rng.normal(4 * (row % 2)):.2f}".replace(".", ",")
-        lines.append(f"{row};{size};{rng.choice(['clay', QUOTE])};{[QUOTE, MARKUP][row % 2]}")
-    path = tmp_path / f"{name} o'clock.csv"
-    path.write_text("\r\n".join(lines), encoding="utf-8")
-    return path
-
-
-@pytest.fixture
-def samples():
-    x = np.random.default_rng(0).normal(size=(60, 2))
-    return {"x": x.tolist(), "y": (x.sum(axis=1) > 0).tolist()}
-
-
-def test_from_a_file_to_a_prediction_and_a_promotion(bench, http, export, name, tmp_path):
-    session = f"{name}-o-clock"
+@pytest.mark.parametrize(("locale", "size"), [("en-US", "4.5"), ("de-DE", "4,5")])
+def test_from_a_file_to_predictions_and_a_promotion(
+    open_bench, http, export, new_plants, name, locale, size
+):
+    bench, session = open_bench(locale=locale), f"{name}-o-clock"
+    assert bench.page.evaluate("(4.5).toLocaleString()") == size
     bench.upload(export)
     assert bench.field("data", "Target", "combobox").input_value() == "kind"
     assert not bench.field("data", "Plant ID", "checkbox").is_checked()
-    bench.press("Create session")
-    bench.press("Fit")
+    bench.press("Create session", "Fit")
     model = ok(http.get(f"/v1/models/{session}"))
     assert model["features"] == [f"{MARKUP} size", "soil"]
+    assert bench.page.locator("#candidates tr").count() == len(model["candidates"])
     assert bench.figure("Validated loss") == pytest.approx(model["validation_loss"], rel=5e-3)
-    assert bench.figure("Baseline") == 0.5
+    assert bench.figure("Training loss") == pytest.approx(model["empirical_loss"], rel=5e-3)
+    assert "A constant guess is wrong about 50 times in 100." in bench.text("#meaning")
     assert bench.shows("#picture")
 
-    bench.field("predict", f"{MARKUP} size", "spinbutton").fill("5")
-    bench.field("predict", "soil", "combobox").select_option(QUOTE)
-    bench.press("Predict")
-    assert bench.text("#prediction .answer") == MARKUP
-    assert json.loads(bench.run_curl("predict", tmp_path))["prediction"] == [MARKUP]
+    bench.field("predict", f"{MARKUP} size").fill(size)
+    bench.select("predict", "soil", QUOTE)
+    assert bench.sent_by("Predict")["x"] == [{f"{MARKUP} size": 4.5, "soil": QUOTE}]
+    assert bench.text("#prediction p").startswith(f"kind: {MARKUP} by {session}@1")
+
+    bench.drop(new_plants, "#predict-title")
+    assert "2 predictions for new plants.csv" in bench.text("#prediction")
+    assert "b, c" in bench.text("#prediction table")
+    with bench.page.expect_download() as saving:
+        bench.page.get_by_role("link", name="Download CSV").click()
+    assert saving.value.suggested_filename == "new plants-predictions.csv"
+    rows = csv.DictReader(saving.value.path().read_text("utf-8-sig").splitlines())
+    assert [(row["tag"], row["prediction"]) for row in rows] == [("007", MARKUP), ("b, c", QUOTE)]
 
     bench.press(f"Promote {session}@1")
-    bench.pick("Tree")
-    bench.press("Fit")
-    for button, served in [(f"Promote {session}@2", 2), ("Roll back to version 1", 1)]:
-        bench.press(button)
-        assert ok(http.get(f"/v1/models/{session}"))["version"] == served
-        assert bench.text("#serving").endswith(f"serves version {served}.")
+    assert ok(http.get(f"/v1/models/{session}"))["aliases"] == ["production"]
     assert bench.errors() == []
 
+
+def test_the_curl_commands_alone_do_the_job(bench, http, export, new_plants, name, tmp_path):
+    session = f"{name}-o-clock"
+    bench.upload(export)
+    bench.run_curl("data", tmp_path)
+    with pytest.raises(subprocess.CalledProcessError):
+        bench.run_curl("data", tmp_path)
+    bench.page.goto(f"{bench.page.url}{session}")
+    bench.reload()
+    assert '"n_samples":80' in bench.run_curl("data", tmp_path)
+
+    bench.pick("Tree")
+    for version in (1, 2):
+        assert json.loads(bench.run_curl("fit", tmp_path))["ref"] == f"{session}@{version}"
+    bench.reload()
+    bench.press(f"Show {session}@1")
+    assert json.loads(bench.run_curl("loss", tmp_path))["version"] == 1
+    assert json.loads(bench.run_curl("versions", tmp_path))["version"] == 1
+    bench.field("predict", f"{MARKUP} size").fill("5")
+    bench.select("predict", "soil", QUOTE)
+    reply = json.loads(bench.run_curl("predict", tmp_path))
+    assert (reply["model"], reply["prediction"]) == (f"{session}@1", [MARKUP])
+    bench.upload(new_plants, "predict-file")
+    bench.run_curl("predict", tmp_path)
+    assert "007" in (tmp_path / "new plants-predictions.csv").read_text()
+    bench.pick("Importance")
+    bench.run_curl("studies", tmp_path)
+    assert f"{session}@1" in prose((tmp_path / "importance.svg").read_bytes())
+    bench.run_curl("pictures", tmp_path)
+    assert f"{session}@1" in prose((picture := tmp_path / "regions.svg").read_bytes())
+
+    picture.unlink()
     ok(http.delete(f"/v1/models/{session}/aliases/production"))
     ok(http.delete(f"/v1/sessions/{session}"))
-    bench.run_curl("data", tmp_path)
-    assert ok(http.get(f"/v1/sessions/{session}"))["n_samples"] == 80
+    with pytest.raises(subprocess.CalledProcessError):
+        bench.run_curl("pictures", tmp_path)
+    assert not picture.exists()
 
 
-def test_costs_reach_the_session_the_right_way_round(bench, http, export, name):
-    bench.upload(export)
-    bench.pick("Some mistakes cost more", "checkbox")
-    miss = f"Cost of predicting {QUOTE} when the truth is {MARKUP}"
-    bench.field("data", miss, "spinbutton").fill("7")
-    bench.field("data", "Session name").fill(name)
-    bench.press("Create session")
-    loss = ok(http.get(f"/v1/sessions/{name}"))["loss"]
-    assert (loss["classes"], loss["costs"]) == ([MARKUP, QUOTE], [[0, 7], [1, 0]])
-
-
-def test_from_a_distribution_to_the_bayes_loss(bench, http, name, tmp_path):
+def test_a_drawn_session_keeps_its_distribution(bench, open_bench, http, name, tmp_path):
     bench.pick("Distribution")
-    bench.field("data", "Session name").fill(name)
-    bench.press("Create session")
-    bench.press("Fit")
-    half_the_distance = 1.25**0.5
-    assert bench.figure("Bayes loss") == round(NormalDist().cdf(-half_the_distance), 3)
-    assert bench.figure("Bayes loss") <= bench.figure("Expected loss") < 0.15
-    bench.run_curl("pictures", tmp_path)
-    assert "<svg" in (tmp_path / "regions.svg").read_text()
-
-    drawn = ok(http.get(f"/v1/sessions/{name}/samples"))
-    ok(http.delete(f"/v1/sessions/{name}"))
-    bench.run_curl("data", tmp_path)
-    assert ok(http.get(f"/v1/sessions/{name}/samples")) == drawn
+    bench.create(name)
+    bench.fit("k-NN")
+    shared = open_bench(bench.page.url.partition("#")[2])
+    model = ok(http.get(f"/v1/models/{name}"))
+    for page in (bench, shared):
+        assert page.figure("Bayes loss") == BAYES_LOSS
+        assert BAYES_LOSS < page.figure("Expected loss") < 0.25
+        assert page.figure("Training loss") == pytest.approx(model["empirical_loss"], rel=5e-3)
+        assert "The best possible model is wrong about 13 times in 100." in page.text("#meaning")
+    shared.run_curl("pictures", tmp_path)
+    assert "Bayes boundary" in prose((tmp_path / "regions.svg").read_bytes())
 
 
-def test_every_built_in_distribution_can_be_drawn(bench, http, name):
+def test_learning_curves_and_bias_against_variance(bench, name):
+    bench.pick("Distribution")
+    bench.select("data", "Distribution", "A noisy cubic (regression)")
+    bench.field("data", "Samples", "spinbutton").fill("30")
+    bench.field("data", "Seed", "spinbutton").fill("0")
+    bench.create(name)
+    bench.pick("Linear")
+    for degree in ("1", "9"):
+        bench.field("fit", "Degree").fill(degree)
+        bench.press("Fit")
+    assert bench.figure("Training loss") < bench.figure("Bayes loss") == 0.09
+    assert "has also fitted the luck in its own samples" in bench.text("#notes")
+    assert "The best possible model typically misses y by about 0.3." in bench.text("#meaning")
+
+    bench.pick("Learning curve")
+    bench.pick("Version 1", "checkbox")
+    bench.field("studies", "Repeats", "spinbutton").fill("5")
+    bench.press("Run study")
+    assert bench.text("#reasons").count("the loss on new samples goes from") == 2
+    assert bench.shows("#study")
+    bench.pick("Bias and variance")
+    assert not bench.page.locator("#finding").is_visible()
+    bench.press("Run study")
+    flexible, rigid = bench.text("#reasons").splitlines()
+    assert flexible.startswith("Linear, degree = 9: noise 0.0900")
+    assert "Variance outweighs bias" in flexible
+    assert "Bias outweighs variance" in rigid
+    assert bench.shows("#study")
+
+
+def test_every_built_in_distribution_can_be_drawn_by_its_curl_command(bench, http, name, tmp_path):
     bench.pick("Distribution")
     menu = bench.field("data", "Distribution", "combobox")
     for index in range(menu.locator("option").count()):
         menu.select_option(index=index)
         bench.field("data", "Session name").fill(f"{name}-{index}")
-        bench.press("Create session")
-        assert ok(http.get(f"/v1/sessions/{name}-{index}"))["n_samples"] == 300
-    bench.press("Fit")
-    assert bench.figure("Bayes loss") == 0.09  # The last one is a regression with this noise.
-    assert bench.shows("#picture")
+        bench.run_curl("data", tmp_path)
+        session = ok(http.get(f"/v1/sessions/{name}-{index}"))
+        assert session["n_samples"] == 300
+        assert session["distribution"]
 
 
-def test_a_saved_session_is_fitted_as_it_says_and_diagnosed(bench, http, new_session, samples):
-    options = {"kind": "tree", "criterion": "entropy", "max_depth": 2}
-    session = new_session(samples, model=options)
-    bench.open(session)
-    bench.press("Fit")
-    assert ok(http.get(f"/v1/models/{session}"))["model"].items() >= options.items()
-    assert "unknown" in bench.text("#bars")
-    bench.press("Diagnose")
-    assert bench.errors() == []
-    assert bench.text("#verdict")
-    assert bench.text("#reasons")
-    assert bench.shows("#study")
-    assert 0 <= bench.figure("Bayes loss") < bench.figure("Validated loss")
-    bench.press("Fit this model")
-    assert f"{session}@2" in bench.text("#about-model")
+def test_importance_monitoring_and_an_estimated_bayes_loss(open_bench, new_model, tmp_path):
+    x = np.random.default_rng(0).normal(size=(200, 2))
+    samples = {"x": x.tolist(), "y": (x[:, 0] + x[:, 1] / 20 > 0).tolist()}
+    bench = open_bench(new_model(samples, features=["signal", "faint"])["ref"])
+    bench.pick("Importance")
+    bench.press("Run study")
+    assert bench.text("#verdict").startswith("It relies most on signal")
+    shifted = tmp_path / "later.csv"
+    pd.DataFrame(x + np.array([0, 3]), columns=["signal", "faint"]).to_csv(shifted, index=False)
+    bench.drop(shifted, "#studies-title")
+    assert bench.text("#verdict") == "The rows have drifted."
+    assert "faint" in bench.text("#reasons")
+    bench.press("Estimate it")
+    assert 0 <= bench.figure("Bayes loss") < 0.1
 
 
-def test_a_fit_can_be_cancelled(bench, http, new_session):
+def test_columns_groups_and_time_reach_the_fit_and_are_told(bench, http, name, tmp_path):
     rng = np.random.default_rng(0)
-    noise = {"x": rng.normal(size=(20_000, 10)).tolist(), "y": rng.normal(size=20_000).tolist()}
-    session = new_session(noise, "regression", {"kind": "linear", "degree": 4, "l1": "auto"})
-    bench.open(session)
-    bench.button("Fit").click()
-    bench.page.get_by_role("progressbar").wait_for()
-    bench.button("Cancel").click()
-    bench.settle()
-    assert bench.errors() == ["Cancelled."]
-    assert ok(http.get(f"/v1/sessions/{session}"))["latest_version"] is None
+    table = {
+        "day": rng.choice(pd.date_range("2024-01-01", periods=60), 120),
+        "shop": rng.choice(list("abcdefghijkl"), 120),
+        "aisle": rng.integers(3, size=120),
+        "sales": [f"${value:.2f}" for value in rng.normal(500, 40, 120)],
+    }
+    pd.DataFrame(table).to_csv(path := tmp_path / "sales.csv", index=False)
+    bench.upload(path)
+    bench.select("data", "Type of aisle", "category")
+    bench.page.get_by_text("Groups and time").click()
+    bench.select("data", "Group", "shop")
+    bench.select("data", "Time", "none")
+    bench.create(name)
+    bench.fit("Linear")
+    model = ok(http.get(f"/v1/models/{name}"))
+    assert (model["validation"]["scheme"], model["validation"]["by"]) == ("group", "shop")
+    assert "on held-out groups of shop" in bench.text("#bars")
+    for told in ("aisle\n3 categories", "groups the rows", model["read_as"]["day"]):
+        assert told in bench.text("#read-as")
+    error = f"{model['validation_loss'] ** 0.5:.3g}"
+    assert f"typically misses sales by about ${error}." in bench.text("#meaning")
 
 
-def test_a_refused_file_shows_the_reason_and_leaves_no_session(visit, server, name):
-    bench = Workbench(visit(server, refusals=[422]))
-    dropped = bench.page.evaluate_handle(
-        """([name, text]) => {
-            const dropped = new DataTransfer();
-            dropped.items.add(new File([text], name));
-            return dropped;
-        }""",
-        [f"{name}.csv", "size,y\n1,a\n2,\n3,b\n"],
-    )
-    bench.page.dispatch_event("body", "drop", {"dataTransfer": dropped})
-    bench.press("Create session")
-    assert bench.errors()[0].startswith("Line 3 has no label")
-    assert server.http.get(f"/v1/sessions/{name}").status_code == 404
+def test_costs_reach_the_session_and_are_told(bench, http, export, name):
+    bench.upload(export)
+    bench.pick("Some mistakes cost more", "checkbox")
+    bench.field("data", f"Cost of predicting {QUOTE} when the truth is {MARKUP}").fill("700,5")
+    bench.create(name)
+    loss = ok(http.get(f"/v1/sessions/{name}"))["loss"]
+    assert (loss["classes"], loss["costs"]) == ([MARKUP, QUOTE], [[0, 700.5], [1, 0]])
+    bench.reload()
+    about = bench.text("#about-session")
+    assert about.startswith("Predicts kind (classification) from 2 columns of 80 samples.")
+    assert f"“{QUOTE}” for a true “{MARKUP}” costs 701" in about
+    bench.fit("Linear")
+    bench.field("predict", f"{MARKUP} size").fill("1")
+    bench.press("Predict")
+    assert bench.text("#prediction .answer") == MARKUP
+    assert f"The costs decided this: “{QUOTE}” is likelier" in bench.text("#prediction")
 
 
-def test_by_keyboard_on_a_narrow_screen(visit, server, new_session, samples):
+def test_versions_differ_by_their_options_and_the_best_is_marked(
+    open_bench, http, new_session, samples
+):
+    session = new_session(samples)
+    for model in ({"kind": "linear", "l2": 0.01}, {"kind": "linear", "l2": 1000}):
+        ok(http.post(f"/v1/sessions/{session}/fit", json={"model": model}))
+    bench = open_bench(session)
+    heavy, light = (bench.text(f"#version-list tr:nth-child({row})") for row in (1, 2))
+    assert "Linear, l2 = 1,000" in heavy
+    assert "Linear, l2 = 0.01" in light
+    assert ("best" in heavy, "best" in light) == (False, True)
+    bench.press("Fit")
+    assert ok(http.get(f"/v1/models/{session}"))["model"]["l2"] == 1000
+
+
+def test_names_are_made_valid_and_free(bench, http, name):
+    bench.pick("Distribution")
+    for made in (f"My-Cafe-{name}", f"My-Cafe-{name}-2"):
+        bench.field("data", "Session name").fill(f"My Café {name}")
+        assert bench.text("#draw .renamed") == f"It will be named {made}."
+        bench.press("Create session")
+        assert ok(http.get(f"/v1/sessions/{made}"))["n_samples"] == 300
+        bench.press("New session")
+    bench.pick("Session")
+    bench.press(f"Open My-Cafe-{name}")
+    assert bench.text("#session-name") == f"My-Cafe-{name}"
+
+
+def test_messages_name_the_page_s_controls(open_bench, new_session, samples):
+    bench = open_bench(new_session(samples), refusals=[422])
+    bench.pick("Tree")
+    bench.field("fit", "depth").fill("-1")
+    bench.press("Fit")
+    label = bench.field("fit", "depth").evaluate("field => field.labels[0].firstChild.data")
+    assert bench.errors()[0].startswith(f"“{label}” should be")
+
+
+def test_a_file_goes_by_its_extension(bench, http, name, tmp_path):
+    table = pd.DataFrame({"size": [1.5, 2.5, 3.5, 4.5], "kind": ["a", "b", "a", None]})
+    formats = {"csv.gz": table.to_csv, "xlsx": table.to_excel, "parquet": table.to_parquet}
+    for extension, save in formats.items():
+        save(path := tmp_path / f"plants.{extension}", index=False)
+        bench.upload(path)
+        bench.select("data", "Target", "kind")
+        bench.create(f"{name}.{extension}")
+        assert ok(http.get(f"/v1/sessions/{name}.{extension}"))["n_samples"] == 3
+        assert "Skipped for having no 'kind'" in bench.text("#file-notes")
+        bench.press("New session")
+
+
+def test_by_keyboard_on_a_narrow_screen(open_bench, new_session, samples):
     session = new_session(samples, features=["a_very_long_name_" * 6, "b"])
-    bench = Workbench(visit(server, f"/#{session}", width=360))
-    for button in ("Fit", "Predict", f"Promote {session}@1"):
-        bench.settle()
+    bench = open_bench(session, width=360)
+    for button in ("Fit", f"Promote {session}@1", "Predict"):
         for _ in range(40):
             if bench.button(button).evaluate("button => button === document.activeElement"):
                 break
             bench.page.keyboard.press("Tab")
         bench.page.keyboard.press("Enter")
-    bench.settle()
+        bench.settle()
     assert bench.text("#prediction .answer") == json.dumps(samples["y"][0])
-    assert bench.text("#serving:focus").endswith("serves version 1.")
+    assert bench.text("#serving").endswith("serves version 1.")
     assert bench.page.evaluate("document.documentElement.scrollWidth") == 360
+    assert "narrow=true" in bench.curl("pictures")
 
 
 def test_with_a_key(visit, tmp_path):
     key = "open-sesame"
     with Server(tmp_path / "data", api_key=key) as server:
-        bench = Workbench(visit(server, refusals=[401]))
+        page = visit(server, refusals=[401])
         for attempt, reason in [("guess", "needs a key"), (key, "The key is wrong.")]:
-            bench.page.get_by_role("dialog").get_by_text(reason).wait_for()
-            bench.page.keyboard.type(attempt + "\n")
+            page.get_by_role("dialog").get_by_text(reason).wait_for()
+            page.keyboard.type(attempt + "\n")
+        bench = Workbench(page)
         bench.pick("Distribution")
         bench.press("Create session")
-        bench.press("Fit")
+        bench.fit("Linear")
         assert bench.shows("#picture")
-        assert key not in bench.page.content()
+        assert key not in page.content()
         reply = bench.run_curl("predict", tmp_path, STATPREDICT_API_KEY=key)
         assert json.loads(reply)["model"] == "two-bells@1"

@@ -18,6 +18,7 @@ from statpredict.tables.encoding.categories import MISSING, CategoryFeature
 from statpredict.tables.encoding.columns import Style
 from statpredict.tables.encoding.feature import Feature
 from statpredict.tables.encoding.numbers import NumberFeature
+from statpredict.tables.encoding.texts import TextFeature
 from statpredict.tables.text import name_key
 
 _MOST_POINTS = 2000
@@ -33,7 +34,7 @@ class Section:
     def __init__(self, context: PlotContext, chosen: Sequence[int | None]) -> None:
         """`chosen` has a feature's place for each direction, or None for the most telling one."""
         self._context, self._blueprint = context, context.model.blueprint
-        others = (place for place in _by_importance(context) if place not in chosen)
+        others = (place for place in _by_merit(context) if place not in chosen)
         self._free = [next(others) if place is None else place for place in chosen]
         self.values = [self._values(place) for place in self._free]
         """For each direction, each row's number or category code."""
@@ -197,6 +198,12 @@ class Section:
             typical[start:stop] = self._all_values[rows[np.argmax(known == first)], start:stop]
             typical[start] = first
         return typical
+
+
+def _by_merit(context: PlotContext) -> Iterator[int]:
+    """Free text goes last: its axis is a score learned from these very samples, which flatters."""
+    features = context.model.blueprint.features
+    yield from sorted(_by_importance(context), key=lambda at: isinstance(features[at], TextFeature))
 
 
 def _by_importance(context: PlotContext) -> Iterator[int]:

@@ -1,6 +1,7 @@
 // An editor for the cost of each kind of mistake.
 
-import { element, hint } from "./dom.js";
+import { element, hint } from "../core/dom.js";
+import { numberIn } from "./numbers.js";
 
 const MOST_CLASSES = 12;
 
@@ -30,6 +31,11 @@ export class Costs {
     this.fill(classes ?? [], loss);
   }
 
+  /** As `reset`, but what has been typed stays if the classes are the same. */
+  offer(classes, loss) {
+    if (JSON.stringify(classes) !== JSON.stringify(this.#classes)) this.reset(classes, loss);
+  }
+
   fill(classes, loss) {
     const fits = classes.length <= MOST_CLASSES;
     this.#classes = fits ? classes : [];
@@ -44,14 +50,14 @@ export class Costs {
   /** The loss as the API takes it, or undefined while the editor is off. */
   get loss() {
     if (!this.#switch.checked || this.#box.hidden || !this.#classes.length) return undefined;
-    const costs = this.#cells.map((row) => row.map((cell) => (cell ? cell.valueAsNumber : 0)));
+    const costs = this.#cells.map((row) => row.map((cell) => (cell ? numberIn(cell) : 0)));
     return { kind: "cost_matrix", classes: this.#classes, costs };
   }
 
   #cell(truth, guess, loss) {
     return element("input", {
-      type: "number",
-      step: "any",
+      inputMode: "decimal",
+      oninput: ({ target }) => numberIn(target),
       value: costOf(truth, guess, loss),
       required: true,
       disabled: this.#holder.hidden,
