@@ -79,6 +79,14 @@ def test_endless_trailers_are_refused(server):
         assert reply_on(connection)[0] == 431
 
 
+def test_a_refusal_before_a_body_that_was_held_back_ends_the_connection(server):
+    with connect(server) as connection:
+        connection.sendall(head(PREDICT, 2**30, "Expect: 100-continue\r\n"))
+        with HTTPResponse(connection) as reply:
+            reply.begin()
+            assert (reply.status, reply.getheader("connection")) == (413, "close")
+
+
 def test_a_head_within_the_limit_passes_before_a_large_body(server):
     body = ROW + b" " * 200_000
     with connect(server) as connection:

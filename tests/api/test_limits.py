@@ -1,5 +1,8 @@
 """Each stated limit, at its default, on a server that has far less memory than is asked of it."""
 
+from contextlib import contextmanager
+
+import numpy as np
 import psutil
 import pytest
 
@@ -9,20 +12,27 @@ from tests.servers import Server, ok, refused
 
 pytestmark = pytest.mark.skipif(not psutil.LINUX, reason="needs Linux's process limits")
 
-SPARE_BYTES = 2**30
 CSV = {"Content-Type": "text/csv"}
 BELLS = [{"label": label, "prior": 0.5, "mean": [label], "covariance": 1} for label in (0, 1)]
 GAUSSIAN = {"kind": "gaussian", "classes": BELLS}
 
 
 @pytest.fixture(scope="module")
-def http(tmp_path_factory):
-    """A client of the capped server, whose job workers inherit the cap."""
-    with Server(tmp_path_factory.mktemp("capped")) as server:
-        process = psutil.Process(server.process.pid)
-        cap = process.memory_info().data + SPARE_BYTES
-        process.rlimit(psutil.RLIMIT_DATA, (cap, cap))
-        yield server.http
+def server(tmp_path_factory):
+    """Its job workers inherit the cap."""
+    with Server(tmp_path_factory.mktemp("capped")) as running, capped(running, 2**30):
+        yield running
+
+
+@contextmanager
+def capped(server, spare_bytes):
+    process = psutil.Process(server.process.pid)
+    soft, hard = process.rlimit(psutil.RLIMIT_DATA)
+    process.rlimit(psutil.RLIMIT_DATA, (process.memory_info().data + spare_bytes, hard))
+    try:
+        yield
+    finally:
+        process.rlimit(psutil.RLIMIT_DATA, (soft, hard))
 
 
 def assert_past(limit, reply):
@@ -32,8 +42,11 @@ def assert_past(limit, reply):
 def many_categories(n_features, n_categories):
     """Each category is common enough to keep a column of its own."""
     n_rows = 20 * n_categories
-    rows = [[f"c{row % n_categories}"] * n_features for row in range(n_rows)]
-    return {"x": rows, "y": [row % 2 for row in range(n_rows)]}
+    columns = np.tile([f"c{row % n_categories}" for row in range(n_rows)], (n_features, 1))
+    return {
+        "x": np.random.default_rng(0).permuted(columns, axis=1).T.tolist(),
+        "y": [row % 2 for row in range(n_rows)],
+    }
 
 
 def sparse(n_rows):
@@ -130,10 +143,13 @@ def test_a_given_or_imported_model(http, name, n_classes, width, limit):
     assert_past(limit, http.post(f"/v1/models/import?name={name}", content=file))
 
 
-def test_a_request_within_the_limits_but_not_the_memory(http, new_session):
+def test_a_request_within_the_limits_but_not_the_memory(server, http, new_session):
     url = f"/v1/sessions/{new_session()}/samples"
-    assert "too little memory" in refused(http.post(url, json=sparse(5800)), 413)
-    assert ok(http.post(url, json={"x": [[1]], "y": [0]}))["n_samples"] == 1
+    with capped(server, 2**27):
+        assert "too little memory" in refused(http.post(url, json=sparse(5800)), 413)
+        # This fits only if the refused request's memory has been freed.
+        large = b'{"x": [[1]], "y": [0]}' + b" " * 2**25
+        assert ok(http.post(url, content=large))["n_samples"] == 1
 
 
 def test_many_labels_in_a_query_or_a_given_model(http, name):
@@ -147,5 +163,5 @@ def test_many_labels_in_a_query_or_a_given_model(http, name):
 def test_a_body_that_would_grow_far_past_its_size_when_read(http, new_session):
     url = f"/v1/sessions/{new_session()}/samples"
     assert_past("4,096 MiB", http.post(url, content=b'{"x": [%b[]]}' % (b"[]," * 30_000_000)))
-    blank = b"a,b\n" + b"\n" * 20_000_000
+    blank = b"a,b\n" + b"\n" * 20_000_000 + b"1,1\n"
     assert_past("4,096 MiB", http.post(f"{url}?target=b", content=blank, headers=CSV))

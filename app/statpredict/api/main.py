@@ -19,6 +19,7 @@ from statpredict.api.http.auth import Auth
 from statpredict.api.http.connection import Connections
 from statpredict.api.http.errors import handle_errors
 from statpredict.api.http.gauges import watch_budget, watch_service
+from statpredict.api.http.heap import share_one_heap
 from statpredict.api.http.metrics import Metrics
 from statpredict.api.http.middleware import Middleware
 from statpredict.api.http.openapi import complete_document
@@ -82,6 +83,7 @@ Run the examples from top to bottom with **Try it out**.
 
 
 def create_app(settings: Settings | None = None) -> FastAPI:
+    share_one_heap()
     settings = settings or Settings()
     auth, metrics = Auth(settings), Metrics()
     cores = max(available_cores() // settings.workers, 1)

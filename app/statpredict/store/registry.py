@@ -115,7 +115,7 @@ class Registry:
 
     def refresh(self) -> None:
         """Catch up with the database. Other machines' changes arrive by calling this often."""
-        # The beacon counts as seen even if the database is away: loaded models must go on.
+        # The signal counts as seen even if the database is away: loaded models must go on.
         if not self._refreshing.acquire(timeout=_PATIENCE_SECONDS):
             self._word_seen = self._word[0]
             raise Unavailable("The database does not answer at present.")

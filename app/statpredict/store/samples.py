@@ -52,11 +52,11 @@ def put(connection: Connection, session: Session, samples: Samples) -> Session:
     for start in chunks_holding(connection, session, positions):
         content = _read(connection, session, start)
         chunk = unpack(content, Chunk)
-        sources = np.array([positions.get(id_ or "", -1) for id_ in chunk.ids])
-        replaced = sources >= 0
-        is_new[sources[replaced]] = False
-        order = np.where(replaced, len(sources) + replaced.cumsum() - 1, np.arange(len(sources)))
-        merged = concatenate([chunk.samples, samples.take(sources[replaced])]).take(order)
+        in_batch = np.array([positions.get(id_ or "", -1) for id_ in chunk.ids])
+        replaced = in_batch >= 0
+        is_new[in_batch[replaced]] = False
+        order = np.where(replaced, len(in_batch) + replaced.cumsum() - 1, np.arange(len(in_batch)))
+        merged = concatenate([chunk.samples, samples.take(in_batch[replaced])]).take(order)
         if (rewritten := _packed(chunk.serials, merged)) != content:
             connection.execute(chunks.update().where(_at(session, start)), {"content": rewritten})
             changed = True

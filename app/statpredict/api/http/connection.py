@@ -10,7 +10,7 @@ import httptools
 from uvicorn.protocols.http.flow_control import FlowControl
 from uvicorn.protocols.http.httptools_impl import STATUS_LINE, HttpToolsProtocol
 
-from statpredict.api.http.errors import refusal
+from statpredict.api.http.errors import OUT_OF_MEMORY, refusal
 from statpredict.core.capacity import available_files, available_memory
 
 _MOST_HEAD_BYTES = 2**16
@@ -119,8 +119,11 @@ class Connection(HttpToolsProtocol):
             except httptools.HttpParserUpgrade as upgrade:
                 data = self._decline_upgrade() + data[upgrade.args[0] :]
                 continue
-            except httptools.HttpParserError:
-                self._refuse(400, "The request is not valid HTTP/1.1.")
+            except httptools.HttpParserError as error:
+                if isinstance(error.__context__, MemoryError):  # Raised in one of our callbacks.
+                    self._refuse(413, OUT_OF_MEMORY)
+                else:
+                    self._refuse(400, "The request is not valid HTTP/1.1.")
             if self.held_bytes > _MOST_HEAD_BYTES or len(self.headers) > _MOST_HEADERS:
                 self._refuse(431, _HEAD_TOO_LARGE)
             return

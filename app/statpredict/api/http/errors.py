@@ -1,5 +1,6 @@
 """Errors as replies."""
 
+import logging
 import traceback
 from collections.abc import Mapping
 from typing import Any
@@ -11,12 +12,15 @@ from starlette.exceptions import HTTPException
 
 from statpredict.api.http.proxy import route_path
 from statpredict.api.http.validation import explain
-from statpredict.errors import StatpredictError
+from statpredict.errors import StatpredictError, TooLarge
 from statpredict.service.replies import problem_of, to_json
 
 PROBLEM_JSON = "application/problem+json"
+OUT_OF_MEMORY = "The server has too little memory for this request; send it in batches."
 _RETRY = {"Retry-After": "2"}
 _HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 429: _RETRY, 503: _RETRY}
+
+logger = logging.getLogger(__name__)
 
 
 class Problem(BaseModel):
@@ -58,6 +62,12 @@ def handle_errors(app: FastAPI) -> None:
         # The frames may be in a cycle, and hold a large body until the next collection.
         traceback.clear_frames(error.__traceback__)
         return refusal(route_path(request.scope), error.status, str(error))
+
+    @app.exception_handler(MemoryError)
+    async def memory(request: Request, error: MemoryError) -> Response:
+        traceback.clear_frames(error.__traceback__)
+        logger.error("out of memory", exc_info=error)
+        return refusal(route_path(request.scope), TooLarge.status, OUT_OF_MEMORY)
 
     @app.exception_handler(RequestValidationError)
     async def parameters(request: Request, error: RequestValidationError) -> Response:

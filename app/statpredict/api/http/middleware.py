@@ -11,7 +11,6 @@ from statpredict.api.http.errors import refusal
 from statpredict.api.http.metrics import Metrics
 from statpredict.api.http.proxy import route_path
 from statpredict.core.budget import Budget, Claim, claiming
-from statpredict.errors import TooLarge
 
 _CLIENT_LEFT = 499
 _LARGE_REPLY_BYTES = 2**17
@@ -50,6 +49,9 @@ class Middleware:
             if message["type"] == "http.response.start":
                 status = message["status"]
                 message["headers"] = [*message["headers"], (b"x-content-type-options", b"nosniff")]
+                if declared and not received and b"expect" in headers:
+                    # The client has held its body back, so its next request would be taken for it.
+                    message["headers"].append((b"connection", b"close"))
             elif (size := len(message.get("body", b""))) > _LARGE_REPLY_BYTES:
                 # The memory is in use until the client has read it, which the next send awaits.
                 claim.keep_only(received + size)
@@ -66,12 +68,6 @@ class Middleware:
                 await app(scope, receive_within_limit, send_noting_status)
         except ClientDisconnect:
             status = _CLIENT_LEFT
-        except MemoryError:
-            logger.exception("out of memory")
-            detail = "The server has too little memory for this request; send it in batches."
-            await refusal(route_path(scope), TooLarge.status, detail)(
-                scope, receive, send_noting_status
-            )
         finally:
             self._note(scope, status, perf_counter() - started)
 
