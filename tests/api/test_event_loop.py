@@ -1,4 +1,4 @@
-"""What the short way takes on must be quick, since every other request waits for it."""
+"""What the fast path takes on must be quick, since every other request waits for it."""
 
 import numpy as np
 import pytest
@@ -24,4 +24,5 @@ def classifier(n_classes, has_costs):
     ],
 )
 def test_costs_over_many_classes_go_to_a_thread(n_classes, has_costs, names_a_loss, is_long):
-    assert _takes_long(classifier(n_classes, has_costs), [[0]] * 50, names_a_loss) == is_long
+    model = classifier(n_classes, has_costs)
+    assert _takes_long(model, [[0]] * 50, n_bytes=300, names_a_loss=names_a_loss) == is_long

@@ -1,4 +1,4 @@
-"""The short way must be indistinguishable from the ordinary route."""
+"""The fast path must be indistinguishable from the ordinary route."""
 
 import json
 import socket

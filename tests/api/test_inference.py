@@ -1,4 +1,4 @@
-"""/v2 must give its own clients the numbers of /v1, by the short way and by the ordinary route."""
+"""/v2 must give its own clients the numbers of /v1, by the fast path and by the ordinary route."""
 
 import json
 from contextlib import closing

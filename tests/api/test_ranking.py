@@ -42,8 +42,11 @@ def test_a_ranker_predicts_evaluates_and_travels(http, new_model, name, kind):
     assert measured["metrics"]["exact_match"] == pytest.approx(exact)
     assert measured["empirical_loss"] == pytest.approx((1 - tau) / 2) == model["empirical_loss"]
     assert np.trace(measured["confusion"]) == np.equal(reply["prediction"], data["y"]).sum()
-    whole = ok(http.post(f"{url}/evaluate", json=data | {"loss": {"kind": "zero_one"}}))
-    assert whole["interval"][0] < whole["empirical_loss"] == pytest.approx(1 - exact)
+    fresh = samples(seed=1) | {"loss": {"kind": "zero_one"}}
+    predicted = ok(http.post(f"{url}/predict", json=fresh))["prediction"]
+    wrong = np.not_equal(predicted, fresh["y"]).any(axis=1).mean()
+    whole = ok(http.post(f"{url}/evaluate", json=fresh))
+    assert whole["interval"][0] < whole["empirical_loss"] == pytest.approx(wrong)
 
     ok(http.post(f"/v1/models/import?name={name}", content=http.get(f"{url}/export").content))
     copy = ok(http.post(f"/v1/models/{name}/predict", json=data))
