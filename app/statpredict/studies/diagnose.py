@@ -19,7 +19,7 @@ from statpredict.studies.neighbours import nearest_neighbour_error
 from statpredict.studies.oracle import Oracle
 from statpredict.studies.scoring import Curve, Scorer
 from statpredict.studies.sources import Data, Truth
-from statpredict.studies.tryout import Entrant, Run, Tryout
+from statpredict.studies.tryout import Entry, Run, Tryout
 from statpredict.studies.verdict import Evidence, Outgrown, Showing, judge
 
 # A version is checked against a new fit if it has learned from less than this share of the samples.
@@ -49,7 +49,7 @@ def diagnose(
     runs = tryout.race(parallel_map, 0.65)
     own = runs[0]
     if asked is not None:
-        same = (run for run in runs if run.entrant.is_like(asked))
+        same = (run for run in runs if run.entry.is_like(asked))
         own = next(same, None) or tryout.run(asked, parallel_map, 0.1)
     runs = [own, *(run for run in runs if run is not own)]
     (leader,) = parallel_map([partial(leader_of, tryout.problem, runs)], 0)
@@ -57,15 +57,15 @@ def diagnose(
     return parallel_map([partial(_conclude, tryout.problem, runs, curves, subject, truth)], 0.05)[0]
 
 
-def _plan(data: Data, subject: Subject) -> tuple[Tryout, Entrant | None]:
+def _plan(data: Data, subject: Subject) -> tuple[Tryout, Entry | None]:
     """The tryout, and the entrant that stands for the subject unless that is the race's winner."""
     tryout, (choice, version) = Tryout(data), subject
     if not isinstance(choice, AutoOptions):
-        return tryout, tryout.entrant(choice)
+        return tryout, tryout.entry(choice)
     if version is None or (fitted := version.options) is None:
         return tryout, None
     origins = (options for options in tryout.models if _may_resolve_to(options, fitted))
-    return tryout, tryout.entrant(next(origins, fitted))
+    return tryout, tryout.entry(next(origins, fitted))
 
 
 def _may_resolve_to(options: Options, fitted: Options) -> bool:
@@ -96,7 +96,7 @@ def _conclude(
         # The version's own expected loss is known, so the folds' models need not stand in for it.
         losses[0] = losses[0] + (truth.expected_loss(subject.version) - scorer.mean(losses[0]))
     showings = [
-        _showing(scorer, curve, each[-1].entrant, own_losses, oracle is not None)
+        _showing(scorer, curve, each[-1].entry, own_losses, oracle is not None)
         for curve, each, own_losses in zip(curves, curve_runs, losses, strict=True)
     ]
     lead = _cleaned(scorer, scorer.measured(losses[0] - losses[-1]))
@@ -125,13 +125,11 @@ def _conclude(
         "bounds": bounds,
         "slope": 0.0 - evidence.best.fall.mean,
         "slope_error": evidence.best.fall.error,
-        "curves": [_points(scorer, curves[at], curve_runs[at][-1].entrant) for at in shown],
+        "curves": [_points(scorer, curves[at], curve_runs[at][-1].entry) for at in shown],
     }
 
 
-def _showing(
-    scorer: Scorer, curve: Curve, entrant: Entrant, losses: Vector, is_known: bool
-) -> Showing:
+def _showing(scorer: Scorer, curve: Curve, entry: Entry, losses: Vector, is_known: bool) -> Showing:
     loss = scorer.measured(losses)
     if is_known:
         fall = scorer.last_fall(*(point.losses for point in curve))
@@ -139,7 +137,7 @@ def _showing(
         share, avoidable = scorer.fall(curve), max(loss.mean - scorer.unavoidable, 0.0)
         fall = Difference(share.mean * avoidable, share.error * avoidable)
     return Showing(
-        curve.whole.options, entrant.features, _cleaned(scorer, loss), _cleaned(scorer, fall)
+        curve.whole.options, entry.features, _cleaned(scorer, loss), _cleaned(scorer, fall)
     )
 
 
@@ -187,10 +185,10 @@ def _summary(scorer: Scorer, showing: Showing, losses: Vector, is_known: bool) -
     }
 
 
-def _points(scorer: Scorer, curve: Curve, entrant: Entrant) -> dict[str, Any]:
+def _points(scorer: Scorer, curve: Curve, entry: Entry) -> dict[str, Any]:
     measured = [scorer.measured(point.losses) for point in curve]
     return {
-        "model": entrant.options,
+        "model": entry.options,
         "sizes": [point.size for point in curve],
         "empirical_loss": [point.empirical_loss for point in curve],
         "expected_loss": [loss.mean for loss in measured],

@@ -94,8 +94,11 @@ def _statistics(
         heads = np.column_stack([starts[before], np.full(before.sum(), last)])
         weighted = (cosines[last][:, None] * labels).reshape(-1, n_rows)
         head_terms = (start_terms[before][:, :, None] * weighted).reshape(-1, n_rows)
-        sums = head_terms @ tail_terms[after:].reshape(-1, n_rows).T
-        squares = np.square(sums).reshape(len(heads), -1, len(tails) - after, tail_terms.shape[1])
+        later = tail_terms[after:].reshape(-1, n_rows).T
+        # A term that is large where the labels vary most has a variance above the usual 1.
+        variances = np.maximum(np.square(head_terms) @ np.square(later), 1)
+        squares = np.square(head_terms @ later) / variances
+        squares = squares.reshape(len(heads), -1, len(tails) - after, tail_terms.shape[1])
         yield heads, tails[after:], squares.sum(axis=(1, 3))
 
 

@@ -14,19 +14,21 @@ import numpy as np
 
 from statpredict.core.arrays import Indices, Matrix, Vector
 from statpredict.core.parallel import ParallelMap, Sealed
-from statpredict.errors import Invalid, TooLarge
+from statpredict.errors import StatpredictError, TooLarge
 from statpredict.models.families import Options
 from statpredict.models.families.knn.options import KnnOptions
+from statpredict.models.selection.entrants import Entrant
 from statpredict.models.selection.heats import (
-    Clock,
     Heat,
+    Split,
     first_groups,
     is_bagged,
     run_detailed_heat,
 )
+from statpredict.models.selection.pace import Clock
 from statpredict.models.selection.problem import Problem
-from statpredict.models.selection.race import Race, Split
-from statpredict.models.selection.search import candidates_for, default_models
+from statpredict.models.selection.race import Race
+from statpredict.models.selection.search import default_models
 from statpredict.studies.relevance import relevant_features
 from statpredict.studies.sources import Data
 from statpredict.tables.encoding.blueprint import learn_blueprint
@@ -36,7 +38,9 @@ _MOST_KEPT = 0.75
 _CURVE_SHARES = (0.25, 0.5)
 
 
-class Entrant(NamedTuple):
+class Entry(NamedTuple):
+    """An entrant, with the problem that it is given."""
+
     options: Options
     """As asked for, with any "auto" still in it."""
     path: list[Options]
@@ -45,7 +49,13 @@ class Entrant(NamedTuple):
     features: tuple[str, ...] | None = None
     """Where it is given only some of them."""
 
-    def is_like(self, other: "Entrant") -> bool:
+    @classmethod
+    def of(
+        cls, entrant: Entrant, problem: Sealed[Problem], features: tuple[str, ...] | None = None
+    ) -> "Entry":
+        return cls(entrant.options, entrant.path, problem, entrant.is_bagged, features)
+
+    def is_like(self, other: "Entry") -> bool:
         return (self.options, self.features) == (other.options, other.features)
 
 
@@ -66,7 +76,7 @@ class HeldOut(NamedTuple):
 class Run(NamedTuple):
     """An entrant's heats, one a split."""
 
-    entrant: Entrant
+    entry: Entry
     splits: list[Split]
     heats: list[Heat]
 
@@ -77,7 +87,7 @@ class Run(NamedTuple):
         best = int(np.argmin(scores @ (weights[tested] / weights.sum())))
         details = [heat.detail.open() for heat in self.heats if heat.detail]
         return HeldOut(
-            self.entrant.path[best],
+            self.entry.path[best],
             tested[order],
             np.vstack([detail.outputs[best] for detail in details])[order],
             np.concatenate([heat.trials.open()[best].losses for heat in self.heats])[order],
@@ -98,14 +108,9 @@ class _DetailedRace(Race):
 
     def runs(self, splits: list[Split]) -> list[Run]:
         """Of the entrants that finished, the winner first."""
-        finishers, winner = self.finishers(), self.winner()
         return [
-            Run(
-                Entrant(self.models[one], path, self.problem, self._bagged[one], self.features),
-                splits,
-                heats,
-            )
-            for one, (path, heats) in sorted(finishers.items(), key=lambda at: at[0] != winner)
+            Run(Entry.of(one, self.problem, self.features), splits, one.heats)
+            for one in self.finishers()
         ]
 
 
@@ -127,12 +132,13 @@ class Tryout:
         self._splits = [(folds.members(train), folds.members(test)) for train, test in folds.splits]
         self._groups, self._in_time = problem.grouping.groups, folds.periods is not None
 
-    def entrant(self, options: Options) -> Entrant:
+    def entry(self, options: Options) -> Entry:
         """For a worker. It refuses options that cannot be fitted."""
         problem = self.problem.open()
         problem.check(options)
-        path = candidates_for(problem, options)
-        return Entrant(options, path, self.problem, is_bagged(problem, path[0]))
+        if (entrant := Entrant(problem, options)).failure:
+            raise entrant.failure
+        return Entry.of(entrant, self.problem)
 
     def race(self, parallel_map: ParallelMap, share: float) -> list[Run]:
         """The entrants that finished. The first is the one that `auto` would fit."""
@@ -140,16 +146,16 @@ class Tryout:
             race.run(race.problem, parallel_map, share / len(self._races))
         return [run for race in self._races for run in race.runs(self._splits)]
 
-    def run(self, entrant: Entrant, parallel_map: ParallelMap, share: float) -> Run:
+    def run(self, entry: Entry, parallel_map: ParallelMap, share: float) -> Run:
         """One more entrant, on the same splits."""
-        return self._runs([(entrant, self._splits)], parallel_map, share)[0]
+        return self._runs([(entry, self._splits)], parallel_map, share)[0]
 
     def curves(
         self, runs: Sequence[Run], parallel_map: ParallelMap, share: float
     ) -> list[list[Run]]:
         """Each run, after its like on a quarter and on half of the training samples."""
         plans = [
-            (run.entrant, self._thinned(kept, run.entrant.is_slow))
+            (run.entry, self._thinned(kept, run.entry.is_slow))
             for run, kept in product(runs, _CURVE_SHARES)
         ]
         smaller = iter(self._runs(plans, parallel_map, share))
@@ -174,19 +180,19 @@ class Tryout:
         return thinned
 
     def _runs(
-        self, plans: list[tuple[Entrant, list[Split]]], parallel_map: ParallelMap, share: float
+        self, plans: list[tuple[Entry, list[Split]]], parallel_map: ParallelMap, share: float
     ) -> list[Run]:
         tasks = [
-            partial(run_detailed_heat, entrant.problem, entrant.path, split, self._in_time, Clock())
-            for entrant, splits in plans
+            partial(run_detailed_heat, entry.problem, entry.path, split, self._in_time, Clock())
+            for entry, splits in plans
             for split in splits
         ]
         heats = iter(map(_unless_refused, parallel_map(tasks, share)))
-        return [Run(entrant, splits, [next(heats) for _ in splits]) for entrant, splits in plans]
+        return [Run(entry, splits, [next(heats) for _ in splits]) for entry, splits in plans]
 
 
-def _unless_refused(outcome: Heat | Invalid) -> Heat:
-    if isinstance(outcome, Invalid):
+def _unless_refused(outcome: Heat | StatpredictError) -> Heat:
+    if isinstance(outcome, StatpredictError):
         raise outcome
     return outcome
 
