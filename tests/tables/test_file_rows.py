@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from statpredict.core.limits import Limits
 from statpredict.errors import Invalid, TooLarge
 from statpredict.tables.batch import Batch, TableFile
-from statpredict.tables.reading import read_query, read_samples
+from statpredict.tables.reading import read_query, read_samples, read_upload
 from statpredict.tables.schema import Schema
 from tests.tables.tabular import LIMITS, assert_same_samples, csv, learn, read
 
@@ -28,6 +28,7 @@ FORMS = {
     "title": "Flats, by size\ny,,,\n\n" + CLEAN,
     "empty rows": CLEAN.replace("8\n", "8\n\n  \n,,,\n,\n"),
     "empty columns": CLEAN.replace("\n", ",,\n"),
+    "a remark beside the table": CLEAN.replace("\n", ",,\n").replace("8,,", "8,,ask Bob"),
     "rows with a trailing comma": CLEAN.replace("7\n", "7,\n").replace("8\n", "8,\n"),
     "one row with a trailing comma": CLEAN.replace("8\n", "8,\n"),
     "header with a trailing comma": CLEAN.replace(",y\n", ",y,\n"),
@@ -77,6 +78,42 @@ def test_numbers_as_people_write_them(cells, options, expected):
     np.testing.assert_array_equal(samples.x.values[:, 0], expected)
 
 
+def upload_column(cells):
+    text = "a;y\n" + "".join(f"{cell};{row % 2}\n" for row, cell in enumerate(cells))
+    upload = read_upload(Batch(csv(text)), Schema("regression"), LIMITS)
+    return upload.samples.x, upload.notes
+
+
+@pytest.mark.parametrize(
+    ("count", "others", "expected", "reading"),
+    [
+        (30, ["90+", "<0.5", ">= 7"] * 3, [90, 0.5, 7] * 3, "the number in it"),
+        (30, ["refused", "n.k.", "TBD", "x", "*"], [np.nan] * 5, "missing"),
+        (300, ["inf", "-1e999", "12 kg"], [np.nan] * 3, "missing"),
+    ],
+)
+def test_other_cells_among_many_numbers(count, others, expected, reading):
+    table, (note,) = upload_column([*range(count), *others])
+    np.testing.assert_array_equal(table.values[:, 0], [*range(count), *expected])
+    assert f"{others[0]!r}" in note
+    assert f"is taken as {reading}, on lines {count + 2}," in note
+
+
+def test_a_bound_has_its_columns_decimal_mark():
+    table, _ = upload_column([*(f"{whole},5" for whole in range(20)), "<0,25"])
+    assert table.values[-2:, 0].tolist() == [19.5, 0.25]
+
+
+@pytest.mark.parametrize("form", ["C{}", "{}A", "V{}.1"])
+def test_numbers_beside_lettered_codes_are_codes(form):
+    cells = [str(code) if code % 20 else form.format(code) for code in range(500, 700)]
+    assert upload_column(cells)[0].levels == {0: tuple(cells)}
+
+
+def test_a_last_target_may_be_a_small_sum_by_chance():
+    assert len(read(csv("a,y\n1,1\n2,2\n3,3\n4,6"))[0]) == 4
+
+
 def test_other_columns_settle_the_decimal_mark():
     assert read(csv("a;y\n1.234;0,5"))[0].x.values.item() == 1234
     assert read(csv("a;y\n1.234;0.5"))[0].x.values.item() == 1.234
@@ -110,6 +147,10 @@ def test_other_columns_settle_the_decimal_mark():
         (csv("a,y\n1,1\n10²,1"), "'10²' on line 3"),
         (csv("a,y\n1e999,1"), "Line 2 has '1e999'"),
         (csv("a,y\nu,1\nv,2\nTotal,3"), "Line 4 .* totals"),
+        (csv("a,y\nu,1.5\nv,2\nu,2\nv,2\n,7.5"), "Line 6 has the sum .* totals"),
+        (csv("a,y\nu,1.5\nv,2\nu,2\nv,2\nGesamt,7.5"), "Line 6 has the sum .* totals"),
+        (csv("a,y,\n1,2,\n3,4,\n5,6,7"), "Column 3 has values, but no name"),
+        (csv("a,y\n1,5\n2,<5"), "the target, but found '<5' on line 3"),
         (csv("a,y,g\n1,2,3", group="g"), "no other task"),
         (TableFile("a,y\nKöln,1".encode("cp1252"), "y"), "not utf-8 text"),
         (csv("a,y\n1,2", charset="zlib"), "charset 'zlib' is unknown"),

@@ -54,18 +54,20 @@ def choose_features(
     choice.judge_dates()
     choice.judge_texts()
     chosen = choice.features or choice.last_resorts
-    notes = [
-        f"Feature {quoted(name)} was left out: {choice.reasons[name]}."
-        for name in training.table.names
-        if name in choice.reasons and name not in chosen
-    ]
     declared = schema.named((*schema.categorical, *schema.text, *schema.ignore))
-    notes += [
-        f"Feature {quoted(name)} holds text such as {quoted(texts[0])}; to use it as a quantity, "
-        "send the numbers without their unit."
+    measures = {
+        name: f"holds text such as {quoted(texts[0])}; to use it as a quantity, send the numbers "
+        "without their unit"
         for at, texts in training.table.levels.items()
         if (name := training.table.names[at]) not in declared and are_measures(texts)
+    }
+    reasons = choice.reasons | {name: f"it {remedy}" for name, remedy in measures.items()}
+    notes = [
+        f"Feature {quoted(name)} was left out: {reasons[name]}."
+        for name in training.table.names
+        if name in reasons and name not in chosen
     ]
+    notes += [f"Feature {quoted(name)} {measures[name]}." for name in measures if name in chosen]
     notes += choice.doubts
     if not chosen:
         raise Invalid(" ".join(("No feature is left to learn from.", *notes[:5])))

@@ -26,12 +26,14 @@ _ID_NAME = re.compile(
     re.VERBOSE,
 )
 _DIGITS = re.compile(r"\d+")
-_MEASURE = re.compile(r"-?\d+(?:[.,]\d+)? ?([^\d\s.,][^\d\s]{0,9})")
+_MEASURE = re.compile(
+    r"-?\d+(?:[.,]\d+)* ?([^\d\s.,][^\d\s]{0,9})|([A-Z]{1,2}\$ ?|[A-Z]{3} )\d+(?:[.,]\d+)+"
+)
 
 
 def are_measures(texts: Sequence[str]) -> bool:
-    """Whether several distinct texts are numbers with one unit, such as `40.3 mm`."""
-    units = {match and match[1] for match in map(_MEASURE.fullmatch, texts[:200])}
+    """Whether several distinct texts are numbers with one unit, such as `40.3 mm`, `R$ 9.90`."""
+    units = {match and (match[1] or match[2]) for match in map(_MEASURE.fullmatch, texts[:200])}
     return len(texts) >= FEW and len(units) == 1 and None not in units
 
 

@@ -1,7 +1,7 @@
 """Whether a file's column holds numbers, and which.
 
 A cell is a number, a placeholder for a missing one (`?`, `None`), a word (any other text with no
-digit) or odd (`3+`, `12 kg`). A column is judged by how many it has of each.
+digit) or odd (`3+`, `12 kg`, `V57`). A column is judged by how many it has of each.
 """
 
 import re
@@ -24,13 +24,15 @@ from statpredict.tables.cells import (
     out_of_range,
 )
 from statpredict.tables.files.grid import Cells, Grid, distinct_texts, is_filled, is_text
-from statpredict.tables.files.spelling import BOOLEANS, MARKS, readings_of
+from statpredict.tables.files.spelling import BOOLEANS, MARKS, bound_of, readings_of
 from statpredict.tables.labels import listed
 from statpredict.tables.text import MISSING_TEXTS, is_placeholder, quoted
 
 _DIGIT = re.compile(r"\d")
+_CODE = re.compile(r"[\d./-]*[A-Z][A-Z\d./-]*")
 # Past this share of a column, odd cells are a form of their own and not slips.
 _SLIP_SHARE = 0.01
+_LEAST_CODES = 5
 
 
 class DecimalMarks:
@@ -67,12 +69,15 @@ class NumberColumn:
         self._cells = cells.dictionary_decode() if self._is_category else cells
         self._grid, self._marks = grid, marks
         self._ambiguous: tuple[int, Vector] | None = None
+        self._mark: DecimalMark = "."
         self._against_the_file = False
-        self._other_unit: Mask | None = None
+        """Whether its decimal mark is not the one that the other columns have."""
+        self._other_unit: Indices = np.empty(0, np.int64)
+        """The rows whose numbers lack its `unit`, or have another."""
         self.unit = ""
         """The sign that most of its numbers carry, such as `%` or `$`."""
         plain = self._read_plain()
-        self._values = self._read_dressed() if plain is None else plain
+        self._values = self._read_formatted() if plain is None else plain
         self._unread = np.flatnonzero(np.isnan(self._values))
         self._codes, self._texts = distinct_texts(self._cells.take(self._unread))
 
@@ -91,37 +96,57 @@ class NumberColumn:
             return False
         n_distinct, n_others = self._n_distinct, int((words | odd).sum())
         other_rows = int((words | odd)[self._codes].sum())
-        if are_few(n_distinct + n_others, n_numbers + other_rows):
+        if are_few(n_distinct + n_others, n_numbers + other_rows) or self._has_lettered_codes(odd):
             return True
         mostly_numbers = other_rows <= n_numbers or n_others < n_distinct
-        return not (mostly_numbers and (n_others <= 3 or 9 * other_rows <= n_numbers))
+        few_forms = n_others <= 3 or (not odd.any() and 4 * n_others <= n_distinct)
+        return not (mostly_numbers and (few_forms or 9 * other_rows <= n_numbers))
 
     @property
     def missing(self) -> Mask:
         return np.isnan(self._values)
 
-    def read(self, what: str, notes: list[str], slips: bool = True) -> Vector:
-        """The numbers, with NaN for each other cell. Those that had text are added to `notes`."""
+    def read(self, what: str, notes: list[str], strict: bool = False) -> Vector:
+        """The numbers, with NaN for each other cell. Those that had text are added to `notes`.
+
+        A `strict` column, such as the target, may have neither slips nor bounds.
+        """
         self._refuse_ambiguity(what)
         values, (words, odd) = self._values, self._sort_unread()
         if words.sum() > 0 and words.sum() >= self._n_distinct:
             odd |= words
-        wrong = self._unread[odd[self._codes]]
-        if self._other_unit is not None:
-            wrong = np.union1d(wrong, np.flatnonzero(self._other_unit))
-            values = np.where(self._other_unit, np.nan, values)
-        if len(wrong) > slips * _SLIP_SHARE * len(values):
-            raise self._not_numbers(wrong, what)
-        if (huge := np.abs(values) > LARGEST).any():
-            row = int(np.argmax(huge))
-            raise out_of_range(self._grid.place(row), self._cells[row].as_py(), what)
         written = np.array([text not in MISSING_TEXTS for text in self._texts], dtype=np.bool_)
-        if len(rows := np.union1d(wrong, self._unread[written[self._codes]])):
-            notes.append(
-                f"In {what}, {listed(distinct_texts(self._cells.take(rows))[1], 3)} among the "
-                f"numbers is taken as missing, on {self._grid.places(rows)}."
-            )
+        if odd.any() and not strict:
+            bounds = np.array([bound_of(text, self._mark) for text in self._texts])
+            is_bound = np.isfinite(bounds)
+            values = values.copy()
+            values[self._unread] = bounds[self._codes]
+            notes += self._note(self._rows_of(is_bound), what, "the number in it")
+            odd, written = odd & ~is_bound, written & ~is_bound
+        huge = np.flatnonzero(np.abs(values) > LARGEST)
+        slips = np.unique(np.concatenate([self._rows_of(odd), self._other_unit, huge]))
+        # An array's infinity is refused, whether the client sends it as JSON or as Parquet.
+        takes_slips = not strict and is_text(self._cells)
+        if len(slips) > takes_slips * _SLIP_SHARE * len(values):
+            if len(huge):
+                raise out_of_range(self._grid.place(huge[0]), self._cells[huge[0]].as_py(), what)
+            raise self._not_numbers(slips, what)
+        if len(slips):
+            values = values.copy()
+            values[slips] = np.nan
+        notes += self._note(np.union1d(slips, self._rows_of(written)), what, "missing")
         return values
+
+    def _rows_of(self, texts: Mask) -> Indices:
+        """The rows that hold these of the distinct cells that are no numbers."""
+        return self._unread[texts[self._codes]]
+
+    def _note(self, rows: Indices, what: str, reading: str) -> list[str]:
+        if not len(rows):
+            return []
+        cells = listed(distinct_texts(self._cells.take(rows))[1], 3)
+        places = self._grid.places(rows)
+        return [f"In {what}, {cells} among the numbers is taken as {reading}, on {places}."]
 
     def _read_plain(self) -> Vector | None:
         """The whole column at once, where each cell with a digit is a number of one reading."""
@@ -132,7 +157,7 @@ class NumberColumn:
             if pc.any(pc.match_substring(cells, ".")).as_py():
                 return None
             if marks.certain:
-                cells = pc.replace_substring(cells, ",", ".")
+                cells, self._mark = pc.replace_substring(cells, ",", "."), ","
         elif marks.likeliest == ",":
             return None
         # A cast that fails goes on to the column's end, slowly, so its first cells are tried first.
@@ -147,16 +172,18 @@ class NumberColumn:
                 return _as_floats(numbers)
         return None
 
-    def _read_dressed(self) -> Vector:
+    def _read_formatted(self) -> Vector:
+        """Each distinct cell on its own, with its grouping, sign and unit."""
         codes, texts = distinct_texts(self._cells)
         readings, units = readings_of(texts)
-        values = readings[:, MARKS.index(self._choose_mark(readings, codes))]
-        # `12%` beside `12`, or dollars beside euros, is more than a matter of dress.
+        self._mark = self._choose_mark(readings, codes)
+        values = readings[:, MARKS.index(self._mark)]
+        # `12%` beside `12`, or dollars beside euros, are not on one scale.
         found = Counter(unit for unit, value in zip(units, values, strict=True) if value == value)
         self.unit = max(found, key=found.__getitem__, default="")
         if len(found) > 1:
             other_unit = np.array([unit != self.unit for unit in units]) & (np.abs(values) > 0)
-            self._other_unit = other_unit[codes]
+            self._other_unit = np.flatnonzero(other_unit[codes])
         return values[codes]
 
     def _choose_mark(self, readings: Matrix, codes: Indices) -> DecimalMark:
@@ -188,6 +215,12 @@ class NumberColumn:
         """Beside TRUE and FALSE, `Unknown` is a third answer."""
         first = self._cells[int(np.argmin(self.missing))].as_py()
         return first.lower() in BOOLEANS and self._n_distinct <= 2
+
+    def _has_lettered_codes(self, odd: Mask) -> bool:
+        """Whether too many cells to be slips are like `V57` or `C536379`."""
+        lettered = odd & np.array([bool(_CODE.fullmatch(text)) for text in self._texts], np.bool_)
+        count = len(self._rows_of(lettered))
+        return count >= _LEAST_CODES and count > _SLIP_SHARE * len(self._values)
 
     def _are_codes(self) -> bool:
         """Whole numbers that would lose something as floats, or that were typed as text."""

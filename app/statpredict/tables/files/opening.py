@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 import pyarrow.compute as pc
 
-from statpredict.core.arrays import Mask
+from statpredict.core.arrays import Mask, Vector
 from statpredict.core.limits import Limits
 from statpredict.errors import Invalid
 from statpredict.tables.batch import TableFile
@@ -58,17 +58,29 @@ def open_grid(
     return _with_distinct_names(grid.filter(is_data), keys), is_data
 
 
-def refuse_totals(grid: Grid) -> None:
+def refuse_totals(grid: Grid, targets: Vector | None) -> None:
+    """A last row of totals is known by its first cell, or by a target that sums the others."""
     last = len(grid.lines) - 1
     cells = next((cells for cells in grid.columns if is_filled(cells[last:])[0]), None)
-    if cells is None or not is_text(cells) or last < 2:
+    if cells is None or last < 2:
         return
     text = cells[last].as_py()
-    if _TOTAL.fullmatch(text) and cells.index(text).as_py() == last:
-        raise Invalid(
-            f"{grid.place(last)} starts with {quoted(text)}, like a row of totals. "
-            "Remove it, or move it up if it is a sample."
-        )
+    if is_text(cells) and _TOTAL.fullmatch(text) and cells.index(text).as_py() == last:
+        sign = f"starts with {quoted(text)}"
+    elif targets is not None and _ends_in_its_sum(targets):
+        sign = "has the sum of the targets above it"
+    else:
+        return
+    raise Invalid(
+        f"{grid.place(last)} {sign}, like a row of totals. "
+        "Remove it, or move it up if it is a sample."
+    )
+
+
+def _ends_in_its_sum(values: Vector) -> bool:
+    """A sum that is not far above its terms may be chance, as in 1, 2, 3, 6."""
+    terms, total = values[:-1], values[-1]
+    return bool(abs(total) > 3 * np.abs(terms).max() and np.isclose(terms.sum(), total, rtol=1e-3))
 
 
 def _reader(file: TableFile) -> Callable[[TableFile, set[str], Limits], Grid]:
@@ -129,7 +141,7 @@ def _are_numbers(texts: list[str]) -> Mask:
 
 
 def _with_distinct_names(grid: Grid, expected: set[str]) -> Grid:
-    """A column with no name is dropped if it is empty, or the first and an index."""
+    """A column with no name is dropped if it is empty, an index or a remark beside the table."""
     named: dict[str, tuple[str, Cells]] = {}
     notes = grid.notes
     for place, (name, cells) in enumerate(zip(grid.names, grid.columns, strict=True)):
@@ -137,7 +149,10 @@ def _with_distinct_names(grid: Grid, expected: set[str]) -> Grid:
             if not is_filled(cells).any():
                 continue
             if place > 0:
-                raise Invalid(f"Column {place + 1} has values, but no name in the header.")
+                if not _holds_remarks(grid, place):
+                    raise Invalid(f"Column {place + 1} has values, but no name in the header.")
+                notes += (f"Column {place + 1} has no name and few values, and is left out.",)
+                continue
             if FIRST_COLUMN not in expected:
                 if not are_few(len(distinct_texts(cells)[1]), len(cells)):
                     notes += ("The first column has no name, and is left out as an index.",)
@@ -151,3 +166,9 @@ def _with_distinct_names(grid: Grid, expected: set[str]) -> Grid:
         named[key] = name, cells
     names, columns = [name for name, _ in named.values()], [cells for _, cells in named.values()]
     return replace(grid, names=names, columns=columns, notes=notes)
+
+
+def _holds_remarks(grid: Grid, place: int) -> bool:
+    """In CSV, a cell just past the table's edge may have been pushed there by a stray separator."""
+    at_the_edge = bool(grid.separator and grid.names[place - 1])
+    return not at_the_edge and 2 * is_filled(grid.columns[place]).sum() < len(grid.lines)

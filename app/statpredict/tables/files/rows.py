@@ -48,7 +48,9 @@ class FileRows(Rows):
             else:
                 self._skip_unlabelled()
             if file.format != "parquet":
-                refuse_totals(self._grid)
+                summable = self._shape.numeric and not expected.answers_each_row
+                targets = self._read_numbers("target", []) if summable else None
+                refuse_totals(self._grid, targets)
         if expected.answers_each_row and not self._is_data.all():
             self.notes.append(
                 f"{np.count_nonzero(~self._is_data):,} of the file's rows hold no data and have no "
@@ -246,7 +248,7 @@ class FileRows(Rows):
     def _read_numbers(self, option: str, notes: list[str]) -> Vector:
         column = NumberColumn(self._role(option), self._grid, self._marks)
         self.units[self._grid.names[self._roles[option]]] = column.unit
-        return column.read(f"the {option}", notes, slips=False)
+        return column.read(f"the {option}", notes, strict=True)
 
     def _one_a_chain(self, cells: list[Any], what: str) -> list[Any]:
         if self.lengths is None:

@@ -12,7 +12,7 @@ from statpredict.tables.batch import DecimalMark
 BOOLEANS = {"true": True, "false": False}
 
 MARKS: tuple[DecimalMark, ...] = (".", ",")
-_DRESSED = re.compile(
+_FORMATTED = re.compile(
     r"(?P<before>[-+(]?)(?P<prefix>[$€£¥₹]?) ?(?P<sign>[-+(]?)"
     r"(?P<digits>[\d.,](?:[\d.,' ]*[\d.,])?)(?:[eE](?P<exponent>[-+]?\d{1,4}))?"
     r" ?(?P<suffix>[$€£¥₹%]?)(?P<after>[-)]?)",
@@ -25,6 +25,7 @@ _DIGITS = {
 }
 _UNGROUP = {".": str.maketrans("", "", ",' "), ",": str.maketrans(",", ".", ".' ")}
 _NO_NUMBER = (np.nan, np.nan, "")
+_BOUND = re.compile(r"(?:[<>]=?|[≤≥]) ?(.+)|(.+?) ?\+")
 
 
 def readings_of(texts: Sequence[str]) -> tuple[Matrix, tuple[str, ...]]:
@@ -34,13 +35,19 @@ def readings_of(texts: Sequence[str]) -> tuple[Matrix, tuple[str, ...]]:
     return np.column_stack([by_point, by_comma]).clip(-1e300, 1e300), units
 
 
+def bound_of(text: str, mark: DecimalMark) -> float:
+    """The number in a censored value such as `<0.5` or `90+`, or NaN for any other text."""
+    match = _BOUND.fullmatch(text)
+    return float(_parse(match[1] or match[2])[MARKS.index(mark)]) if match else np.nan
+
+
 def _parse(text: str) -> tuple[float, float, str]:
     if (truth := BOOLEANS.get(text.lower())) is not None:
         return float(truth), float(truth), ""
     if not text.isascii():
         # Full-width digits and no-break spaces become plain ones; `10²` must not become 102.
         text = "".join(map(_plain_character, text))
-    match = _DRESSED.fullmatch(text)
+    match = _FORMATTED.fullmatch(text)
     if not match or (sign := _SIGNS.get(match["before"] + match["sign"] + match["after"])) is None:
         return _NO_NUMBER
     digits, unit = match["digits"], match["prefix"] + match["suffix"]
