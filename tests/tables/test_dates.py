@@ -5,7 +5,8 @@ import pytest
 
 from statpredict.errors import Invalid
 from statpredict.tables.encoding.columns import Style
-from statpredict.tables.encoding.dates import instants, parse, seconds
+from statpredict.tables.encoding.dates import instants
+from statpredict.tables.encoding.dates.parsing import parse, seconds
 from tests.models.fitting import fit, predict
 from tests.tables.tabular import encode, learn, read
 
@@ -29,6 +30,8 @@ def column(cells):
         *("%Y-%m-%d %H:%M", "%Y-%m-%dT%H:%M:%S.%fZ", "%Y-%m-%d %H:%M:%S UTC", "%Y%m%d%H%M%S"),
         *("%m/%d/%Y %I:%M:%S %p", "%d/%m/%Y, %H:%M", "%B %d, %Y at %-I %p", "%Y%m%dT%H%M%SZ"),
         *("%a, %d %b %Y %H:%M:%S %z", "%a %b %d %H:%M:%S %z %Y", "%d/%b/%Y:%H:%M:%S %z"),
+        *("%y-%m-%d", "%y/%m/%d %H:%M", "%Y_%m_%d", "%Y-%m-%dT%H", "%d.%m.%Y %H.%M"),
+        *("%d-%b-%y %I.%M.%S.%f %p", "%Y-%m-%d %H:%M:%S Etc/UTC"),
         *("%Y-%m", "%m/%Y", "%b %Y", "%b-%y"),
     ],
 )
@@ -50,6 +53,8 @@ def test_spellings_agree_with_strptime(form):
         ("31. März 2021", "2021-03-31T00:00Z"),
         ("2 de enero de 2021", "2021-01-02T00:00Z"),
         ("2021 Q3", "2021-07-01T00:00Z"),
+        ("2021-W05", "2021-02-01T00:00Z"),
+        ("27:30:00", "1970-01-02T03:30Z"),
         ("12:30 am", "1970-01-01T00:30Z"),
         ("2021-12-31 24:00", "2022-01-01T00:00Z"),
     ],
@@ -66,6 +71,8 @@ def test_other_spellings(text, iso):
         ["1.2.10", "1.3.11", "2.1.12"],
         ["15-Mar", "16-Mar", "10-Dec"],
         ["2019-20", "2020-21", "2011-12"],
+        ["2008-09", "2009-10", "2010-11", "2011-12", "2012-13"] * 2,
+        ["10.15", "11.30", "12.45"],
         ["2021-01-01", "red", "green", "blue"],
         [20211231, 20211232, 20211230],
         [20000000, 19500000, 20100101],
@@ -120,6 +127,36 @@ def test_the_first_of_each_month_settles_the_order(form, step):
     texts = [f"{month:{form}}" for month in months]
     assert column(texts).tolist() == [month.timestamp() for month in months]
     assert column(texts[: 12 // step]) is None
+
+
+@pytest.mark.parametrize(("first", "last"), [(1935, 2004), (1950, 1966), (2025, 2055)])
+def test_two_digit_years_take_the_century_that_keeps_the_column_together(first, last):
+    moments = [datetime(year, 3, 15, tzinfo=UTC) for year in range(first, last)]
+    x = [[f"{moment:%d/%m/%y}"] for moment in moments]
+    assert column([text for (text,) in x]).tolist() == [moment.timestamp() for moment in moments]
+    blueprint, _ = learn(x)
+    assert encode(blueprint, [[f"15/03/{last % 100:02}"]]) == encode(blueprint, [[f"{last}-03-15"]])
+
+
+@pytest.mark.parametrize(
+    ("spell", "mark"),
+    [
+        (lambda moment: f"{moment:%F}", "9999-12-31"),
+        (lambda moment: f"{moment:%d/%m/%Y}", "00/00/0000"),
+        (lambda moment: int(f"{moment:%Y%m%d}"), 0),
+        (lambda moment: int(f"{moment:%Y%m%d}"), 99991231),
+    ],
+)
+def test_a_mark_for_no_date_is_a_gap_however_common(spell, mark):
+    x = [[mark]] * 30 + [[spell(moment)] for moment in days(40)]
+    blueprint, _ = learn(x)
+    assert blueprint.columns.names[0] == "x0 (year)"
+    assert encode(blueprint, x)[1] == [(row, "x0") for row in range(30)]
+
+
+def test_one_impossible_day_leaves_numbers_dates():
+    times = column([20200231, *(int(f"{moment:%Y%m%d}") for moment in days(40))])
+    np.testing.assert_array_equal(times, [np.nan, *(moment.timestamp() for moment in days(40))])
 
 
 def test_a_time_whose_order_is_open_is_refused_with_the_cause():

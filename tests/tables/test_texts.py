@@ -9,9 +9,9 @@ from sklearn.linear_model import Ridge
 from statpredict.core.packing import pack, unpack
 from statpredict.models.model import Model
 from statpredict.models.selection.problem import Problem
-from statpredict.tables.encoding import corpus
 from statpredict.tables.encoding.columns import Style
-from statpredict.tables.encoding.terms import code_points, count_terms
+from statpredict.tables.encoding.embeddings import corpus
+from statpredict.tables.encoding.embeddings.terms import code_points, count_terms
 from tests.models.fitting import as_options, fit, predict, problem
 from tests.tables.messages import SCRIPTS, messages
 from tests.tables.tabular import encode, learn

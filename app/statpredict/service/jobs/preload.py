@@ -9,7 +9,7 @@ def load_fitting_code() -> None:
     from statpredict.models.families import FAMILIES
 
     of_families = [name for family in FAMILIES.values() for name in family.fitting_modules]
-    own = ("models.selection.training", "tables.encoding.corpus", "bayes.loss")
+    own = ("models.selection.training", "tables.encoding.embeddings.corpus", "bayes.loss")
     for name in (*(f"statpredict.{name}" for name in own), *of_families):
         import_module(name)
 

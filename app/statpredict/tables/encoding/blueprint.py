@@ -22,11 +22,11 @@ from statpredict.core.turns import as_list, taking_turns
 from statpredict.errors import Invalid
 from statpredict.tables.cells import LARGEST, as_text
 from statpredict.tables.encoding.columns import Columns, Style
+from statpredict.tables.encoding.embeddings.scoring import cross_fit, rescored
 from statpredict.tables.encoding.feature import Feature
 from statpredict.tables.encoding.feature_inference import AnyFeature, choose_features
 from statpredict.tables.encoding.layout import Layout
 from statpredict.tables.encoding.numbers import NumberFeature
-from statpredict.tables.encoding.scoring import cross_fit, rescored
 from statpredict.tables.encoding.training import Grouping, Training
 from statpredict.tables.labels import listed
 from statpredict.tables.schema import Schema, Slot

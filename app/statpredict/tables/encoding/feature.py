@@ -12,7 +12,7 @@ from statpredict.core.packing import require
 from statpredict.errors import Invalid
 from statpredict.tables.cells import LARGEST
 from statpredict.tables.encoding.columns import Style
-from statpredict.tables.encoding.embedding import Embedding
+from statpredict.tables.encoding.embeddings.embedding import Embedding
 from statpredict.tables.encoding.layout import Output
 from statpredict.tables.encoding.training import Training
 from statpredict.tables.schema import Slot

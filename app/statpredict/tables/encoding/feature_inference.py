@@ -10,8 +10,9 @@ from pydantic import Discriminator
 from statpredict.errors import Invalid
 from statpredict.tables.cells import are_numbers
 from statpredict.tables.encoding.categories import MANY, CategoryFeature, Tally
-from statpredict.tables.encoding.date_feature import DateFeature
-from statpredict.tables.encoding.dates import Order, spelling_of
+from statpredict.tables.encoding.dates.feature import DateFeature
+from statpredict.tables.encoding.dates.spelling import Spelling, spelling_of
+from statpredict.tables.encoding.embeddings.scoring import corpus_of, responses_beside
 from statpredict.tables.encoding.kinds import (
     are_measures,
     are_numbered_ids,
@@ -21,7 +22,6 @@ from statpredict.tables.encoding.kinds import (
     named_like_id,
 )
 from statpredict.tables.encoding.numbers import NumberFeature
-from statpredict.tables.encoding.scoring import corpus_of, responses_beside
 from statpredict.tables.encoding.texts import TextFeature
 from statpredict.tables.encoding.training import COMMON, Training
 from statpredict.tables.labels import listed
@@ -91,7 +91,7 @@ class _Choice:
         self.last_resorts: dict[str, AnyFeature] = {}
         """Those that serve if there is nothing else."""
         self.doubts: list[str] = []
-        self._dates: dict[str, Order] = {}
+        self._dates: dict[str, Spelling] = {}
         self._texts: list[str] = []
         self._dirty: dict[str, tuple[CategoryFeature, Tally]] = {}
 
@@ -103,7 +103,7 @@ class _Choice:
                 if spelling.doubt:
                     self.reasons[name] = spelling.doubt
                 else:
-                    self._dates[name] = spelling.order
+                    self._dates[name] = spelling
             elif levels:
                 self._read_texts(name)
             elif are_numbered_ids(name, cells):
@@ -115,8 +115,8 @@ class _Choice:
         if not self._dates:
             return
         responses = responses_beside(self._training, list(self.features.values()))
-        for name, order in self._dates.items():
-            feature, related = DateFeature.learn(self._training, name, order, responses)
+        for name, spelling in self._dates.items():
+            feature, related = DateFeature.learn(self._training, name, spelling, responses)
             self._keep(name, feature if related else None, _UNRELATED_DATES)
             self.last_resorts[name] = feature
             texts = self._training.column(name)[1] if related and feature.had_missing else ()

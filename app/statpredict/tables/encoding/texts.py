@@ -8,7 +8,7 @@ import numpy as np
 
 from statpredict.core.arrays import Matrix
 from statpredict.tables.encoding.columns import Style
-from statpredict.tables.encoding.embedding import Embedding
+from statpredict.tables.encoding.embeddings.embedding import Embedding
 from statpredict.tables.encoding.feature import Feature
 from statpredict.tables.encoding.layout import Output
 from statpredict.tables.encoding.training import Training

@@ -11,16 +11,21 @@ import numpy as np
 from scipy.sparse import csr_array, vstack
 
 from statpredict.core.arrays import Mask, Matrix
-from statpredict.tables.encoding.embedding import Embedding, Vocabulary, in_blocks, normal_form
-from statpredict.tables.encoding.feature import used_texts
-from statpredict.tables.encoding.responses import Responses
-from statpredict.tables.encoding.terms import (
+from statpredict.tables.encoding.embeddings.embedding import (
+    Embedding,
+    Vocabulary,
+    in_blocks,
+    normal_form,
+)
+from statpredict.tables.encoding.embeddings.terms import (
     WHOLE_TEXT,
     SingleMatrix,
     Singles,
     code_points,
     count_terms,
 )
+from statpredict.tables.encoding.feature import used_texts
+from statpredict.tables.encoding.responses import Responses
 from statpredict.tables.encoding.training import Training, totals
 
 # These bound a model's file to a few megabytes a feature.

@@ -11,7 +11,14 @@ import numpy as np
 from statpredict.core.arrays import Indices, Mask, Matrix, Vector
 from statpredict.core.packing import require
 from statpredict.tables.encoding.columns import Style
-from statpredict.tables.encoding.dates import Order, date_texts, has_digits, parse, seconds
+from statpredict.tables.encoding.dates.parsing import (
+    FIRST_YEAR,
+    Order,
+    is_no_date_mark,
+    parse,
+    seconds,
+)
+from statpredict.tables.encoding.dates.spelling import Spelling, date_texts
 from statpredict.tables.encoding.feature import Extent, Feature, require_finite, widened
 from statpredict.tables.encoding.layout import Form, Output
 from statpredict.tables.encoding.responses import Responses
@@ -46,6 +53,8 @@ _GAP = (math.nan,) * len(_PARTS)
 class DateFeature(Feature):
     kind: Literal["date"] = "date"
     order: Order = None
+    first_year: int = FIRST_YEAR
+    """The earliest that a year of two digits stands for."""
     as_numbers: bool = False
     """Whether training had them as numbers, such as 20211231."""
     parts: tuple[str, ...] = ()
@@ -58,16 +67,19 @@ class DateFeature(Feature):
 
     def __post_init__(self) -> None:
         require(self.embedding is None, "no embedding of dates")
+        require(1900 <= self.first_year <= 2000, "a first year in the 1900s")
         require(len(self.fills) == len(_PARTS), "a fill for each part of a date")
         require_finite(*self.fills, *(self.extent or ()))
 
     @classmethod
     def learn(
-        cls, training: Training, name: str, order: Order, responses: Responses
+        cls, training: Training, name: str, spelling: Spelling, responses: Responses
     ) -> tuple[Self, bool]:
         """The feature, and whether it shows any relation to the target."""
         cells, levels = training.column(name)
-        feature = cls(name=name, order=order, as_numbers=not levels)
+        feature = cls(
+            name=name, order=spelling.order, first_year=spelling.first_year, as_numbers=not levels
+        )
         values, _ = feature.read(cells, levels)
         feature = feature._with_fills(training, values)
         gaps, years = np.isnan(values[:, 0]), values[:, 0]
@@ -138,10 +150,11 @@ class DateFeature(Feature):
         return values[places], np.array(unknown)[places]
 
     def read_texts(self, texts: Sequence[str]) -> tuple[Matrix, list[bool]]:
-        """A mark without digits, such as `NA` or `never`, is a gap."""
+        """A mark such as `NA`, `never` or `0000-00-00` is a gap, and is not unknown."""
         values = list(map(self._values, texts))
         unknown = [
-            own is _GAP and has_digits(text) for text, own in zip(texts, values, strict=True)
+            own is _GAP and not is_no_date_mark(text)
+            for text, own in zip(texts, values, strict=True)
         ]
         return np.array(values, np.float64), unknown
 
@@ -153,7 +166,7 @@ class DateFeature(Feature):
         return f"{super().unknown_cell(text)}, which {fault}; write it like 2021-12-31"
 
     def _values(self, text: str) -> tuple[float, ...]:
-        if (moment := parse(text, self.order)) is None:
+        if (moment := parse(text, self.order, self.first_year)) is None:
             return _GAP
         return (
             1970 + seconds(moment) / _SECONDS_A_YEAR,

@@ -8,8 +8,7 @@ import numpy as np
 
 from statpredict.core.arrays import Indices, Matrix, freeze
 from statpredict.core.packing import require
-from statpredict.tables.encoding.layout import Output
-from statpredict.tables.encoding.terms import (
+from statpredict.tables.encoding.embeddings.terms import (
     HASH_BITS,
     LONGEST,
     Integers,
@@ -19,6 +18,7 @@ from statpredict.tables.encoding.terms import (
     project,
     weigh_terms,
 )
+from statpredict.tables.encoding.layout import Output
 from statpredict.tables.text import category_key
 
 # Finding terms takes about 50 bytes a character, so texts go in blocks of this many characters.

@@ -16,13 +16,13 @@ from statpredict.tables.encoding.responses import Responses
 from statpredict.tables.encoding.training import Training
 
 if TYPE_CHECKING:
-    from statpredict.tables.encoding.corpus import Corpus
+    from statpredict.tables.encoding.embeddings.corpus import Corpus
 
 Kind = TypeVar("Kind", bound=Feature)
 
 
 def corpus_of(training: Training, name: str) -> "Corpus":
-    from statpredict.tables.encoding.corpus import Corpus  # SciPy is slow to import.
+    from statpredict.tables.encoding.embeddings.corpus import Corpus  # SciPy is slow to import.
 
     return Corpus(training, name)
 

@@ -1,0 +1,1 @@
+"""Texts as a few numbers each, for free text and for categories with many spellings."""
