@@ -138,6 +138,21 @@ def test_failures_of_the_real_command(server, tmp_path):
         assert words in done.stderr
 
 
+@pytest.mark.parametrize(
+    ("table", "target", "task", "count"),
+    [
+        ("tumours", "diagnosis", "classification", 569),
+        ("diabetes", "progression", "regression", 442),
+    ],
+)
+def test_an_example_table_fits(run, http, file, name, table, target, task, count):
+    file.write_text(run("example", table).out)
+    assert run("fit", file, "--target", target, "--model", "linear").error is None
+    model = ok(http.get(f"/v1/models/{name}"))
+    assert (model["task"], model["n_samples"]) == (task, count)
+    assert model["validation_loss"] < 0.6 * model["baseline_loss"]
+
+
 def test_version(run):
     assert run("--version").out.startswith("statpredict 0.")
 

@@ -11,8 +11,8 @@ import orjson
 
 from statpredict.api.http.bodies import read_body, unpacked
 from statpredict.api.http.rows import PredictRequest
-from statpredict.client.client import PredictOptions
 from statpredict.client.connection import without_none
+from statpredict.client.options import PredictOptions
 from statpredict.client.replies import PredictionReply
 from statpredict.client.rows import OutgoingRows, Table
 from statpredict.core.limits import Limits

@@ -1,7 +1,7 @@
 """Requests, with retries where those are safe, refusals as errors, and jobs followed to the end."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import count
@@ -113,6 +113,17 @@ class Connection:
         except ValueError:
             raise StatpredictError(f"{self._shown_url} does not answer like statpredict.") from None
         return reply
+
+    def items(self, url: str, **query: object) -> list[Reply]:
+        return [item for page in self.pages(url, **query) for item in page["items"]]
+
+    def pages(self, url: str, **query: object) -> Iterator[Reply]:
+        while True:
+            page = self.ask("GET", url, Payload(query=query))
+            query["cursor"] = page.pop("next")
+            yield page
+            if query["cursor"] is None:
+                return
 
     def run_job(self, url: str, payload: Payload, progress: Progress | None = None) -> Reply:
         """Whatever interrupts the wait, such as Ctrl-C, cancels the job."""

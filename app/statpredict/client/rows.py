@@ -5,7 +5,7 @@ from functools import cached_property
 from os import PathLike
 from typing import TYPE_CHECKING, Any
 
-from statpredict.client.connection import Payload, without_none
+from statpredict.client.connection import Payload, Reply, without_none
 from statpredict.client.encoding import as_column, as_rows, is_frame, take, to_json
 from statpredict.client.files import File
 from statpredict.errors import Invalid, StatpredictError
@@ -116,10 +116,14 @@ class OutgoingRows:
 
 
 def in_later_part(error: StatpredictError, span: slice, outcome: str = "") -> StatpredictError:
-    return type(error)(from_later_part(f"{error}{outcome}", span))
+    return type(error)(_from_later_part(f"{error}{outcome}", span))
 
 
-def from_later_part(message: str, span: slice) -> str:
+def notes_of(reply: Reply, span: slice) -> list[str]:
+    return [_from_later_part(note, span) if span.start else note for note in reply.get("notes", ())]
+
+
+def _from_later_part(message: str, span: slice) -> str:
     return f"Counting row {span.start:,} as row 0: {message}"
 
 

@@ -83,7 +83,7 @@ def is_code(category: str) -> bool:
 
 
 def _keeps_numbers_as_text(cells: Sequence[Any], types: set[type], slot: Slot) -> bool:
-    """A new column does so by the rules that files have."""
+    """Whether a column's numbers are categories. A new column goes by the rules of a file."""
     if slot.verbatim or slot.kind is not None:
         return slot.verbatim or (slot.holds_text and slot.takes_codes)
     if types == {int}:

@@ -22,11 +22,12 @@ from statpredict.tables.encoding.blueprint import Blueprint
 from statpredict.tables.encoding.columns import Columns
 from statpredict.tables.json.rows import JsonRows
 from statpredict.tables.labels import listed, positions_of
+from statpredict.tables.matching import query_positions, sample_positions
 from statpredict.tables.rows import Expected, Rows
 from statpredict.tables.schema import LABEL_TYPES, Kind, LabelType, Range, Schema, Slot
 from statpredict.tables.shapes import SHAPES, SampleShape, TaskName
 from statpredict.tables.table import Label, Samples, Table
-from statpredict.tables.text import name_key, quoted
+from statpredict.tables.text import quoted
 
 DEFAULT_LIMITS = Limits()
 # For a row's weight and label, and for the one column that is Python objects at a time.
@@ -64,7 +65,7 @@ def read_upload(batch: Batch, schema: Schema, limits: Limits) -> Upload:
     limits.check_names(rows.names or (), "feature name")
     limits.check_names([rows.target_column or ""], "target's name")
     limits.check_memory(_memory(rows, len(slots)), "The table")
-    table, kinds = _read_table(rows, slots, _sample_positions(rows, schema))
+    table, kinds = _read_table(rows, slots, sample_positions(rows, schema))
     samples = _with_answers(table, rows, schema.shape, schema.label_type, known)
     if samples.targets is None and samples.codes is None:
         fix = "`y`" if rows.lines is None else "`?target=`, the column to predict"
@@ -123,7 +124,7 @@ def read_query(
     rows = open_query(batch, blueprint, task, classes, limits)
     width = max(len(blueprint.columns.names), len(blueprint.names))
     limits.check_memory(_memory(rows, width), "Encoding these rows")
-    table, _ = _read_table(rows, blueprint.slots, _query_positions(rows, blueprint))
+    table, _ = _read_table(rows, blueprint.slots, query_positions(rows, blueprint))
     table = replace(table, lines=rows.lines, lengths=rows.lengths, line_word=rows.line_word)
     samples = _with_answers(table, rows, SHAPES[task], _type_of(classes), classes)
     limits.check_classes(len(samples.labels))
@@ -133,7 +134,7 @@ def read_query(
 
 
 def _memory(rows: Rows, width: int) -> int:
-    """Cells that are not a matrix yet are gathered by column, turned, and encoded or packed."""
+    """Cells that are no matrix yet are copied four times on their way to being stored."""
     return rows.count * (_BYTES_A_ROW + width * (32 if rows.matrix is None else 8))
 
 
@@ -149,79 +150,6 @@ def _open(batch: Batch, expected: Expected, limits: Limits) -> Rows:
     from statpredict.tables.files.rows import FileRows  # pyarrow is slow to import
 
     return FileRows(batch.x, expected, limits)
-
-
-def _sample_positions(rows: Rows, schema: Schema) -> Sequence[int | None]:
-    features = schema.features or ()
-    if rows.names is None:
-        _check_arrays(rows, schema.positional, features, "session")
-        return range(rows.width)
-    positions = _positions_by_name(rows.names, features)
-    extra = [rows.names[at] for at in sorted(set(range(rows.width)).difference(positions))]
-    if rows.lines is None:
-        if extra:
-            raise Invalid(
-                f"The samples have {listed(extra)}, but the session's features are "
-                f"{listed(features)}."
-            )
-        return positions
-    absent = {name for name, at in zip(features, positions, strict=True) if at is None}
-    if needed := sorted(absent - schema.ignored()):
-        instead = f", but has {listed(extra)}. Use the session's names" if extra else ""
-        raise Invalid(
-            f"The file has no column for the session's feature {listed(needed)}{instead}."
-        )
-    if extra:
-        rows.notes.append(f"The session has no feature {listed(extra)}, so that was ignored.")
-    return positions
-
-
-def _query_positions(rows: Rows, blueprint: Blueprint) -> Sequence[int | None]:
-    if rows.names is None:
-        if blueprint.positional and rows.width == len(blueprint.names):
-            return range(rows.width)
-        _check_arrays(rows, blueprint.positional, blueprint.inputs, "model")
-        return _positions_by_name(blueprint.inputs, blueprint.names)
-    positions = _positions_by_name(rows.names, blueprint.names)
-    if None in positions:
-        absent = [name for name, at in zip(blueprint.names, positions, strict=True) if at is None]
-        wrong_file = rows.lines is not None and len(absent) == len(positions)
-        _refuse_renamed(rows.names, absent, blueprint.inputs, suspect_all=wrong_file)
-    return positions
-
-
-def _refuse_renamed(
-    sent: Sequence[str], absent: Sequence[str], inputs: Sequence[str], suspect_all: bool
-) -> None:
-    """A feature spelled another way must not be passed over, and then imputed."""
-    known, wanted = set(map(name_key, inputs)), set(map(_letters, absent))
-    others = [name for name in sent if name_key(name) not in known]
-    if suspects := [name for name in others if suspect_all or _letters(name) in wanted]:
-        raise Invalid(
-            f"The rows lack the model's feature {listed(absent)}, but have {listed(suspects)}. "
-            "Use the model's names, with empty values for a feature that is missing."
-        )
-
-
-def _letters(name: str) -> str:
-    return "".join(filter(str.isalnum, name_key(name)))
-
-
-def _check_arrays(rows: Rows, positional: bool, features: Sequence[str], owner: str) -> None:
-    if not positional:
-        raise Invalid(
-            f"Rows must be objects with the keys {listed(features)}: the first samples were "
-            "objects and the session named no `features`, so an array's order would be a guess."
-        )
-    if rows.width != len(features):
-        raise Invalid(
-            f"{rows.place(0)} has {rows.width} values; the {owner} takes {len(features)}."
-        )
-
-
-def _positions_by_name(sent: Sequence[str], wanted: Sequence[str]) -> list[int | None]:
-    positions = {name_key(name): position for position, name in enumerate(sent)}
-    return [positions.get(name_key(name)) for name in wanted]
 
 
 def _read_table(

@@ -203,6 +203,6 @@ def _usual_spellings(texts: Sequence[str], counts: Sequence[float], total: float
 
 
 def _rarity_threshold(counts: Vector) -> float:
-    """Rare is small outright and beside the median row's category, so tiny tables pool nothing."""
+    """The count below which a category is pooled. It is lower in tables of few rows."""
     typical = float(np.quantile(counts, 0.5, weights=counts, method="inverted_cdf"))
     return max(min(COMMON, typical / 4), 2 if len(counts) >= MANY else 0)

@@ -114,7 +114,7 @@ class FastReader:
         return np.ndarray((len(rows), self._n_values), _FLOAT, b"".join(starmap(self._pack, cells)))
 
     def _with_texts(self, rows: list[list[Any]]) -> list[list[Any]]:
-        """Each text gives way to its values. The last goes first, so the rest keep their places."""
+        """Replace each text by its values, from the right so that earlier places stay valid."""
         for place, feature, verbatim in reversed(self._wide):
             texts = [_text(row[place], verbatim) for row in rows]
             values, unknown = feature.read_texts(texts)

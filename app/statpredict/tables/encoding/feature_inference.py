@@ -89,7 +89,7 @@ class _Choice:
         self.reasons: dict[str, str] = {}
         """Why each of the others is left out."""
         self.last_resorts: dict[str, AnyFeature] = {}
-        """Those that serve if there is nothing else."""
+        """Features that were left out, and are used after all if no other one remains."""
         self.doubts: list[str] = []
         self._dates: dict[str, Spelling] = {}
         self._texts: list[str] = []
@@ -169,7 +169,7 @@ class _Choice:
                 self.reasons[name] = _SERIAL_IDS
             else:
                 self._texts.append(name)
-            # Alone, a column whose rows repeat whole is likelier categories than copied names.
+            # If this is the only feature, equal rows are likelier a category than copies.
             if len(tally.texts) < max(MANY, tally.counts.sum() / 2):
                 self.last_resorts[name] = category
         elif tally.is_long or len(category.pool) >= MANY:

@@ -23,7 +23,7 @@ class Split(NamedTuple):
 
 
 class Readings:
-    """Keeps only what took learning from text. All else is as quick to read again."""
+    """A cache of the values that were learned from text. The others are quick to read again."""
 
     def __init__(
         self, samples: Samples, blueprint: Blueprint, schema: Schema, limits: Limits

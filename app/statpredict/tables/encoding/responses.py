@@ -29,9 +29,9 @@ class Responses:
 
     @classmethod
     def of(cls, training: Training, others: Matrix | None, names: tuple[str, ...] = ()) -> Self:
-        """A single response is joined by what the `others` columns leave unexplained of it.
+        """The target's columns. A single one comes with its residuals on the `others` columns.
 
-        Beside a strong feature, only that remainder shows a weaker one's effect. A fold passes the
+        Beside a strong feature, only the residuals show a weaker one's effect. A fold passes the
         `names` of the whole fit's responses, and gets the same ones.
         """
         shares = training.weights / training.total

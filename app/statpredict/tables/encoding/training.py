@@ -72,7 +72,7 @@ class Training:
 
     @cached_property
     def means(self) -> Vector:
-        """NaN for a column with gaps. One pass over the table serves all of the others."""
+        """Each column's weighted mean, in one pass over the table; NaN for a column with gaps."""
         return (self.weights / self.total) @ self.table.values
 
     @cached_property
@@ -81,7 +81,7 @@ class Training:
         return list(zip(low, high, strict=True))
 
     def mean(self, values: Vector) -> float:
-        """Of those present. It fills training rows, so it is summed exactly, in any order."""
+        """The weighted mean without gaps, summed exactly so that the rows' order plays no part."""
         present = ~np.isnan(values)
         values, weights = values[present], self.weights[present]
         mean = math.fsum((values * weights).tolist()) / math.fsum(weights.tolist())
@@ -93,6 +93,6 @@ class Training:
 
 
 def totals(codes: Indices, weights: Vector, size: int) -> Vector:
-    """Rounded, so that the order of a sum cannot break a tie. A positive total stays positive."""
+    """Each code's total weight, rounded to 32 bits so that the rows' order cannot break a tie."""
     fractions, exponents = np.frexp(np.bincount(codes, weights, size))
     return np.asarray(np.ldexp(np.round(fractions * 2**32), exponents - 32), dtype=np.float64)

@@ -43,7 +43,7 @@ def find_header(rows: Sequence[Header], expected: set[str]) -> Header:
 
 
 def _likely_names(rows: Sequence[Header]) -> set[str]:
-    """With no name to go by, the header tops the most rows that share a width.
+    """With no name to go by, take the first row of the commonest separator and width.
 
     The widest row would not do: split at its commas, `1,5;2,5` is wider than `a;b`.
     """

@@ -40,7 +40,7 @@ def open_grid(
     grid = _reader(file)(file, keys, limits)
     if not grid.columns:
         raise Invalid("The file has no columns.")
-    # Parquet has no layout: its names are names, and a row of nulls is a row.
+    # Parquet has no titles or spacer rows, so even a row of nulls is data.
     is_data = np.full(
         len(grid.lines), file.format == "parquet" or (takes_blanks and len(grid.columns) == 1)
     )
@@ -97,7 +97,7 @@ def _reader(file: TableFile) -> Callable[[TableFile, set[str], Limits], Grid]:
 
 
 def _repeats_of_the_header(grid: Grid) -> Mask:
-    """Files that were joined end to end have these. In one column, a cell may equal its name."""
+    """Rows that equal the header, as in joined files. A lone column may just hold its name."""
     named = _named(grid)
     repeats = np.full(len(grid.lines), len(named) > 1 and not _are_numbers(grid.names).any())
     for name, cells in named:
@@ -108,9 +108,10 @@ def _repeats_of_the_header(grid: Grid) -> Mask:
 
 
 def _refuse_data_as_header(grid: Grid) -> None:
-    """Most names are numbers above numbers, or recur as cells, and none is a word above numbers.
+    """Refuse a header whose cells mostly look like the cells below them.
 
-    Numbers that rise, such as years or wavelengths, are names unless a text name recurs as well.
+    A cell does if it is a number, or recurs in its column. A word above numbers proves a header.
+    Numbers that rise, such as years or wavelengths, count as names unless a word recurs as well.
     """
     named = _named(grid)
     names = [name for name, _ in named]

@@ -190,7 +190,7 @@ class FileRows(Rows):
     @cached_property
     def _label_type(self) -> LabelType | None:
         cells = self._role("target")
-        # Text that is there for the sake of `NA` was not chosen for the labels.
+        # A column of `1`, `2` and `NA` is typed as text only because of the `NA`.
         chosen = self._is_typed_text(cells) and NO_LABEL.isdisjoint(
             filter(None, distinct_texts(cells)[1])
         )
@@ -199,7 +199,7 @@ class FileRows(Rows):
         )
 
     def _are_no_labels(self, codes: Indices, texts: list[str]) -> Mask:
-        # A chain cannot do without a row, and `?` is a part of speech.
+        # A chain's rows cannot be skipped, and `?` may be a tag, so there marks count as classes.
         shares = np.ones(len(texts)) if self._shape.chained else np.bincount(codes) / len(codes)
         if self._shape.ranked:
             return np.array([text in NO_LABEL for text in texts])

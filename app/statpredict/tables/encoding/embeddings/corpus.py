@@ -32,7 +32,7 @@ from statpredict.tables.encoding.training import Training, totals
 _MOST_TERMS, _MOST_SCORE_WEIGHTS = 2**16, 2**19
 _TOPIC_TERMS = 4096
 _MOST_CHARACTERS_FOR_RUNS = 4_000_000
-# A whole text weighs as much as this many squared of its other terms, so that a category with
+# The whole text is a term too, with this many times the usual weight, so that a category with
 # many rows can have an effect of its own, whatever its name resembles.
 _WHOLE_TEXT_WEIGHT = 4.0
 
