@@ -37,7 +37,7 @@ Unknown = Literal["impute", "refuse"] | None
 
 _BYTES_A_FLAG = 144
 
-_IMPUTE_HINT = ' Send "unknown": "impute" to have it filled in.'
+_IMPUTE_HINT = ' Add "unknown": "impute" to have it filled in.'
 # More odd cells than one in this many suggest the wrong file, and not a slip.
 _ROWS_AN_ODD_CELL = 20
 

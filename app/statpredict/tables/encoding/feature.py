@@ -90,6 +90,11 @@ def used_texts(cells: Vector, levels: Sequence[str]) -> tuple[list[str], Indices
     return ["", *texts], (np.cumsum(used) - 1)[codes]
 
 
+def sample_of(texts: Sequence[str]) -> Sequence[str]:
+    """At most 200, evenly spaced, which is enough to tell what kind of text a column holds."""
+    return texts[:: len(texts) // 200 + 1]
+
+
 def widened(extent: Extent | None) -> Extent:
     """A number is unusual where it lies further outside the extent than that is wide."""
     if extent is None:

@@ -101,7 +101,7 @@ class _Choice:
             is_declared = name in self._categorical or name in self._text
             if not is_declared and (spelling := spelling_of(cells, levels)):
                 if spelling.doubt:
-                    self.reasons[name] = spelling.doubt
+                    self.reasons[name] = f"{spelling.doubt}, or list it in `categorical`"
                 else:
                     self._dates[name] = spelling
             elif levels:

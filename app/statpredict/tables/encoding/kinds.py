@@ -8,6 +8,7 @@ import numpy as np
 from statpredict.core.arrays import Indices, Matrix, Vector
 from statpredict.core.distinct import row_ranks
 from statpredict.tables.encoding.categories import MANY
+from statpredict.tables.encoding.feature import sample_of
 from statpredict.tables.table import Samples
 
 # Numbers of categories: fewer than FEW are never names, and under MANY the case must be plain.
@@ -43,18 +44,14 @@ def named_like_id(name: str) -> bool:
 
 def are_serial_ids(texts: Sequence[str]) -> bool:
     """Whether distinct texts differ in their digits alone, like `INV-0041` and `INV-0042`."""
-    return len({_DIGITS.sub("0", text) for text in _some(texts)}) == 1
+    return len({_DIGITS.sub("0", text) for text in sample_of(texts)}) == 1
 
 
 def are_sentences(texts: Sequence[str]) -> bool:
     """Whether distinct texts are too long to be the names of categories."""
-    some = _some(texts)
+    some = sample_of(texts)
     # By bytes, so that scripts which say more in a character need fewer.
     return len("".join(some).encode()) >= _BYTES_A_SENTENCE * len(some)
-
-
-def _some(texts: Sequence[str]) -> Sequence[str]:
-    return texts[:: len(texts) // 200 + 1]
 
 
 def are_numbered_ids(name: str, values: Vector) -> bool:

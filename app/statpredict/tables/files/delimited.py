@@ -55,7 +55,8 @@ def _decode(file: TableFile) -> str:
             "The file is binary, not CSV. Send an Excel workbook (.xlsx) with `Content-Type: "
             f"{MEDIA_TYPES['workbook']}`, Parquet with `{MEDIA_TYPES['parquet']}`, and a gzip "
             "file with `Content-Encoding: gzip`. The client and the command line go by the "
-            "extension: .xlsx, .parquet or .csv.gz."
+            "extension: .xlsx, .parquet or .csv.gz. Save an .xls or .ods file as .xlsx, and "
+            "unpack a .zip file."
         )
     try:
         if codecs.lookup(file.charset).name in _NOT_CHARSETS:

@@ -128,7 +128,7 @@ def _refuse_data_as_header(grid: Grid) -> None:
     n_alike = n_recurring + (len(values) if n_recurring or not are_names else 0)
     if len(names) > 1 and 2 * n_alike > len(names):
         raise Invalid(
-            f"The header looks like data: {listed(names)}. Add a row of names, or send "
+            f"The header looks like data: {listed(names)}. Add a row of names, or use "
             "`?header=false` and name columns by their number from 1."
         )
 

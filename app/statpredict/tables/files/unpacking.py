@@ -36,5 +36,5 @@ def gunzip(content: bytes, limits: Limits) -> bytes:
                 limits.check_memory(len(chunk), "Unpacking the body")
                 unpacked.write(chunk)
     except (OSError, EOFError, zlib.error) as error:
-        raise Malformed(f"The body is not valid gzip: {error}.") from error
+        raise Malformed(f"The data is not valid gzip: {error}.") from error
     return unpacked.getvalue()

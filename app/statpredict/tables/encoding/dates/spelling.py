@@ -17,11 +17,11 @@ from statpredict.tables.encoding.dates.parsing import (
     parse,
     seconds,
 )
-from statpredict.tables.encoding.feature import used_texts
+from statpredict.tables.encoding.feature import sample_of, used_texts
 from statpredict.tables.table import Table
 from statpredict.tables.text import quoted
 
-_SAMPLED = 200
+_FIRST_ROWS = 200
 # The share of the distinct cells that must be dates. Codes of eight digits often are by chance.
 _LEAST_SHARE, _LEAST_SHARE_OF_NUMBERS = 0.8, 0.95
 _LEAST_MONTHS = 6
@@ -77,7 +77,7 @@ def date_texts(cells: Vector, levels: Sequence[str]) -> tuple[list[str], Indices
 
 
 def _are_dates(texts: Sequence[str], n_rows: int) -> bool:
-    sample = _sample(texts)
+    sample = sample_of(texts)
     count = sum(bool(parse(text, "day first") or parse(text, "month first")) for text in sample)
     if are_few(len(texts), n_rows):
         return count == len(sample)  # The seasons `2011-12` and `2012-13` are categories.
@@ -136,7 +136,7 @@ def _first_year(texts: Sequence[str], order: Order) -> int:
 
     So births from `45` to `99` all lie in the 1900s, and due dates from `25` to `55` in the 2000s.
     """
-    readings = [(parse(text, order, 1900), parse(text, order, 2000)) for text in _sample(texts)]
+    readings = [(parse(text, order, 1900), parse(text, order, 2000)) for text in sample_of(texts)]
     years = np.unique([late.year % 100 for early, late in readings if late and late != early])
     if not len(years):
         return FIRST_YEAR
@@ -144,13 +144,9 @@ def _first_year(texts: Sequence[str], order: Order) -> int:
     return 1901 + int(years[gaps.argmax()] + gaps.max() // 2) % 100
 
 
-def _sample(texts: Sequence[str]) -> Sequence[str]:
-    return texts[:: len(texts) // _SAMPLED + 1]
-
-
 def _are_compact_dates(cells: Vector) -> bool:
     """Whether numbers may be dates such as 20211231. The first rows rule out nearly any column."""
-    first = cells[:_SAMPLED]
+    first = cells[:_FIRST_ROWS]
     if not (np.isnan(first).all() or _are_in_date_range(first).any()):
         return False
     numbers = np.unique(cells[~np.isnan(cells) & (cells != 0)])
