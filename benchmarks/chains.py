@@ -22,7 +22,7 @@ from statpredict.models.tasks.task import PredictOptions
 from statpredict.service.predicting import predict
 from statpredict.store.registry import Version
 from statpredict.tables.batch import Batch, Chains
-from statpredict.tables.reading import read_samples
+from statpredict.tables.reading import read_upload
 from statpredict.tables.schema import Schema
 
 LETTERS = SHARED / "data" / "ocr_letters.csv.gz"
@@ -41,7 +41,7 @@ def run(only: str) -> None:
 
 def our_fit(x: Lists, y: Lists, options: Options) -> Callable[[], Version]:
     """Like the peers, it starts from samples that have been read."""
-    samples, schema = read_samples(Batch(x, y), Schema("sequence"), Limits())
+    samples, schema = read_upload(Batch(x, y), Schema("sequence"), Limits())[:2]
     fit = partial(train, samples, ProblemSpec(schema, HAMMING), options, validate=False)
     return lambda: Version("chains@1", "chains", 1, fit(), None, 0)
 

@@ -12,7 +12,7 @@ from statpredict.models.selection.training import train
 from statpredict.models.tasks import TASKS
 from statpredict.models.tasks.task import PredictOptions
 from statpredict.tables.batch import Batch
-from statpredict.tables.reading import read_query, read_samples
+from statpredict.tables.reading import read_query, read_upload
 from statpredict.tables.schema import Schema
 
 as_options, as_loss = TypeAdapter(Options).validate_python, TypeAdapter(Loss).validate_python
@@ -25,7 +25,7 @@ def plain(values):
 def problem(x, y, task="classification", weights=None, loss=None, seed=0, **declared):
     """Samples and their setting."""
     batch = Batch(plain(x), plain(y), plain(weights))
-    samples, schema = read_samples(batch, Schema(task, **declared), Limits())
+    samples, schema = read_upload(batch, Schema(task, **declared), Limits())[:2]
     return samples, ProblemSpec(schema, as_loss(loss) if loss else TASKS[task].default_loss, seed)
 
 

@@ -5,7 +5,7 @@ import numpy as np
 from statpredict.core.limits import Limits
 from statpredict.tables.batch import Batch, TableFile
 from statpredict.tables.encoding.blueprint import learn_blueprint
-from statpredict.tables.reading import read_query, read_samples
+from statpredict.tables.reading import read_query, read_upload
 from statpredict.tables.schema import Schema
 
 LIMITS = Limits()
@@ -15,7 +15,7 @@ def read(x, y=None, weights=None, ids=None, *, task="regression", **declared):
     """Without `y`, every JSON row gets a target of its own."""
     if y is None and not isinstance(x, TableFile):
         y = list(range(len(x)))
-    return read_samples(Batch(x, y, weights, ids), Schema(task, **declared), LIMITS)
+    return read_upload(Batch(x, y, weights, ids), Schema(task, **declared), LIMITS)[:2]
 
 
 def learn(*batch, **declared):

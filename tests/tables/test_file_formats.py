@@ -18,7 +18,7 @@ from statpredict.errors import Invalid, TooLarge
 from statpredict.tables.batch import Batch, TableFile
 from statpredict.tables.files.unpacking import gunzip
 from statpredict.tables.labels import clean_label, positions_of
-from statpredict.tables.reading import read_samples, read_upload
+from statpredict.tables.reading import read_upload
 from statpredict.tables.schema import Schema
 from tests.tables.tabular import LIMITS, assert_same_samples, csv, read
 
@@ -130,7 +130,7 @@ def test_limits_count_what_is_unpacked(bomb):
     file = bomb()
     assert len(file.content) < SMALL.max_body_bytes / 5
     with pytest.raises(TooLarge):
-        read_samples(Batch(file), Schema("regression"), SMALL)
+        read_upload(Batch(file), Schema("regression"), SMALL)
 
 
 def test_gzip_up_to_the_limit():
@@ -207,7 +207,7 @@ def test_categories_are_the_same_from_a_file_and_from_json(cells):
     from_json, schema = read([{"a": cell} for cell in cells * 3], [0.5] * 3 * len(cells))
     spelled = [str(cell).lower() if type(cell) is bool else cell for cell in cells]
     assert_same_samples(read(one_column(spelled * 3))[0], from_json)
-    later, _ = read_samples(Batch([{"a": cells[0]}], [1]), schema, LIMITS)
+    later = read_upload(Batch([{"a": cells[0]}], [1]), schema, LIMITS).samples
     assert later.x.levels == {0: (str(spelled[0]),)}
 
 

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from statpredict.core.limits import Limits
 from statpredict.errors import Invalid, TooLarge
 from statpredict.tables.batch import Batch, TableFile
-from statpredict.tables.reading import read_query, read_samples, read_upload
+from statpredict.tables.reading import read_query, read_upload
 from statpredict.tables.schema import Schema
 from tests.tables.tabular import LIMITS, assert_same_samples, csv, learn, read
 
@@ -164,7 +164,7 @@ def test_a_refusal_names_line_and_cause(file, cause):
 def test_a_file_of_empty_lines_is_sized_before_it_is_parsed():
     file = csv("a,y\n1,2" + "\n" * 1000 + "3,4")
     with pytest.raises(TooLarge):
-        read_samples(Batch(file), Schema("regression"), Limits(max_job_bytes=1000))
+        read_upload(Batch(file), Schema("regression"), Limits(max_job_bytes=1000))
 
 
 @pytest.mark.parametrize("charset", ["cp1252", "utf-16"])
@@ -182,7 +182,7 @@ def test_zero_padded_codes_are_the_categories_that_json_would_send():
 
 def test_known_types_govern():
     _, schema = read([{"code": "A1"}], ["yes"], task="classification")
-    samples, _ = read_samples(Batch(csv("code,y\n007,1\nNA,2")), schema, LIMITS)
+    samples = read_upload(Batch(csv("code,y\n007,1\nNA,2")), schema, LIMITS).samples
     assert (samples.x.levels, samples.labels) == ({0: ("007", "NA")}, ("1", "2"))
     declared, _ = read(csv("code,y\n007,1\nNA,2\n,3"), categorical=("code",))
     assert declared.x.levels == {0: ("007", "NA")}

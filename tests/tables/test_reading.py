@@ -11,7 +11,7 @@ from statpredict.core.limits import Limits
 from statpredict.errors import Invalid, TooLarge
 from statpredict.tables.batch import Batch
 from statpredict.tables.encoding.blueprint import Blueprint, learn_blueprint
-from statpredict.tables.reading import read_query, read_samples
+from statpredict.tables.reading import read_query, read_upload
 from statpredict.tables.schema import Schema
 from tests.conftest import ROOT
 from tests.tables.tabular import LIMITS, assert_same_samples, learn, read
@@ -60,7 +60,7 @@ TWO = [[1], [2]]
 )
 def test_a_refusal_names_its_cause(task, batch, cause):
     with pytest.raises(Invalid, match=cause):
-        read_samples(batch, Schema(task), LIMITS)
+        read_upload(batch, Schema(task), LIMITS)
 
 
 @pytest.mark.parametrize(
@@ -77,7 +77,7 @@ def test_a_refusal_names_its_cause(task, batch, cause):
 def test_later_samples_must_agree_with_the_session(batch, cause):
     _, schema = read([{"n": 1, "t": "u"}], ["a"], task="classification", classes=("a", "b"))
     with pytest.raises(Invalid, match=cause):
-        read_samples(batch, schema, LIMITS)
+        read_upload(batch, schema, LIMITS)
 
 
 @pytest.mark.parametrize(
@@ -91,7 +91,7 @@ def test_later_samples_must_agree_with_the_session(batch, cause):
 )
 def test_limits(task, batch, limit):
     with pytest.raises(TooLarge):
-        read_samples(batch, Schema(task), Limits(**limit))
+        read_upload(batch, Schema(task), Limits(**limit))
 
 
 def test_objects_arrays_and_a_matrix_are_the_same_samples():

@@ -3,7 +3,7 @@ import pytest
 
 from statpredict.core.packing import pack, unpack
 from statpredict.tables.batch import Batch
-from statpredict.tables.reading import read_samples
+from statpredict.tables.reading import read_upload
 from statpredict.tables.schema import Schema
 from statpredict.tables.table import Samples, concatenate
 from statpredict.tables.writing import samples_as_json
@@ -27,7 +27,7 @@ def test_batches_join_into_the_whole(seed, size):
     schema, parts = Schema("sequence"), []
     for start in range(0, 12, size):
         batch = Batch(**{name: cells[start : start + size] for name, cells in sent.items()})
-        part, schema = read_samples(batch, schema, LIMITS)
+        part, schema = read_upload(batch, schema, LIMITS)[:2]
         parts.append(unpack(pack(part), Samples))
     whole, whole_schema = read(**sent, task="sequence")
     assert_same_samples(concatenate(parts), whole)

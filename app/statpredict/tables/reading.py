@@ -43,10 +43,6 @@ class Upload(NamedTuple):
     notes: list[str]
 
 
-def read_samples(batch: Batch, schema: Schema, limits: Limits) -> tuple[Samples, Schema]:
-    return read_upload(batch, schema, limits)[:2]
-
-
 def read_upload(batch: Batch, schema: Schema, limits: Limits) -> Upload:
     """Labelled samples with the session's features, and what was passed over on the way."""
     known = schema.classes or schema.objects

@@ -5,7 +5,7 @@ from typing import Any, Literal, Unpack
 
 from statpredict.client.connection import Payload, Progress, Reply, path
 from statpredict.client.encoding import to_json
-from statpredict.client.options import AliasCondition, Tagged, model_options
+from statpredict.client.options import AliasCondition, BesideRows, Tagged, model_options
 from statpredict.client.routes.sessions import SessionRoutes
 from statpredict.client.rows import OutgoingRows, Table
 
@@ -46,12 +46,11 @@ class ModelRoutes(SessionRoutes):
         x: Table | None = None,
         y: Sized | None = None,
         *,
-        weights: Sized | None = None,
-        ids: Sized | None = None,
         priors: Mapping[str, Sequence[Any]] | None = None,
+        **beside: Unpack[BesideRows],
     ) -> Reply:
         """A generative model's next version, from new samples or priors."""
-        body = OutgoingRows(x, y=y, weights=weights, ids=ids).payload({"priors": priors})
+        body = OutgoingRows(x, y=y, **beside).payload({"priors": priors})
         return self._server.run_job(path("models", ref, "update"), body)
 
     def model(self, ref: str) -> Reply:
