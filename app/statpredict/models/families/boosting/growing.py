@@ -20,7 +20,7 @@ from statpredict.models.families.boosting.arrays import (
     Slots,
 )
 from statpredict.models.families.boosting.binning import BINS, GAP
-from statpredict.models.families.boosting.lanes import adder
+from statpredict.models.families.lanes import adder
 from statpredict.models.families.boosting.workspace import NARROW, WIDE, Rules, Tree, Workspace
 
 View = tuple[Bytes, Indices, Mask, Indices, Slots, Indices]

@@ -16,7 +16,7 @@ from statpredict.core.kernels import inlined, kernel
 from statpredict.models.families.boosting.arrays import Ints, OutWords, SingleMatrix, Words
 from statpredict.models.families.boosting.binning import GAP
 from statpredict.models.families.boosting.forest import NUMERIC, Forest
-from statpredict.models.families.boosting.lanes import reducer
+from statpredict.models.families.lanes import reducer
 from statpredict.models.families.boosting.walking import rule_out_leaves
 
 LARGEST_TABLE = 96 * 2**20

@@ -22,8 +22,8 @@ from statpredict.core.arrays import (
     Vector,
 )
 from statpredict.core.kernels import inlined, kernel, reordering_kernel
+from statpredict.models.families.lanes import comparer
 
-Singles = Annotated[NDArray[np.float32], Layout(np.float32, 2)]
 OutSingles = Annotated[NDArray[np.float32], Layout(np.float32, 2, writable=True)]
 Blocks = Annotated[NDArray[np.float32], Layout(np.float32, 3)]
 OutLists = Annotated[NDArray[np.int64], Layout(np.int64, 2, writable=True)]
@@ -46,8 +46,10 @@ SLOTS_AT_ONCE = 2**19
 """A bound on the summed length of the lists of the queries that are searched together."""
 ROOM_GROWTH = 16
 """How much longer a crowded query's list is at its next try."""
-RUN = 64
-"""The number of screened points that are dismissed by one vectorised test."""
+LANES, TILE = 16, 4
+"""A block holds LANES points. One step screens a block for TILE queries, or TILE blocks for one."""
+
+_screen_queries, _screen_blocks = comparer(TILE, 1, LANES), comparer(1, TILE, LANES)
 
 
 @inlined
@@ -168,92 +170,37 @@ def project(x: Matrix, frame: Matrix, z: OutSingles, norms: OutVector) -> None:
             value = value if value > -SCREEN_EDGE else -SCREEN_EDGE
             z[row, column] = value
             norm += value * value
-        z[row, width] = 1.0
         # The last term covers products that underflow.
         norms[row] = norm * (1 - (width + 8) * 2.0**-23) - 1e-30
 
 
-@inlined
-def _sift(
-    scores: Singles,
-    row: int,
-    first: int,
-    norm: float,
-    zoom: float,
-    query: int,
-    space: Any,
-    lists: Any,
-) -> None:
-    """Offer the points from `first` on whose lower bounds, score + norm, are within reach."""
-    heap, n_points = lists[0], len(space[2])
-    limit = np.float32(_reach(heap, query) * zoom - norm)
-    for run in range(scores.shape[1] // RUN):
-        # Unsigned positions spare the test for negative indices, which would stop vectorisation.
-        start = np.uint64(run * RUN)
-        near = 0
-        for step in range(RUN):
-            near |= int(scores[row, start + np.uint64(step)] <= limit) << step
-        while near:
-            step = trailing_zeros(near)
-            near &= near - 1
-            point = first + run * RUN + step
-            if scores[row, run * RUN + step] <= limit and point < n_points:
-                _offer(point, query, space, lists)
-                limit = np.float32(_reach(heap, query) * zoom - norm)
-
-
 @reordering_kernel
-def sift_tile(
-    space: Space,
-    lists: Lists,
-    scores: Singles,
-    first: int,
-    norms: Vector,
-    zoom: float,
-) -> None:
-    """Take in the scores of all queries against the block of points that starts at `first`."""
-    for query in range(len(space[0])):
-        _sift(scores, query, first, norms[query], zoom, query, space, lists)
-
-
-@inlined
-def _score(z: Singles, query: int, blocks: Blocks, block: int, scores: OutSingles) -> None:
-    """Multiply one query by one block, four columns to each pass over the scores."""
-    width, length = blocks.shape[1] - 1, blocks.shape[2]
-    for point in range(length):
-        scores[0, point] = blocks[block, width, point]
-    for column in range(0, width - 3, 4):
-        a, b = z[query, column], z[query, column + 1]
-        c, d = z[query, column + 2], z[query, column + 3]
-        for point in range(length):
-            scores[0, point] += (
-                a * blocks[block, column, point]
-                + b * blocks[block, column + 1, point]
-                + c * blocks[block, column + 2, point]
-                + d * blocks[block, column + 3, point]
-            )
-    for column in range(width - width % 4, width):
-        a = z[query, column]
-        for point in range(length):
-            scores[0, point] += a * blocks[block, column, point]
-
-
-@inlined
-def _scan(
-    z: Singles,
-    norms: Vector,
-    blocks: Blocks,
-    zoom: float,
-    scores: OutSingles,
-    space: Any,
-    lists: Any,
-) -> None:
-    """Score and sift every block, without the overhead of a BLAS call."""
-    _clear(lists[0], lists[3])
-    for block in range(len(blocks)):
-        for query in range(len(z)):
-            _score(z, query, blocks, block, scores)
-            _sift(scores, 0, block * blocks.shape[2], norms[query], zoom, query, space, lists)
+def search_screen(space: Space, lists: Lists, blocks: Blocks, frame: Matrix, zoom: float) -> None:
+    """Offer the points whose lower bounds are within reach. The caller starts the lists."""
+    x, n_points, heap = space[0], len(space[2]), lists[0]
+    z, norms = np.empty(x.shape, np.float32), np.empty(len(x))
+    project(x, frame, z, norms)
+    limits = np.empty(len(x), np.float32)
+    for query in range(len(x)):
+        limits[query] = _reach(heap, query) * zoom - norms[query]
+    n_tiled = len(x) - len(x) % TILE
+    for first in range(0, len(blocks), TILE):
+        for step in range(len(x)):
+            is_tiled = step < n_tiled
+            if is_tiled:
+                row, block = step - step % TILE, first + step % TILE
+                near = _screen_queries(z, row, blocks, block, limits)
+            else:
+                row, block = step, first
+                near = _screen_blocks(z, row, blocks, block, limits)
+            while near:
+                bit = trailing_zeros(near)
+                near &= near - 1
+                later = bit // LANES * is_tiled
+                query, point = row + later, (block - later) * LANES + bit
+                if point < n_points:
+                    _offer(point, query, space, lists)
+                    limits[query] = _reach(heap, query) * zoom - norms[query]
 
 
 @inlined
@@ -366,10 +313,8 @@ def poll(
         if len(boxes):
             search_tree(space, (heap, found, squares, sizes), boxes)
         else:
-            z, norms = np.empty((len(x), blocks.shape[1]), np.float32), np.empty(len(x))
-            project(x, frame, z, norms)
-            scores = np.empty((1, blocks.shape[2]), np.float32)
-            _scan(z, norms, blocks, zoom, scores, space, (heap, found, squares, sizes))
+            _clear(heap, sizes)
+            search_screen(space, (heap, found, squares, sizes), blocks, frame, zoom)
         if not share_votes(x, grain, counts, heap, found, squares, sizes, votes, k, by_distance):
             tally(rows, found, sizes, votes, starts, columns, amounts, mass, n_votes, outputs)
             return True

@@ -12,21 +12,20 @@ from numpy.typing import NDArray
 from statpredict.core.arrays import Cube, Indices, Matrix, Vector
 from statpredict.models.families.knn.kernels import (
     CROWDED,
-    RUN,
+    LANES,
+    TILE,
     Blocks,
     Lists,
-    Singles,
     Space,
     project,
+    search_screen,
     search_tree,
-    sift_tile,
 )
 
 # The tree is used from TREE_POINTS · TREE_GROWTH^columns points.
 TREE_POINTS = 8
 TREE_GROWTH = 3.0
 LEAF_POINTS = 16
-BLOCK_POINTS = 512
 PILOT_PARTS = 16
 FRAME_POINTS = 1024
 """About how many points the screen's centre and scale are taken from."""
@@ -93,14 +92,13 @@ class Screen:
         typical = np.median(np.abs((some - center) * scale).max(axis=1))
         factor = 2.0 ** -max(math.frexp(typical)[1], 0)
         self._frame, self._zoom = np.array([center, scale * factor]), factor**2
-        width = points.shape[1]
-        length = min(BLOCK_POINTS, RUN * math.ceil(len(points) / RUN))
-        self._blocks = _aligned_zeros((math.ceil(len(points) / length), width + 1, length))
-        self._blocks[:, width] = np.finfo(np.float32).max / 2
-        for block, start in zip(self._blocks, range(0, len(points), length), strict=True):
-            z, norms = self._project(points[start : start + length])
-            block[:width, : len(z)] = -2 * z[:, :width].T
-            block[width, : len(z)] = norms
+        n_blocks, width = TILE * math.ceil(len(points) / (TILE * LANES)), points.shape[1]
+        z = np.zeros((n_blocks * LANES, width), np.float32)
+        norms = np.full(len(z), np.finfo(np.float32).max / 2, np.float64)
+        project(points, self._frame, z, norms)
+        self._blocks = _aligned_zeros((n_blocks, width + 1, LANES))
+        np.multiply(z.reshape(n_blocks, LANES, width).mT, -2, out=self._blocks[:, :width])
+        self._blocks[:, width] = norms.reshape(n_blocks, LANES)
 
     def structure(self) -> Structure:
         return np.empty((0, 0, 0)), self._blocks, self._frame, self._zoom
@@ -118,7 +116,7 @@ class Screen:
         """Squared distances that all but surely hold each query's k neighbours, from a pilot
         search of some of the points. Far fewer points are then measured only to be displaced."""
         heap, *others = lists
-        pilot = self._blocks[: len(self._blocks) // PILOT_PARTS]
+        pilot = self._blocks[: len(self._blocks) // (PILOT_PARTS * TILE) * TILE]
         expected = heap.shape[1] * len(pilot) / len(self._blocks)
         enough = math.ceil(expected + 4 * math.sqrt(expected) + 4)
         if not len(pilot) or 3 * enough > heap.shape[1]:
@@ -128,19 +126,9 @@ class Screen:
         return np.where(few[:, 0] == CROWDED, np.inf, few[:, 0] * (1 + 1e-3) + 1e-300)
 
     def _sweep(self, space: Space, lists: Lists, blocks: Blocks, reach: Vector | float) -> None:
-        x, (heap, _, _, sizes) = space[0], lists
+        heap, _, _, sizes = lists
         heap.T[:], sizes[:] = reach, 0
-        z, norms = self._project(x)
-        length = blocks.shape[2]
-        scores = _aligned_zeros((len(x), length))
-        for position, block in enumerate(blocks):
-            np.matmul(z, block, out=scores)
-            sift_tile(space, lists, scores, position * length, norms, self._zoom)
-
-    def _project(self, x: Matrix) -> tuple[Singles, Vector]:
-        z, norms = np.empty((len(x), x.shape[1] + 1), np.float32), np.empty(len(x))
-        project(x, self._frame, z, norms)
-        return z, norms
+        search_screen(space, lists, blocks, self._frame, self._zoom)
 
 
 def _suits_tree(n_points: int, width: int) -> bool:

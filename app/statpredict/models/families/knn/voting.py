@@ -18,7 +18,7 @@ from statpredict.models.families.votes import CsrMatrix, smooth
 WIDE_SHARE = 0.25
 """The part of a probability that comes from the wider neighbourhood, where there is one."""
 FEWEST_FOR_BATCH = 32
-"""The number of queries from which a BLAS product beats a scan for each."""
+"""The number of queries from which a pilot search may repay its calls."""
 
 
 def gather(

@@ -5,6 +5,7 @@ clear `__pycache__` after one.
 """
 
 from collections.abc import Callable
+from itertools import product
 from typing import Any, cast
 
 from llvmlite import ir
@@ -50,6 +51,49 @@ def reducer(instruction: str, identity: float, width: int) -> Operation:
         result.store(builder.load(total))
 
     return _operation(generate)
+
+
+def comparer(n_rows: int, n_panels: int, lanes: int) -> Callable[..., int]:
+    """A function `(rows, row, panels, panel, limits)` that multiplies and compares in registers.
+
+    A panel is (width + 1, lanes) floats. A row's score in a lane is its product with the lane's
+    first `width` values, plus the last. The result has a bit for each score that is within its
+    row's limit: by row from `row` on, then by panel from `panel` on, then by lane.
+    """
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        rows, (_, row), panels, (_, panel), limits = zip(signature.args, arguments, strict=True)
+        width = builder.extract_value(context.make_array(rows[0])(context, builder, rows[1]).shape, 1)
+        whole = width.type
+
+        def load(array: Any, first: Any, offset: int, step: Any, column: Any, count: int) -> Any:
+            at = builder.add(builder.mul(builder.add(first, whole(offset)), step), column)
+            at = types.intp, builder.mul(at, whole(count))
+            values = _Lanes(context, builder, array, at, count).load()
+            spread = ir.VectorType(ir.IntType(32), lanes)([lane % count for lane in range(lanes)])
+            return builder.shuffle_vector(values, values, spread)
+
+        pairs, height = list(product(range(n_rows), range(n_panels))), builder.add(width, whole(1))
+        lasts = [load(panels, panel, p, height, width, lanes) for _, p in pairs]
+        scores = [cgutils.alloca_once_value(builder, last) for last in lasts]
+        with cgutils.for_range(builder, width) as loop:
+            for (r, p), score in zip(pairs, scores, strict=True):
+                factor = load(rows, row, r, width, loop.index, 1)
+                values = load(panels, panel, p, height, loop.index, lanes)
+                term = builder.fmul(factor, values, flags=["contract"])
+                builder.store(builder.fadd(builder.load(score), term, flags=["contract"]), score)
+        bits = whole(0)
+        for (r, _), score in zip(pairs[::-1], scores[::-1], strict=True):
+            limit = load(limits, row, r, whole(1), whole(0), 1)
+            within = builder.fcmp_ordered("<=", builder.load(score), limit)
+            own = builder.zext(builder.bitcast(within, ir.IntType(lanes)), whole)
+            bits = builder.or_(builder.shl(bits, whole(lanes)), own)
+        return bits
+
+    def declare(_context: Any, rows: Any, row: Any, panels: Any, panel: Any, limits: Any) -> Any:
+        return types.intp(rows, types.intp, panels, types.intp, limits), generate
+
+    return cast(Callable[..., int], intrinsic(declare))
 
 
 class _Lanes:
