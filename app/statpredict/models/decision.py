@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from statpredict.core.arrays import IndexMatrix, Indices, Matrix, Vector
+from statpredict.core.arrays import Indices, Matrix, OutIndices, OutMatrix, Vector
 from statpredict.core.kernels import inlined, kernel
 from statpredict.errors import Invalid
 from statpredict.models.losses import Loss, NamedLoss, Priors
@@ -17,6 +17,7 @@ from statpredict.tables.table import Label, row_place
 _SMALLEST_SUM = 1e-280
 _LARGEST_OUTPUT = 1e307
 
+_INDEX = np.dtype(np.int64)
 _NO_COSTS = np.empty((0, 0))
 _NO_TRUTH = np.empty(0, np.int64)
 
@@ -64,16 +65,17 @@ class Rule(NamedTuple):
         return kind(costs, np.log(priors.vector(classes)) - np.log(trained_priors))
 
     def decide(self, outputs: Matrix, truth: Indices | None = None) -> Decisions:
-        overflowed, ranked, p, measures = _decide(
-            outputs,
-            self.shift,
-            _NO_COSTS if self.costs is None else self.costs,
-            _NO_TRUTH if truth is None else truth,
-        )
-        if overflowed >= 0:
-            raise overflow(overflowed)
+        # NumPy allocates more cheaply than a kernel, for one row and for many.
+        n_rows, probabilities = len(outputs), np.empty(outputs.shape)
+        choice, runner_up = np.empty(n_rows, _INDEX), np.empty(n_rows, _INDEX)
+        measures = np.empty((4, n_rows))
+        costs = _NO_COSTS if self.costs is None else self.costs
+        truth = _NO_TRUTH if truth is None else truth
+        row = _decide(outputs, self.shift, costs, truth, choice, runner_up, probabilities, measures)
+        if row >= 0:
+            raise overflow(row)
         return Decisions(
-            ranked[0], ranked[1], p, measures[0], measures[1], measures[2], measures[3]
+            choice, runner_up, probabilities, measures[0], measures[1], measures[2], measures[3]
         )
 
     def choose(self, outputs: Matrix) -> Indices:
@@ -176,19 +178,25 @@ def _best_two(log_p: Vector, p: Vector, costs: Matrix) -> tuple[int, int]:
 
 @kernel
 def _decide(
-    outputs: Matrix, shift: Vector, costs: Matrix, truth: Indices
-) -> tuple[int, IndexMatrix, Matrix, Matrix]:
+    outputs: Matrix,
+    shift: Vector,
+    costs: Matrix,
+    truth: Indices,
+    choice: OutIndices,
+    runner_up: OutIndices,
+    probabilities: OutMatrix,
+    measures: OutMatrix,
+) -> int:
+    """Fill in the last four, and give the first row that overflows, or -1."""
     n_rows, n_classes = outputs.shape
-    ranked = np.empty((2, n_rows), np.int64)
-    probabilities = np.empty((n_rows, n_classes))
-    measures = np.empty((4, n_rows))
-    log_p, p = np.empty(n_classes), np.empty(n_classes)
+    room = np.empty((2, n_classes))
+    log_p, p = room[0], room[1]
     for row in range(n_rows):
         top = -math.inf
         for k in range(n_classes):
             log_p[k] = outputs[row, k] + shift[k]
             if not abs(log_p[k]) < _LARGEST_OUTPUT:
-                return row, ranked, probabilities, measures
+                return row
             top = max(top, log_p[k])
         total = 0.0
         for k in range(n_classes):
@@ -199,14 +207,14 @@ def _decide(
         for k in range(n_classes):
             probabilities[row, k] = p[k] * share
             risk += p[k] * (costs[k, best] if len(costs) else k != best)
-        ranked[0, row], ranked[1, row] = best, second
+        choice[row], runner_up[row] = best, second
         measures[0, row] = abs(_evidence(log_p, p, costs, best, second))
         measures[1, row] = _evidence(log_p, p, costs, 1, 0)
         measures[2, row] = risk * share
         if len(truth):
             rival = second if truth[row] == best else best
             measures[3, row] = _evidence(log_p, p, costs, truth[row], rival)
-    return -1, ranked, probabilities, measures
+    return -1
 
 
 @kernel

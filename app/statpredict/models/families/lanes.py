@@ -63,7 +63,8 @@ def comparer(n_rows: int, n_panels: int, lanes: int) -> Callable[..., int]:
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         rows, (_, row), panels, (_, panel), limits = zip(signature.args, arguments, strict=True)
-        width = builder.extract_value(context.make_array(rows[0])(context, builder, rows[1]).shape, 1)
+        shape = context.make_array(rows[0])(context, builder, rows[1]).shape
+        width = builder.extract_value(shape, 1)
         whole = width.type
 
         def load(array: Any, first: Any, offset: int, step: Any, column: Any, count: int) -> Any:

@@ -20,8 +20,8 @@ from statpredict.models.families.boosting.arrays import (
     Slots,
 )
 from statpredict.models.families.boosting.binning import BINS, GAP
-from statpredict.models.families.lanes import adder
 from statpredict.models.families.boosting.workspace import NARROW, WIDE, Rules, Tree, Workspace
+from statpredict.models.families.lanes import adder
 
 View = tuple[Bytes, Indices, Mask, Indices, Slots, Indices]
 """A tree's view of the table: the bins, each column's size and kind, and `draw_slots`' layout

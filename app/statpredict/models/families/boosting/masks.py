@@ -16,8 +16,8 @@ from statpredict.core.kernels import inlined, kernel
 from statpredict.models.families.boosting.arrays import Ints, OutWords, SingleMatrix, Words
 from statpredict.models.families.boosting.binning import GAP
 from statpredict.models.families.boosting.forest import NUMERIC, Forest
-from statpredict.models.families.lanes import reducer
 from statpredict.models.families.boosting.walking import rule_out_leaves
+from statpredict.models.families.lanes import reducer
 
 LARGEST_TABLE = 96 * 2**20
 """In bytes. Trees that do not fit are left out, as are those with more leaves than _BITS."""
@@ -36,17 +36,14 @@ Bins = tuple[Indices, Indices, Vector]
 A column's last two bins end at infinity and hold its gaps."""
 Trees = tuple[Indices, Indices, Indices]
 """Each block's first tree, and each tree's first leaf: as a bit of the block, and in the forest."""
-Tests = tuple[Indices, Indices, Indices, Ints, Words]
+Tests = tuple[Indices, Indices, Indices, Ints]
 """A test is a block's use of a column. These are each block's first test; each test's column in
-`Bins` and its start in the lookup; the lookup, which says where each bin's mask starts; and the
-masks."""
+`Bins` and its start in the lookup; and the lookup, which says where each bin's mask starts."""
 
 
 class MaskTable:
     def __init__(self, forest: Forest, largest: int = LARGEST_TABLE) -> None:
-        self._values = forest.values
-        self._bins, column_of, bin_of = _bins(forest)
-        _, bin_starts, tops = self._bins
+        (columns, bin_starts, tops), column_of, bin_of = _bins(forest)
         sizes, width = np.diff(forest.starts), max(len(bin_starts) - 1, 1)
         trees = np.flatnonzero(sizes < _BITS)
         block_of, bits = np.divmod(_pack(sizes[trees] + 1), _WORDS * _BITS)
@@ -83,15 +80,20 @@ class MaskTable:
         masks = _aligned(len(lasts) * _WORDS)
         rule_out_leaves(forest.splits, trees, bits, test_of, mask_starts, examples, _WORDS, masks)
 
-        self._trees = tree_starts, bits, forest.starts[trees] + trees
-        self._tests = test_starts, test_column, lookup_starts, lookup, masks
+        # Every array passed to a kernel slows a small call, so these go as one, led by their edges.
+        parts = [columns, bin_starts, tree_starts, bits, forest.starts[trees] + trees]
+        parts += [test_starts, test_column, lookup_starts]
+        edges = np.cumsum([len(parts) + 1, *map(len, parts)])
+        self._arrays = np.concatenate([edges, *parts]), tops, lookup, masks, forest.values
         self.n_bytes = masks.nbytes + lookup.nbytes
         self.left_out = np.setdiff1d(np.arange(forest.n_trees), trees)
         """The trees that the table does not hold."""
 
-    def add(self, x: Matrix, scale: float, outputs: Matrix) -> None:
-        """Add the trees' leaf values, times `scale`, to the last columns of each row's outputs."""
-        _add_leaves(x, self._bins, self._trees, self._tests, self._values, scale, outputs)
+    def outputs(self, x: Matrix, base: Vector, scale: float) -> Matrix:
+        """For each row `base`, with its leaves' values times `scale` added to the last columns."""
+        outputs = np.empty((len(x), len(base)))
+        _add_leaves(x, base, scale, outputs, *self._arrays)
+        return outputs
 
 
 def _bins(forest: Forest) -> tuple[Bins, Indices, Indices]:
@@ -181,7 +183,7 @@ def _sum_block(
 @inlined
 def _find_masks(binned: Words, block: int, tests: Tests, found: OutWords) -> int:
     """List where a row's masks for the block start, and return their number."""
-    test_starts, column, lookup_starts, lookup, _ = tests
+    test_starts, column, lookup_starts, lookup = tests
     first, stop = np.uint64(test_starts[block]), np.uint64(test_starts[block + 1])
     for test in range(first, stop):
         own = binned[np.uint64(column[test])]
@@ -192,14 +194,22 @@ def _find_masks(binned: Words, block: int, tests: Tests, found: OutWords) -> int
 @kernel
 def _add_leaves(
     x: Matrix,
-    bins: Bins,
-    trees: Trees,
-    tests: Tests,
-    values: SingleMatrix,
+    base: Vector,
     scale: float,
     outputs: OutMatrix,
+    joined: Indices,
+    tops: Vector,
+    lookup: Ints,
+    masks: Words,
+    values: SingleMatrix,
 ) -> None:
-    columns, bin_starts, tops = bins
+    a, b, c, d, e, f, g, h, end = joined[:9]
+    columns, bin_starts = joined[a:b], joined[b:c]
+    trees = joined[c:d], joined[d:e], joined[e:f]
+    tests = joined[f:g], joined[g:h], joined[h:end], lookup
+    for row in range(len(x)):
+        for column in range(len(base)):
+            outputs[row, column] = base[column]
     most, width, n_scores = min(len(x), _ROWS_AT_ONCE), len(columns), values.shape[1]
     room, sums = np.empty(_WORDS * (_BITS + most) + most * width, np.uint64), np.empty(n_scores)
     found, reached, binned = room, room[_WORDS * _BITS :], room[_WORDS * (_BITS + most) :]
@@ -214,7 +224,7 @@ def _add_leaves(
         for block in range(len(trees[0]) - 1):
             for row in range(n_rows):
                 count = _find_masks(binned[row * width :], block, tests, found)
-                _intersect(reached[row * _WORDS :], tests[-1], found, count)
+                _intersect(reached[row * _WORDS :], masks, found, count)
             for row in range(n_rows):
                 _sum_block(reached[row * _WORDS :], block, trees, values, found, sums)
                 for score in range(n_scores):

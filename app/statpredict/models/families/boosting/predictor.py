@@ -88,17 +88,16 @@ class BoostingPredictor(Predictor, kind="boosting"):
         return MaskTable(self.forest)
 
     @cached_property
-    def _base_outputs(self) -> Matrix:
-        return as_outputs(self.base[None], self.classifies)
+    def _base_outputs(self) -> Vector:
+        return as_outputs(self.base[None], self.classifies).ravel()
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Workers pass predictors to each other without the table, which is quick to derive."""
         return type(self), tuple(getattr(self, field.name) for field in fields(self))
 
     def outputs(self, x: Matrix) -> Matrix:
-        table, outputs = self._table, self._base_outputs.repeat(len(x), axis=0)
-        x = self.diagonals.appended_to(x)
-        table.add(x, self.scale, outputs)
+        table, x = self._table, self.diagonals.appended_to(x)
+        outputs = table.outputs(x, self._base_outputs, self.scale)
         if len(table.left_out):
             sums = np.zeros((len(x), len(self.base)))
             walk(x, self.forest.splits, self.forest.values, table.left_out, sums)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from statpredict.core.arrays import Indices, Matrix, OutMatrix, Vector
+from statpredict.core.arrays import Indices, Matrix, OutMatrix, OutVector, Vector
 from statpredict.core.kernels import inlined, kernel, reordering_kernel
 
 LARGEST_TRANSITION = 100.0
@@ -54,14 +54,14 @@ def decoding_cost(n_classes: int) -> float:
 
 def _relative_odds(emissions: Matrix) -> tuple[Matrix, Vector]:
     """Each row's odds against its best class, and that class's emission."""
-    relative, tops = _below_top(emissions)
+    relative, tops = np.empty(emissions.shape), np.empty(len(emissions))
+    _below_top(emissions, relative, tops)
     return np.exp(relative, out=relative), tops  # NumPy's is vectorised, and a kernel's is not.
 
 
 @kernel
-def _below_top(emissions: Matrix) -> tuple[Matrix, Vector]:
+def _below_top(emissions: Matrix, relative: OutMatrix, tops: OutVector) -> None:
     """Each row less its greatest value, and those values."""
-    relative, tops = np.empty(emissions.shape), np.empty(len(emissions))
     for row in range(len(emissions)):
         top = -math.inf
         for k in range(emissions.shape[1]):
@@ -69,7 +69,6 @@ def _below_top(emissions: Matrix) -> tuple[Matrix, Vector]:
         for k in range(emissions.shape[1]):
             relative[row, k] = emissions[row, k] - top
         tops[row] = top
-    return relative, tops
 
 
 @inlined
