@@ -294,3 +294,13 @@ def test_a_least_share_still_ends_in_pure_leaves(seed):
     design = table(x, y, 10.0 ** rng.integers(4, size=9))
     tree = tree_of(design, min_share=rng.choice([0.1, 0.5]))
     np.testing.assert_array_equal(tree.outputs(design.x)[:, 0], y)
+
+
+@pytest.mark.parametrize("origin", [1.0, -1.0, 0.0])
+def test_values_that_differ_in_their_last_bits_are_cut_as_their_ranks_are(origin):
+    rng = np.random.default_rng(0)
+    steps, y = rng.integers(-40, 40, size=(300, 3)), rng.integers(3, size=300)
+    x = origin + steps * np.spacing(abs(origin))
+    close, apart = tree_of(table(x, y)), tree_of(table(steps, y))
+    assert np.array_equal(close.column, apart.column)
+    assert np.array_equal(close.outputs(x), apart.outputs(steps * 1.0))

@@ -10,6 +10,10 @@ from statpredict.core.arrays import Indices
 
 def row_ranks(rows: NDArray[Any]) -> Indices:
     """Each row's place among the distinct rows, in dictionary order. None may hold NaN."""
+    for leading in rows.T[:1]:  # Measurements often differ in their first column already.
+        distinct, ranks = np.unique(leading.astype(np.float64), return_inverse=True)
+        if len(distinct) == len(rows):
+            return ranks
     # These bytes sort as their floats do, and are far quicker to compare than rows of floats.
     # Adding zero makes −0.0 and 0.0 the same.
     bits = np.add(rows, 0.0, dtype=np.float64, order="C").view(np.int64)

@@ -30,7 +30,8 @@ def standard_error(losses: Vector, weights: Vector, groups: Indices | None = Non
     if groups is not None:
         deviations = np.bincount(np.unique(groups, return_inverse=True)[1], deviations)
     draws = len(deviations)
-    return float(np.hypot.reduce(deviations, initial=0.0) * np.sqrt(draws / max(draws - 1, 1)))
+    unit = np.abs(deviations).max(initial=0.0) or 1.0  # So that no square overflows.
+    return float(unit * np.linalg.norm(deviations / unit) * np.sqrt(draws / max(draws - 1, 1)))
 
 
 def loss_interval(

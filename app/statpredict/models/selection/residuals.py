@@ -9,7 +9,13 @@ import numpy as np
 from statpredict.core.arrays import Indices, Matrix, Vector
 from statpredict.models.averages import relative
 from statpredict.models.selection.intervals import Intervals
-from statpredict.models.selection.smoothing import Curve, Smooth, Smoother, effective_size
+from statpredict.models.selection.smoothing import (
+    Curve,
+    Smooth,
+    Smoother,
+    effective_size,
+    quantiles,
+)
 from statpredict.tables.schema import Range
 
 # The curves are learned from at most this many samples; the quantiles come from all of them.
@@ -165,9 +171,7 @@ class _LocationScale:
 
     def _scale_step(self, sizes: Vector, share: float) -> tuple[Vector, Vector]:
         """Steps in log scale that even out the excess of `sizes` over their quantile at `share`."""
-        threshold, cap = np.quantile(
-            sizes, [share, 0.995], weights=self._weights, method="inverted_cdf"
-        )
+        threshold, cap = quantiles(sizes, (share, 0.995), self._weights)
         threshold = max(threshold, 0) if share else 0
         sizes = np.minimum(sizes, cap)
         excess = np.maximum(sizes - threshold, 0)

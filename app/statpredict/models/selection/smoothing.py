@@ -40,30 +40,32 @@ class Smoother:
         known = ~np.isnan(values)
         self.knots = np.zeros(1)
         if known.any():
-            at = np.quantile(
-                values[known], _KNOT_SHARES, weights=weights[known], method="inverted_cdf"
-            )
-            self.knots = np.unique(at)
+            self.knots = np.unique(quantiles(values[known], _KNOT_SHARES, weights[known]))
         size = len(self.knots)
         places = np.interp(values, self.knots, np.arange(size, dtype=np.float64))
-        self.basis: Matrix = np.nan_to_num(
-            np.maximum(1 - np.abs(places[:, None] - np.arange(size)), 0)
-        )
+        # Laid out knot by knot, since NumPy is slow along a short last axis.
+        self.basis: Matrix = np.fmax(1 - np.abs(places - np.arange(size)[:, None]), 0).T
         self.basis[~known] = 0
+        self._counts = np.maximum(self.basis.sum(axis=0), 1e-9)
+        past, lower = np.modf(np.nan_to_num(places))
+        self._lower, self._overlaps = lower.astype(np.int64), past * (1 - past)
         self.flat = Smooth(np.zeros(size))
 
     def fit(self, responses: Vector, precisions: Vector, price: float) -> Smooth:
         """A response has variance 1 / precision. Each degree of freedom must gain `price` in χ²."""
-        weighted = self.basis.T * precisions
-        gram, moments = weighted @ self.basis, weighted @ responses
-        mass, size = gram.sum(axis=1), len(self.knots)
+        mass, moments = precisions @ self.basis, (precisions * responses) @ self.basis
+        size = len(self.knots)
+        # A value's shares of two neighbouring knots sum to 1, so the Gram matrix is a band.
+        shared = np.bincount(self._lower, self._overlaps * precisions, size)[:-1]
+        steps = np.diff(np.eye(size), axis=0)
+        gram = np.diag(mass) - (steps.T * shared) @ steps
         if not mass.sum() > 0:
             return self.flat
         constant = moments.sum() / mass.sum()
         moments -= constant * mass
         # The penalty follows the local precision, so that it is as mild where responses are noisy.
-        local = mass / np.maximum(self.basis.sum(axis=0), 1e-9) * len(responses) / size
-        bends = np.diff(np.eye(size), 2, axis=0) * np.sqrt(local[1:-1, None])
+        local = mass / self._counts * len(responses) / size
+        bends = np.diff(steps, axis=0) * np.sqrt(local[1:-1, None])
         ridge = np.diag(1e-6 * mass + 1e-12 * mass.sum())
         inverses = np.linalg.inv(gram + ridge + _STIFFNESSES[:, None, None] * (bends.T @ bends))
         heights = inverses @ moments
@@ -72,6 +74,16 @@ class Smoother:
         if not gains[best := gains.argmax()] > 0:
             return Smooth(np.full(size, constant))
         return Smooth(heights[best] + constant, gains[best], freedom[best])
+
+
+def quantiles(values: Vector, shares: Sequence[float], weights: Vector) -> Vector:
+    """For each share, the least value with so much of the weight at or below it."""
+    if weights.min() == weights.max():
+        ordered, totals = np.sort(values), weights.cumsum()
+    else:
+        order = values.argsort()
+        ordered, totals = values[order], weights[order].cumsum()
+    return np.asarray(ordered[(totals / totals[-1]).searchsorted(shares)])
 
 
 def effective_size(values: Vector, weights: Vector, clusterings: Sequence[Indices | None]) -> float:

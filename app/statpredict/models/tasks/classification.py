@@ -19,7 +19,7 @@ from statpredict.models.metrics import confusion_matrix, confusion_metrics, prob
 from statpredict.models.model import Model
 from statpredict.models.predictor import Contrast
 from statpredict.models.row_costs import costs_incurred
-from statpredict.models.scores import class_stakes, weighted_log_losses
+from statpredict.models.scores import WORST_LOG_LOSS, class_stakes, weighted_log_losses
 from statpredict.models.selection.conformal import thresholds_at
 from statpredict.models.tasks.task import Assessment, PredictOptions, Task, Trial
 from statpredict.prediction import Decided
@@ -56,11 +56,13 @@ class Classification(Task):
 
     def trial(self, outputs: Matrix, held_out: Encoded, loss: Loss) -> Trial:
         costs, truth = loss.matrix(held_out.classes), held_out.truth
-        return Trial(
-            costs[truth, Rule.of(loss, held_out.classes).choose(outputs)],
-            self.nonconformity(outputs, held_out),
-            weighted_log_losses(np.ascontiguousarray(outputs), truth, class_stakes(costs)),
-        )
+        choice = Rule.of(loss, held_out.classes).choose(outputs)
+        log_losses, stakes = self.nonconformity(outputs, held_out), class_stakes(costs)
+        if stakes.min() == 1:
+            scores = np.minimum(log_losses, WORST_LOG_LOSS)
+        else:
+            scores = weighted_log_losses(np.ascontiguousarray(outputs), truth, stakes)
+        return Trial(costs[truth, choice], log_losses, scores)
 
     def baseline(self, rows: Encoded, loss: Loss) -> float:
         shares = SeenClasses(rows, loss).design.class_shares

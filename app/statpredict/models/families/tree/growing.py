@@ -36,8 +36,7 @@ def grow(design: Design, options: TreeOptions, class_weights: Vector) -> Grown:
     # Ties go to the first column, so the columns are taken in the order of their names.
     by_name = np.array(sorted(range(design.x.shape[1]), key=design.columns.names.__getitem__))
     values = np.ascontiguousarray(design.x.T[by_name])
-    lists = values.argsort(axis=1)
-    splitting.rank_entries(lists, values)
+    lists = splitting.sorted_entries(values)
 
     weights = design.weights
     if design.classes:

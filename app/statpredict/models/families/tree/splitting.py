@@ -15,6 +15,7 @@ from statpredict.core.arrays import (
     IndexMatrix,
     Indices,
     Layout,
+    Mask,
     Matrix,
     OutIndices,
     OutMatrix,
@@ -36,19 +37,50 @@ SQUARES_TIE = 1e-9
 WEIGHT_TIE = 1e-11
 
 
-@kernel
-def rank_entries(order: Entries, values: OutMatrix) -> None:
-    """Sort each column's `values` by its `order` of rows, and turn those rows into entries.
+def sorted_entries(values: OutMatrix) -> Entries:
+    """Sort each column's `values` in place, and give its entries."""
+    # Sorting is twice as quick as argsort, so each value's last bits give way to its row.
+    rows = (1 << values.shape[1].bit_length()) - 1
+    lists = values.view(np.int64).copy()
+    _tag(lists, rows)
+    lists.sort(axis=1)
+    for column in np.flatnonzero(_rank(lists, values, rows)):
+        # Some values differed in those bits alone. A stable sort is quick on what is left.
+        own, order = lists[column, None], values[column].argsort(kind="stable")
+        unranked = own[0] & ROW_MASK
+        own[0] = order
+        _rank(own, values[column, None], ROW_MASK)
+        own[0] += unranked[order] - order
+    return lists
 
-    A rank is the place where the value first occurs in the sorted column.
+
+@kernel
+def _tag(bits: Entries, rows: int) -> None:
+    """Turn the bits of floats into integers in the same order, which end in their rows."""
+    for column in range(len(bits)):
+        for row in range(bits.shape[1]):
+            key = bits[column, row]
+            bits[column, row] = (key ^ (key >> 63 & 2**63 - 1)) & ~rows | row
+
+
+@kernel
+def _rank(lists: Entries, values: OutMatrix, rows: int) -> Mask:
+    """Put `values` in the order of the listed rows, and turn those into entries.
+
+    A rank is the place where the value first occurs. Gives the columns that are out of order.
     """
-    for column in range(len(order)):
-        unsorted, rank = values[column].copy(), 0
+    disordered, unsorted = np.empty(len(lists), np.bool_), np.empty(lists.shape[1])
+    for column in range(len(lists)):
+        for row in range(len(unsorted)):
+            unsorted[row] = values[column, row]
+        rank, last, falls = 0, -math.inf, False
         for place in range(len(unsorted)):
-            values[column, place] = unsorted[order[column, place]]
-            if values[column, place] != values[column, rank]:
-                rank = place
-            order[column, place] |= rank << RANK_SHIFT
+            row = lists[column, place] & rows
+            value = values[column, place] = unsorted[row]
+            rank, falls, last = rank if value == last else place, falls | (value < last), value
+            lists[column, place] = rank << RANK_SHIFT | row
+        disordered[column] = falls
+    return disordered
 
 
 @inlined
@@ -295,6 +327,8 @@ def _best_split(
             )
         if cut:
             best, best_cut = column, cut
+            if criterion == SQUARED_ERROR and bar * weight > squares:
+                break  # Both sides are pure, so no later column can do better.
     return best, best_cut
 
 
@@ -302,6 +336,8 @@ def _best_split(
 def _apply_split(
     lists: Entries, start: int, stop: int, column: int, cut: int, sides: Sides, spare: Indices
 ) -> None:
+    if stop - start == 2:  # Two leaves, whose rows are read from `column`.
+        return
     for place in range(start, stop):
         sides[lists[column, place] & ROW_MASK] = place >= start + cut
     # A column that is constant here is never read below this node, so it can stay as it is.
