@@ -78,6 +78,16 @@ def test_the_default_features_are_those_that_decide():
     assert "The other 38 features are held at typical values." in notes(figure)
 
 
+def test_a_feature_that_is_mostly_missing_is_held_missing():
+    x = np.random.default_rng(0).normal(size=(400, 3))
+    has_gap = np.arange(400) < 300
+    y = x[:, 0] + 2 * ~has_gap > 1
+    rows = [[a, b, None if gap else c] for (a, b, c), gap in zip(x.tolist(), has_gap, strict=True)]
+    figure = draw_regions(fitted(rows, y, {"kind": "linear"}), 0, 1)
+    assert "held at typical values: x2 missing." in notes(figure)
+    np.testing.assert_allclose(boundaries(figure)[0][:, 0], 1, atol=0.3)
+
+
 def test_thinning_keeps_a_rare_class_that_lies_far_out():
     y = np.arange(20_000) < 12
     x = np.random.default_rng(0).normal(size=(len(y), 2)) + 100 * y[:, None]
@@ -107,6 +117,8 @@ def test_a_legend_names_the_target(narrow):
     context = replace(fitted([[0], [1], [2], [3]], list("aabb"), {"kind": "tree"}), target="grade")
     svg = render(lambda: draw_regions(context, None, None), "svg", narrow)
     assert "grade: a b" in prose(svg)
+    lefts = {node.text: node.get("x") for node in ElementTree.fromstring(svg).iterfind(".//{*}text")}
+    assert lefts["grade:"] == lefts["a"] == lefts["b"]
     assert float(ElementTree.fromstring(svg).get("width").removesuffix("pt")) == (
         273.6 if narrow else 576
     )

@@ -57,6 +57,7 @@ _STYLE: dict[str, Any] = {
 # matplotlib's style is global, and a worker may have several threads.
 _styling = threading.Lock()
 _narrow = ContextVar("narrow", default=False)
+_HEADING = Line2D([], [], linestyle="")
 
 
 class Caption(NamedTuple):
@@ -111,7 +112,7 @@ def frame(
 
 def class_keys(target: str | None, keys: Sequence[Key]) -> list[Key]:
     """The classes' lines of a legend, under the target's name."""
-    return [*([_words(f"{label(target)}:")] if target else []), *keys]
+    return [*([(_HEADING, f"{label(target)}:")] if target else []), *keys]
 
 
 def finish(axes: Axes, keys: Sequence[Key] = ()) -> Figure:
@@ -129,9 +130,14 @@ def finish(axes: Axes, keys: Sequence[Key] = ()) -> Figure:
 
 
 def _legend_above(axes: Axes, figure: Figure, keys: Sequence[Key]) -> None:
+    columns = 2 if 2 * max(len(name) for _, name in keys) <= _NARROW_LEGEND else 1
     handles = [handle for handle, _ in keys]
+    if columns == 2 and _HEADING in handles[1:]:
+        # Columns are equally long, so blanks are needed to give the classes one of their own.
+        at = handles.index(_HEADING)
+        keys = [*keys[:at], *[_words("")] * (len(keys) - 2 * at), *keys[at:]]
+        handles = [handle for handle, _ in keys]
     labels = [textwrap.fill(name, _NARROW_LEGEND) for _, name in keys]
-    columns = 2 if 2 * max(map(len, labels)) <= _NARROW_LEGEND else 1
     # It starts at the figure's edge, since the names of rows may leave the axes little width.
     corner = blended_transform_factory(figure.transFigure, axes.transAxes)
     legend = axes.legend(handles, labels, loc="lower left", ncols=columns, borderaxespad=0)

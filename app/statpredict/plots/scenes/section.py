@@ -107,7 +107,9 @@ class Section:
             notes.append("Rare classes are thinned less than common ones.")
         starts = self._blueprint.starts
         held = [
-            _spelled(feature, self._typical[starts[place]])
+            f"{label(feature.name)} missing"
+            if self._is_mostly_missing(place)
+            else _spelled(feature, self._typical[starts[place]])
             for place, feature in enumerate(self._blueprint.features)
             if place not in self._free
         ]
@@ -176,6 +178,9 @@ class Section:
         gaps: Mask = np.isnan(table.values[:, self._positions[name_key(feature.name)]])
         return gaps & (not _blank_is_a_value(feature))
 
+    def _is_mostly_missing(self, place: int) -> bool:
+        return place not in self._free and self._missing(place).mean() > 0.5
+
     @cached_property
     def _positions(self) -> dict[str, int]:
         return {name_key(name): j for j, name in enumerate(self._context.rows.samples.x.names)}
@@ -186,10 +191,13 @@ class Section:
 
     @cached_property
     def _typical(self) -> Vector:
-        """Each feature's median, or its commonest category."""
+        """Each feature's median or commonest category, or a gap if most of its cells are one."""
         typical = np.empty(self._blueprint.starts[-1])
         for place, feature in enumerate(self._blueprint.features):
             start, stop = self._blueprint.starts[place : place + 2]
+            if self._is_mostly_missing(place):
+                typical[start:stop] = self._all_values[np.argmax(self._missing(place)), start:stop]
+                continue
             rows = self._known(place)
             known = self._values(place)[rows]
             is_code = isinstance(feature, CategoryFeature)

@@ -10,8 +10,9 @@ export function optionFields({ options: { properties } }, chosen) {
     .map(([name, schema]) => {
       const input = field(name, schema);
       input.dataset.title = schema.title;
+      input.dataset.about = schema.description?.replace(/`(.*?)`/g, "“$1”") ?? "";
       input.value = chosen[name] === schema.default ? "" : (chosen[name] ?? "");
-      return element("label", { title: schema.description ?? "" }, schema.title, input);
+      return element("label", { title: input.dataset.about }, schema.title, input);
     });
 }
 

@@ -33,10 +33,7 @@ function optionName([name, value]) {
   const words = name.replaceAll("_", " ");
   if (typeof value === "boolean") return value ? words : `no ${words}`;
   if (typeof value === "object") return `own ${words}`;
-  return `${words} = ${typeof value === "number" ? brief(value) : value}`.replaceAll(
-    " =",
-    "\u00a0=",
-  );
+  return `${words}\u00a0=\u00a0${typeof value === "number" ? brief(value) : value}`;
 }
 
 /** What a loss of this size means, as the rest of a sentence about a model. */

@@ -17,6 +17,7 @@ function choose(options) {
   form.elements.kind.value = options.kind;
   byId("about-family").textContent = family.options.description;
   fill(byId("options"), optionFields(family, options));
+  fill(byId("about-option"));
   preview();
 }
 
@@ -68,4 +69,8 @@ watch(
 
 form.oninput = ({ target }) =>
   target.name === "kind" ? choose({ kind: target.value }) : preview();
+// A touch screen shows no tooltips.
+byId("options").addEventListener("focusin", ({ target: { dataset } }) =>
+  fill(byId("about-option"), dataset.about && `${dataset.title}: ${dataset.about}`),
+);
 onSubmit(form, () => fit());
