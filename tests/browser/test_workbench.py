@@ -94,15 +94,18 @@ def test_the_curl_commands_alone_do_the_job(bench, http, export, new_plants, nam
 
 def test_a_drawn_session_keeps_its_distribution(bench, open_bench, http, name, tmp_path):
     bench.pick("Distribution")
+    bench.field("data", "Seed", "spinbutton").fill("1")
     bench.create(name)
-    bench.fit("k-NN")
+    bench.fit("Linear")
     shared = open_bench(bench.page.url.partition("#")[2])
     model = ok(http.get(f"/v1/models/{name}"))
     for page in (bench, shared):
         assert page.figure("Bayes loss") == BAYES_LOSS
-        assert BAYES_LOSS < page.figure("Expected loss") < 0.25
+        assert BAYES_LOSS <= page.figure("Expected loss") < 0.2
         assert page.figure("Training loss") == pytest.approx(model["empirical_loss"], rel=5e-3)
         assert "The best possible model is wrong about 13 times in 100." in page.text("#meaning")
+    assert model["validation_loss"] < BAYES_LOSS  # This seed's samples are easy.
+    assert "below the Bayes loss by chance" in shared.text("#notes")
     shared.run_curl("pictures", tmp_path)
     assert "Bayes boundary" in prose((tmp_path / "regions.svg").read_bytes())
 
@@ -167,11 +170,12 @@ def test_importance_monitoring_and_an_estimated_bayes_loss(open_bench, new_model
 
 def test_columns_groups_and_time_reach_the_fit_and_are_told(bench, http, name, tmp_path):
     rng = np.random.default_rng(0)
+    days = rng.integers(60, size=120)
     table = {
-        "day": rng.choice(pd.date_range("2024-01-01", periods=60), 120),
+        "day": pd.Timestamp("2024-01-01") + pd.to_timedelta(days, "D"),
         "shop": rng.choice(list("abcdefghijkl"), 120),
         "aisle": rng.integers(3, size=120),
-        "sales": [f"${value:.2f}" for value in rng.normal(500, 40, 120)],
+        "sales": [f"${value:.2f}" for value in rng.normal(500 + 5 * days, 40)],
     }
     pd.DataFrame(table).to_csv(path := tmp_path / "sales.csv", index=False)
     bench.upload(path)
@@ -236,13 +240,33 @@ def test_names_are_made_valid_and_free(bench, http, name):
     assert bench.text("#session-name") == f"My-Cafe-{name}"
 
 
-def test_messages_name_the_page_s_controls(open_bench, new_session, samples):
-    bench = open_bench(new_session(samples), refusals=[422])
+def test_messages_name_the_page_s_controls(open_bench, new_model, samples, tmp_path):
+    bench = open_bench(new_model(samples)["ref"], refusals=[422])
+    (gaps := tmp_path / "gaps.csv").write_text("x0,x1\n1,\n2,\n")
+    bench.drop(gaps, "#predict")
+    assert "Choose “Accept any gaps and new categories”" in bench.errors()[0]
+    bench.pick("Accept any gaps and new categories", "checkbox")
+    bench.press("Predict")
+    assert "filled in, in 2 rows" in bench.text("#prediction")
+
     bench.pick("Tree")
-    bench.field("fit", "depth").fill("-1")
+    bench.field("fit", "Greatest depth").fill("-1")
     bench.press("Fit")
-    label = bench.field("fit", "depth").evaluate("field => field.labels[0].firstChild.data")
-    assert bench.errors()[0].startswith(f"“{label}” should be")
+    assert bench.errors()[0].startswith("“Greatest depth” should be")
+
+
+@pytest.mark.parametrize(
+    ("task", "x", "y", "answer"),
+    [
+        ("ranking", [[0], [1]], [list("abc"), list("bac")], "a > b > c"),
+        ("sequence", [[[0], [1]], [[1], [0], [0]]], [list("ab"), list("baa")], "a"),
+    ],
+)
+def test_rankings_and_sequences_open_too(open_bench, new_model, task, x, y, answer):
+    bench = open_bench(new_model({"x": x, "y": y}, task, {"kind": "tree"})["ref"])
+    bench.press("Predict")
+    assert bench.text("#prediction .answer") == answer
+    assert bench.shows("#picture")
 
 
 def test_a_file_goes_by_its_extension(bench, http, name, tmp_path):

@@ -42,9 +42,10 @@ export async function send(request, signal, report) {
   if (status < 300) return reply;
   const detail = reply.detail ?? `The server answered ${status}.`;
   const needsKey = status === 401 || (status === 403 && key);
-  if (needsKey && (key !== currentKey() || (await askForKey(detail))))
+  const reason = key ? detail : "This server needs a key.";
+  if (needsKey && (key !== currentKey() || (await askForKey(reason))))
     return send(request, signal, report);
-  throw Object.assign(new Error(detail), { status });
+  throw Object.assign(new Error(needsKey ? reason : detail), { status });
 }
 
 /** By XMLHttpRequest, since `fetch` cannot tell how far an upload has got. */

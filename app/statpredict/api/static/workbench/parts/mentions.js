@@ -35,6 +35,8 @@ const CONTROLS = new Map(
     repeats: () => control("Repeats"),
     seed: () => control("Seed"),
     n: () => control("Samples"),
+    x: () => "a file",
+    classes: () => "the session's classes, through the API,",
     validation_loss: () => "the validated loss",
   }),
 );
@@ -46,6 +48,7 @@ export function inPageWords(message) {
       return CONTROLS.get(option)?.(value ?? literal ?? setting) ?? modelOption(option) ?? whole;
     })
     .replace(/(^|\. )(?:Add|Send) “/g, "$1Choose “")
+    .replace("list it in the unticked columns", "untick it in a new session")
     .replace(/(^|\. )the /g, "$1The ")
     .replace(HEADER_ADVICE, "");
 }

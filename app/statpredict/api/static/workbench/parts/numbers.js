@@ -12,7 +12,12 @@ export function number(value, digits = 3) {
 /** Without the zeros that only pad it. */
 export const brief = (value, digits) => number(value, digits).replace(/\.0+$|(\.\d*?)0+$/, "$1");
 export const count = (n, noun) => `${n.toLocaleString("en")} ${noun}${n === 1 ? "" : "s"}`;
-export const percent = (share) => `${(100 * share).toFixed(1)}%`;
+
+/** A share is never rounded to none or all. */
+export function percent(share) {
+  if (share > 0 && share < 0.0005) return "under 0.1%";
+  return share < 1 && share >= 0.9995 ? "over 99.9%" : `${(100 * share).toFixed(1)}%`;
+}
 
 /** How many of a file's units make one of the server's: it reads 12% as 0.12. */
 export const scaleOf = (unit) => (unit === "%" ? 100 : 1);

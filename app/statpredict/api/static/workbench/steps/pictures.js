@@ -61,5 +61,8 @@ watchModel((model) => {
 });
 
 phone.addEventListener("change", () => image.hidden || draw());
-form.onchange = () => form.reportValidity() && draw();
+form.onchange = ({ target }) => {
+  if (x.value === y.value) (target === x ? y : x).value = "";
+  if (form.reportValidity()) draw();
+};
 onSubmit(form, draw);

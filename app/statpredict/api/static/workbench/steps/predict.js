@@ -1,6 +1,6 @@
 // Trying the version on one row, or on a whole file.
 
-import { hasOneClass, tasks } from "../core/catalog.js";
+import { hasOneClass, hasSingleAnswers, tasks } from "../core/catalog.js";
 import { byId, fill, onSubmit } from "../core/dom.js";
 import { state, watch, watchModel } from "../core/state.js";
 import { answer, scoredFile } from "../parts/answers.js";
@@ -107,6 +107,8 @@ watchModel((model) => {
     fields.map(({ label }) => label),
   );
   costs.offer(hasOneClass(model.task) ? model.classes : null, model.loss);
+  level.parentElement.hidden = !hasSingleAnswers(model.task) || model.validation_loss === null;
+  if (level.parentElement.hidden) level.value = "";
   byId("predicting-with").textContent = `with ${model.ref}`;
   ask();
   if (fields.some(({ name }) => !typed.has(name))) step.run(prefill);

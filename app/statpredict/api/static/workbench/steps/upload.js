@@ -112,5 +112,7 @@ task.onchange = takeTask;
 form.oninput = form.onchange = show;
 onSubmit(form, () => {
   if (step.busy || byId("table").hidden) return;
+  if (!features().some((row) => row.used.checked))
+    return step.complain("Tick at least one column to predict from.");
   step.run((api) => create(api, plan())).then(() => form.checkVisibility() && show());
 });
