@@ -89,11 +89,11 @@ def test_the_reasons_agree_with_the_verdict():
     random = np.random.default_rng(0)
     for _ in range(300):
         lead, fall, signal = (Difference(*random.uniform(0, [0.06, 0.02])) for _ in range(3))
-        own = Showing(LINEAR, None, Difference(0.3, 0.02), fall)
-        best = Showing(LDA, None, Difference(0.3 - lead.mean, 0.02), fall)
+        own = Showing(LINEAR, None, 0.3, 0.02, (0.26, 0.34))
+        best = own._replace(model=LDA, loss=0.3 - lead.mean)
         bounds = {"estimate": 0.3 - lead.mean - fall.mean, "lower": 0.1, "upper": 0.33}
         verdict, reasons = judge(
-            Evidence(own, best, lead, signal, 0.5, 0, bounds, False, None, 600, 3)
+            Evidence(own, best, lead, fall, signal, 0.5, 0, bounds, False, None, 600, 3)
         )
         gains = [reason for reason in reasons if "give or take" in reason]
         is_outdone, is_learning = (":" not in reason for reason in gains)

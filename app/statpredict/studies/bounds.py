@@ -12,12 +12,13 @@ from typing import Any
 import numpy as np
 
 from statpredict.core.parallel import ParallelMap, Sealed
+from statpredict.models.selection.held_out import Difference
 from statpredict.models.selection.problem import Problem
 from statpredict.studies.blend import blended
 from statpredict.studies.neighbours import nearest_neighbour_error
-from statpredict.studies.scoring import Curve, Scorer, falls_left
+from statpredict.studies.scoring import Scorer, falls_left, leader_of
 from statpredict.studies.sources import Data
-from statpredict.studies.tryout import Run, Tryout
+from statpredict.studies.tryout import HeldOut, Run, Tryout
 
 # Endless samples may still gain up to this many times what the last doubling did, as they do where
 # the excess loss shrinks as the cube root of their number.
@@ -37,36 +38,32 @@ def bayes_bounds(data: Data, parallel_map: ParallelMap) -> dict[str, Any]:
     return parallel_map([partial(_conclude, tryout.problem, runs, curve)], 0.05)[0]
 
 
-def leader_of(problem: Sealed[Problem], runs: Sequence[Run]) -> int:
-    return Scorer(problem.open()).leader(runs)
-
-
-def _conclude(problem: Sealed[Problem], runs: list[Run], curve: list[Run]) -> dict[str, Any]:
+def _conclude(problem: Sealed[Problem], runs: list[Run], curve_runs: list[Run]) -> dict[str, Any]:
     scorer = Scorer(problem.open())
-    return estimated_bounds(scorer, runs, scorer.curve(curve))
+    curve = scorer.curve(curve_runs)
+    return estimated_bounds(scorer, runs, curve.whole, scorer.trend(curve).fall)
 
 
-def estimated_bounds(scorer: Scorer, runs: Sequence[Run], curve: Curve) -> dict[str, Any]:
-    """`curve` is that of the best of the runs."""
+def estimated_bounds(
+    scorer: Scorer, runs: Sequence[Run], leader: HeldOut, fall: Difference
+) -> dict[str, Any]:
+    """`fall` is the share of its loss that the last doubling of the samples took off the leader."""
     tried = sorted(map(scorer.held_out, runs), key=lambda one: scorer.mean(one.scores))
     blend = scorer.losses(blended([one.outputs for one in tried[:_MOST_BLENDED]], scorer.rows))
     # The blend is better but has weights to learn, so the mean of the two is the steadiest.
-    losses = min(
-        (blend + curve.whole.losses) / 2, scorer.losses(scorer.constant()), key=scorer.mean
-    )
-    reached, fall, floor = scorer.layout.having(losses), scorer.fall(curve), scorer.unavoidable
+    losses = min((blend + leader.losses) / 2, scorer.losses(scorer.constant()), key=scorer.mean)
+    reached, floor = scorer.layout.having(losses), scorer.unavoidable
     low, high = reached.interval()
 
     avoidable = max(reached.loss - floor, 0.0)
-    estimate = floor + avoidable / (1 + falls_left(curve.whole.options) * max(fall.mean, 0.0))
+    endless = floor + avoidable / (1 + falls_left(leader.options) * max(fall.mean, 0.0))
+    estimate = min(endless, *(scorer.mean(one.losses) for one in tried))
     remains = (1 - _COMMON_BIAS) * (1 - _unseen_share(scorer, avoidable))
     remains /= 1 + _MOST_FALLS_LEFT * max(fall.mean + fall.error, 0.0)
-    lower = min(low, floor + (low - floor) * remains)
-    least = min(scorer.mean(one.losses) for one in tried)
     figures = {
         "estimate": estimate,
-        "lower": min(lower, estimate, least),
-        "upper": max(high, scorer.mean(curve.whole.losses)),
+        "lower": min(low, floor + (low - floor) * remains, estimate),
+        "upper": max(high, scorer.mean(leader.losses)),
         "standard_error": reached.standard_error,
     }
     return {

@@ -14,12 +14,12 @@ from statpredict.models.model import Model
 from statpredict.models.selection.held_out import STANDARD_ERRORS, Difference
 from statpredict.models.selection.problem import Problem
 from statpredict.models.tasks.task import PredictOptions
-from statpredict.studies.bounds import estimated_bounds, leader_of
+from statpredict.studies.bounds import estimated_bounds
 from statpredict.studies.neighbours import nearest_neighbour_error
 from statpredict.studies.oracle import Oracle
-from statpredict.studies.scoring import Curve, Scorer
+from statpredict.studies.scoring import Curve, Scorer, leader_of
 from statpredict.studies.sources import Data, Truth
-from statpredict.studies.tryout import Entry, Run, Tryout
+from statpredict.studies.tryout import Entry, HeldOut, Run, Tryout
 from statpredict.studies.verdict import Evidence, Outgrown, Showing, judge
 
 # A version is checked against a new fit if it has learned from less than this share of the samples.
@@ -81,64 +81,67 @@ def _conclude(
     subject: Subject,
     truth: Truth | None,
 ) -> dict[str, Any]:
+    """`curve_runs` has the subject's curve, and then the leader's unless they are the same."""
     scorer = Scorer(problem.open())
     oracle = truth and Oracle.of(scorer, truth)
     curves = [scorer.curve(each) for each in curve_runs]
-    outgrown = _outgrown(scorer, subject.version, curves[0])
-    signal = scorer.signal(curves[-1].whole)
+    outgrown, trend = _outgrown(scorer, subject.version, curves[0]), scorer.trend(curves[-1])
     if oracle:
-        curves = [_expected(oracle, curve) for curve in curves]
         bounds = _known_bounds(oracle)
+        curves = [_expected(oracle, curve) for curve in curves]
     else:
-        bounds = estimated_bounds(scorer, runs, curves[-1])
-    losses = [curve.whole.losses for curve in curves]
+        bounds = estimated_bounds(scorer, runs, curves[-1].whole, trend.fall)
+    own, rival = curves[0].whole.losses, curves[-1].whole.losses
     if oracle and truth and subject.version and not outgrown:
         # The version's own expected loss is known, so the folds' models need not stand in for it.
-        losses[0] = losses[0] + (truth.expected_loss(subject.version) - scorer.mean(losses[0]))
-    showings = [
-        _showing(scorer, curve, each[-1].entry, own_losses, oracle is not None)
-        for curve, each, own_losses in zip(curves, curve_runs, losses, strict=True)
-    ]
-    lead = _cleaned(scorer, scorer.measured(losses[0] - losses[-1]))
-    best = -1 if lead.mean > 0 else 0
+        own = own + (truth.expected_loss(subject.version) - scorer.mean(own))
+    is_beaten = len(curves) > 1 and scorer.cleaned(scorer.mean(own - rival)) > 0
+    best, at = (rival, -1) if is_beaten else (own, 0)
+
+    if oracle:
+        fall = scorer.last_fall(*(point.losses for point in curves[at]))
+    else:
+        share = trend.fall if curves[at] is curves[-1] else scorer.trend(curves[at]).fall
+        avoidable = max(scorer.mean(best) - scorer.unavoidable, 0.0)
+        fall = Difference(share.mean * avoidable, share.error * avoidable)
+    current = _showing(scorer, curves[0].whole, own, oracle is not None)
     evidence = Evidence(
-        showings[0],
-        showings[best],
-        lead if best else Difference(0.0, 0.0),
-        signal,
-        scorer.baseline,
-        scorer.unavoidable,
-        bounds,
-        oracle is not None,
-        outgrown,
-        len(scorer.problem.samples),
-        scorer.problem.size.columns,
+        own=current,
+        best=_showing(scorer, curves[-1].whole, best, oracle is not None) if is_beaten else current,
+        lead=_cleaned(scorer, scorer.measured(own - best)),
+        fall=_cleaned(scorer, fall),
+        signal=trend.signal,
+        baseline_loss=scorer.baseline,
+        unavoidable_loss=scorer.unavoidable,
+        bounds=bounds,
+        is_known=oracle is not None,
+        outgrown=outgrown,
+        n_samples=len(scorer.problem.samples),
+        n_columns=scorer.problem.size.columns,
     )
     verdict, reasons = judge(evidence)
-    shown = [0, -1] if best else [0]
     return {
         "verdict": verdict,
         "reasons": reasons,
-        "current": _summary(scorer, evidence.own, losses[0], evidence.is_known),
-        "best": _summary(scorer, evidence.best, losses[best], evidence.is_known),
+        "current": evidence.own._asdict(),
+        "best": evidence.best._asdict(),
         "baseline_loss": scorer.baseline,
         "bounds": bounds,
-        "slope": 0.0 - evidence.best.fall.mean,
-        "slope_error": evidence.best.fall.error,
-        "curves": [_points(scorer, curves[at], curve_runs[at][-1].entry) for at in shown],
+        "slope": 0.0 - evidence.fall.mean,
+        "slope_error": evidence.fall.error,
+        "curves": [
+            _points(scorer, curve, each[-1].entry.options)
+            for curve, each in zip(curves[: 1 + is_beaten], curve_runs, strict=False)
+        ],
     }
 
 
-def _showing(scorer: Scorer, curve: Curve, entry: Entry, losses: Vector, is_known: bool) -> Showing:
-    loss = scorer.measured(losses)
-    if is_known:
-        fall = scorer.last_fall(*(point.losses for point in curve))
-    else:
-        share, avoidable = scorer.fall(curve), max(loss.mean - scorer.unavoidable, 0.0)
-        fall = Difference(share.mean * avoidable, share.error * avoidable)
-    return Showing(
-        curve.whole.options, entry.features, _cleaned(scorer, loss), _cleaned(scorer, fall)
-    )
+def _showing(scorer: Scorer, tried: HeldOut, losses: Vector, is_known: bool) -> Showing:
+    loss, error = _cleaned(scorer, scorer.measured(losses))
+    low, high = loss - STANDARD_ERRORS * error, loss + STANDARD_ERRORS * error
+    if not is_known:
+        low, high = scorer.layout.having(losses).interval()
+    return Showing(tried.options, tried.features, loss, error, (min(low, loss), high))
 
 
 def _cleaned(scorer: Scorer, figure: Difference) -> Difference:
@@ -172,23 +175,10 @@ def _outgrown(scorer: Scorer, version: Model | None, curve: Curve) -> Outgrown |
     return Outgrown(version.n_samples, gain) if is_clear else None
 
 
-def _summary(scorer: Scorer, showing: Showing, losses: Vector, is_known: bool) -> dict[str, Any]:
-    loss, error = showing.loss
-    reach = STANDARD_ERRORS * error
-    interval = (loss - reach, loss + reach) if is_known else scorer.layout.having(losses).interval()
-    return {
-        "model": showing.options,
-        "features": showing.features,
-        "loss": loss,
-        "standard_error": error,
-        "interval": (min(interval[0], loss), interval[1]),
-    }
-
-
-def _points(scorer: Scorer, curve: Curve, entry: Entry) -> dict[str, Any]:
+def _points(scorer: Scorer, curve: Curve, options: Options) -> dict[str, Any]:
     measured = [scorer.measured(point.losses) for point in curve]
     return {
-        "model": entry.options,
+        "model": options,
         "sizes": [point.size for point in curve],
         "empirical_loss": [point.empirical_loss for point in curve],
         "expected_loss": [loss.mean for loss in measured],

@@ -27,7 +27,7 @@ _INTERACTIONS = ((2, 1), (2, 3), (2, 8), (3, 1), (3, 3), (4, 1), (5, 1), (6, 1))
 _STRICT, _LENIENT = 0.003, 0.1
 _MOST_ROWS, _LEAST_ROWS, _MOST_COLUMNS, _MOST_CLASSES = 5_000, 300, 300, 8
 # The multiplications that one kind of test may take for each cell of the table.
-_WORK_A_CELL = 8_000
+_WORK_A_CELL = 4_000
 
 
 def relevant_features(problem: Problem) -> tuple[str, ...]:

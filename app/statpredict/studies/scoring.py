@@ -7,10 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from statpredict.core.arrays import Matrix, Vector
+from statpredict.core.parallel import Sealed
 from statpredict.models.averages import mean_loss
 from statpredict.models.families import FAMILIES, Options
 from statpredict.models.scores import class_stakes
-from statpredict.models.selection.held_out import Difference, Validation
+from statpredict.models.selection.held_out import STANDARD_ERRORS, Difference, Validation
 from statpredict.models.selection.problem import Problem
 from statpredict.models.tasks.task import Trial
 from statpredict.studies.blend import blended
@@ -26,9 +27,9 @@ def falls_left(options: Options) -> float:
     """What endless samples would gain, in multiples of the last doubling's fall.
 
     A model of fixed form loses its excess about as 1/n, which gives 1. One that grows with the
-    samples loses it about as 1/√n, which gives 2.4.
+    samples loses it about as the power −2/3 of their number, which gives 1.7.
     """
-    return 2.2 if FAMILIES[options.kind].unregularised(options.plain()) is None else 1.1
+    return 1.7 if FAMILIES[options.kind].unregularised(options.plain()) is None else 1.1
 
 
 class Curve(NamedTuple):
@@ -37,6 +38,15 @@ class Curve(NamedTuple):
     quarter: HeldOut
     half: HeldOut
     whole: HeldOut
+
+
+class Trend(NamedTuple):
+    """What a curve shows in its smooth losses."""
+
+    fall: Difference
+    """What the last doubling of the samples gained, as a share of the avoidable loss left."""
+    signal: Difference
+    """By how much the whole model beats a constant."""
 
 
 class Scorer:
@@ -91,19 +101,6 @@ class Scorer:
             return np.tile(np.log(np.maximum(totals, np.finfo(float).tiny)), (len(rows.x), 1))
         return np.full((len(rows.x), 1), self.mean(rows.targets))
 
-    def signal(self, tried: HeldOut) -> Difference:
-        """How far a model's smooth loss is below a constant's."""
-        constant, own = map(self.smooth_losses, (self.constant(), tried.outputs))
-        return self.measured(constant - own)
-
-    def leader(self, runs: Sequence[Run]) -> int:
-        """The place of the best by the proper score, unless another's loss is clearly lower."""
-        tried = [self.held_out(run) for run in runs]
-        by_score = int(np.argmin([self.mean(one.scores) for one in tried]))
-        by_loss = int(np.argmin([self.mean(one.losses) for one in tried]))
-        gap = self.measured(tried[by_score].losses - tried[by_loss].losses)
-        return by_loss if gap.mean > 2 * gap.error else by_score
-
     def smooth_losses(self, outputs: Matrix) -> Vector:
         """Squared errors, or Brier scores with the classes weighted by what they cost.
 
@@ -118,16 +115,26 @@ class Scorer:
         errors[np.arange(len(truth)), truth] -= 1
         return np.asarray(stakes[truth] * np.square(errors).sum(axis=1))
 
-    def fall(self, curve: Curve) -> Difference:
-        """What the last doubling of the samples gained, as a share of the avoidable loss left."""
+    def trend(self, curve: Curve) -> Trend:
         quarter, half, whole = (self.smooth_losses(point.outputs) for point in curve)
+        signal = self.measured(self.smooth_losses(self.constant()) - whole)
         left, fall = self.mean(whole), self.last_fall(quarter, half, whole)
         if not (self.cleaned(left) if self.costs is None else left):
-            return Difference(0.0, 0.0)
-        return Difference(fall.mean / left, fall.error / left)
+            return Trend(Difference(0.0, 0.0), signal)
+        return Trend(Difference(fall.mean / left, fall.error / left), signal)
 
     def last_fall(self, quarter: Vector, half: Vector, whole: Vector) -> Difference:
         """The doubling before steadies it, unless the curve has flattened sharply since."""
         last = self.measured(half - whole)
         pooled = self.measured(((half - whole) + (quarter - whole) / _TWO_DOUBLINGS) / 2)
         return Difference(min(pooled.mean, last.mean + last.error), pooled.error)
+
+
+def leader_of(problem: Sealed[Problem], runs: Sequence[Run]) -> int:
+    """The place of the best by the proper score, unless another's loss is clearly lower."""
+    scorer = Scorer(problem.open())
+    tried = [scorer.held_out(run) for run in runs]
+    by_score = int(np.argmin([scorer.mean(one.scores) for one in tried]))
+    by_loss = int(np.argmin([scorer.mean(one.losses) for one in tried]))
+    gap = scorer.measured(tried[by_score].losses - tried[by_loss].losses)
+    return by_loss if gap.mean > STANDARD_ERRORS * gap.error else by_score

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from statpredict.core.arrays import Indices, Matrix, Vector
+from statpredict.core.arrays import Matrix, Vector
 from statpredict.core.parallel import ParallelMap, Sealed
 from statpredict.errors import StatpredictError, TooLarge
 from statpredict.models.families import Options
@@ -35,6 +35,8 @@ from statpredict.tables.encoding.blueprint import learn_blueprint
 
 # The second race is run if it leaves out at least a quarter of the features.
 _MOST_KEPT = 0.75
+# It must be quick, so after each round only one in so many of its entrants goes on.
+_THINNING = 3
 _CURVE_SHARES = (0.25, 0.5)
 
 
@@ -45,7 +47,6 @@ class Entry(NamedTuple):
     """As asked for, with any "auto" still in it."""
     path: list[Options]
     problem: Sealed[Problem]
-    is_slow: bool
     features: tuple[str, ...] | None = None
     """Where it is given only some of them."""
 
@@ -53,7 +54,7 @@ class Entry(NamedTuple):
     def of(
         cls, entrant: Entrant, problem: Sealed[Problem], features: tuple[str, ...] | None = None
     ) -> "Entry":
-        return cls(entrant.options, entrant.path, problem, entrant.is_bagged, features)
+        return cls(entrant.options, entrant.path, problem, features)
 
     def is_like(self, other: "Entry") -> bool:
         return (self.options, self.features) == (other.options, other.features)
@@ -63,8 +64,7 @@ class HeldOut(NamedTuple):
     """What an entrant's best candidate made of the samples that it had not learned from."""
 
     options: Options
-    samples: Indices
-    """Their places in the problem, in order."""
+    features: tuple[str, ...] | None
     outputs: Matrix
     losses: Vector
     scores: Vector
@@ -88,7 +88,7 @@ class Run(NamedTuple):
         details = [heat.detail.open() for heat in self.heats if heat.detail]
         return HeldOut(
             self.entry.path[best],
-            tested[order],
+            self.entry.features,
             np.vstack([detail.outputs[best] for detail in details])[order],
             np.concatenate([heat.trials.open()[best].losses for heat in self.heats])[order],
             scores[best, order],
@@ -105,6 +105,10 @@ class _DetailedRace(Race):
     ) -> None:
         super().__init__(problem, models, None)
         self.problem, self.features = Sealed(problem), features
+
+    def _keep(self, best_first: list[int], n_splits: int) -> int:
+        most = max(len(self._running) // _THINNING, 1) if self.features else None
+        return super()._keep(best_first[:most], n_splits)
 
     def runs(self, splits: list[Split]) -> list[Run]:
         """Of the entrants that finished, the winner first."""
@@ -154,18 +158,15 @@ class Tryout:
         self, runs: Sequence[Run], parallel_map: ParallelMap, share: float
     ) -> list[list[Run]]:
         """Each run, after its like on a quarter and on half of the training samples."""
-        plans = [
-            (run.entry, self._thinned(kept, run.entry.is_slow))
-            for run, kept in product(runs, _CURVE_SHARES)
-        ]
+        plans = list(product((run.entry for run in runs), map(self._thinned, _CURVE_SHARES)))
         smaller = iter(self._runs(plans, parallel_map, share))
         return [[*(next(smaller) for _ in _CURVE_SHARES), run] for run in runs]
 
-    def _thinned(self, kept: float, is_slow: bool) -> list[Split]:
+    def _thinned(self, kept: float) -> list[Split]:
         """Splits that score the same samples as the race, and learn from a share as many."""
         splits, groups = self._splits, self._groups
         sizes = [train.sum() for train, _ in splits]
-        if is_slow and not self._in_time and len(splits) > 3:
+        if not self._in_time and len(splits) > 3:
             # Two fits are enough: a small training set can avoid half of the folds at once.
             halves = splits[: len(splits) // 2], splits[len(splits) // 2 :]
             splits = [

@@ -28,11 +28,11 @@ _LEAST_SAMPLES = 30
 class Showing(NamedTuple):
     """How one model did."""
 
-    options: Options
+    model: Options
     features: tuple[str, ...] | None
-    loss: Difference
-    fall: Difference
-    """What the last doubling of its training samples took off its loss."""
+    loss: float
+    standard_error: float
+    interval: tuple[float, float]
 
 
 class Outgrown(NamedTuple):
@@ -48,6 +48,8 @@ class Evidence:
     best: Showing
     """`own`, unless another's loss is lower."""
     lead: Difference
+    fall: Difference
+    """What the last doubling of the training samples took off the loss of `best`."""
     signal: Difference
     """By how much the best model's smooth loss beats a constant's."""
     baseline_loss: float
@@ -61,7 +63,7 @@ class Evidence:
 
     @property
     def avoidable(self) -> float:
-        return self.own.loss.mean - self.unavoidable_loss
+        return self.own.loss - self.unavoidable_loss
 
     @property
     def scale(self) -> float:
@@ -77,28 +79,29 @@ class Evidence:
 
     @property
     def is_outdone(self) -> bool:
-        own, lead = self.own.loss, self.lead
-        does_harm = own.mean - self.baseline_loss > _LEAD_ERRORS * own.error
+        own, lead = self.own, self.lead
+        does_harm = own.loss - self.baseline_loss > _LEAD_ERRORS * own.standard_error
         is_clear = lead.mean > max(_LEAD_ERRORS * lead.error, _WORTH_A_CHANGE * self.scale)
         return is_clear and (self.has_signal or does_harm)
 
     @property
     def is_learning(self) -> bool:
         """Whether the best model would gain from more samples."""
-        fall = self.best.fall
+        fall = self.fall
         if self.is_known:
             is_worthwhile = not self.has_little_left
         else:
-            gain = falls_left(self.best.options) * fall.mean
+            gain = falls_left(self.best.model) * fall.mean
             is_worthwhile = gain > _WORTH_MORE_SAMPLES * self.scale
         return is_worthwhile and self.has_signal and fall.mean > STANDARD_ERRORS * fall.error
 
     @property
     def has_little_left(self) -> bool:
+        excess: float = self.own.loss - self.bounds["estimate"]
         if self.is_known:
-            return bool(self.own.loss.mean - self.bounds["estimate"] <= _KNOWN_LITTLE * self.scale)
-        fall = self.best.fall
-        left = self.lead.mean + falls_left(self.best.options) * max(fall.mean + fall.error, 0.0)
+            return excess <= _KNOWN_LITTLE * self.scale
+        steepest = max(self.fall.mean + self.fall.error, 0.0)
+        left = max(self.lead.mean + falls_left(self.best.model) * steepest, excess)
         least = 0 if self.has_signal else _SAMPLES_FOR_NO_SIGNAL
         is_measured = self.n_samples >= max(_SAMPLES_A_COLUMN * self.n_columns, least)
         return is_measured and left <= _LITTLE_LEFT * self.scale
@@ -139,13 +142,13 @@ def _standing(evidence: Evidence) -> str:
     which = "expected loss" if evidence.is_known else "loss on held-out samples"
     whose = "Fitted again, the model's" if evidence.outgrown else "The current model's"
     return (
-        f"{whose} {which} is {_figure(evidence.own.loss.mean)}; the best constant prediction has "
+        f"{whose} {which} is {_figure(evidence.own.loss)}; the best constant prediction has "
         f"{_figure(evidence.baseline_loss)}."
     )
 
 
 def _findings(evidence: Evidence) -> Iterator[str]:
-    best, lead = evidence.best, evidence.lead
+    best, lead, fall = evidence.best, evidence.lead, evidence.fall
     if outgrown := evidence.outgrown:
         yield f"That is lower than this version's by {_roughly(outgrown.gain)}."
     if not evidence.has_signal:
@@ -154,14 +157,14 @@ def _findings(evidence: Evidence) -> Iterator[str]:
         yield "None of the other models that were tried did clearly better."
     else:
         yield (
-            f"The best model that was tried, {_name(best)}, has {_figure(best.loss.mean)}, which "
+            f"The best model that was tried, {_name(best)}, has {_figure(best.loss)}, which "
             f"is lower by {_roughly(lead)}{_weighed(lead, evidence.is_outdone, _LEAD_ERRORS)}."
         )
     whose = "the loss" if best is evidence.own else "that model's loss"
-    if best.fall.mean > 0:
+    if fall.mean > 0:
         yield (
             f"The last doubling of the training samples lowered {whose} by about "
-            f"{_roughly(best.fall)}{_weighed(best.fall, evidence.is_learning, STANDARD_ERRORS)}."
+            f"{_roughly(fall)}{_weighed(fall, evidence.is_learning, STANDARD_ERRORS)}."
         )
     else:
         yield f"The last doubling of the training samples did not lower {whose}."
@@ -196,5 +199,5 @@ def _figure(value: float, digits: int = 3) -> str:
 
 
 def _name(showing: Showing) -> str:
-    name = FAMILIES[showing.options.kind].in_words(showing.options)
+    name = FAMILIES[showing.model.kind].in_words(showing.model)
     return f"{name} on {listed(showing.features)} alone" if showing.features else name
