@@ -10,9 +10,12 @@ from statpredict.core.arrays import Indices
 
 def row_ranks(rows: NDArray[Any]) -> Indices:
     """Each row's place among the distinct rows, in dictionary order. None may hold NaN."""
-    for leading in rows.T[:1]:  # Measurements often differ in their first column already.
+    for leading in rows.T[:1]:  # Among measurements, the first column tends to tell rows apart.
         distinct, ranks = np.unique(leading.astype(np.float64), return_inverse=True)
-        if len(distinct) == len(rows):
+        example = np.empty(len(distinct), np.int64)
+        example[ranks] = np.arange(len(rows))
+        others = np.flatnonzero(example[ranks] != np.arange(len(rows)))
+        if 2 * len(others) <= len(rows) and (rows[others] == rows[example[ranks[others]]]).all():
             return ranks
     # These bytes sort as their floats do, and are far quicker to compare than rows of floats.
     # Adding zero makes −0.0 and 0.0 the same.

@@ -9,7 +9,7 @@ import numpy as np
 
 from statpredict.bayes.sampling import probe
 from statpredict.core.arrays import Indices, Matrix
-from statpredict.core.parallel import ParallelMap
+from statpredict.core.parallel import ParallelMap, Sealed
 from statpredict.models.families import FAMILIES, Options
 from statpredict.models.model import Model
 from statpredict.models.selection.problem import Problem
@@ -68,8 +68,10 @@ class Bootstrap:
         self._merges = all(
             FAMILIES[one.kind].tags.weights_count_copies and not one.automatic for one in models
         )
-        self.problem = problem = data.problem()
-        spec = data.spec
+        problem, spec = data.problem(), data.spec
+        for options in models:
+            problem.check(options)
+        self._spec, self._classes = spec, problem.classes
         held_out, pool = _points_and_pool(problem)
         self.pool = replace(problem.samples, ids=None).take(pool)
         self._grouping = problem.grouping.take(pool)
@@ -93,7 +95,7 @@ class Bootstrap:
         return self._blueprint.in_style(model.blueprint.style).matrix(self._values)
 
     def training_set(self, n: int, repeat: int) -> TrainingSet:
-        spec, classes = self.problem.spec, self.problem.classes
+        spec, classes = self._spec, self._classes
         drawn = self._draw(n, np.random.default_rng(seed_of(spec, repeat)))
         drawn, times = np.unique(drawn, return_counts=True) if self._merges else (drawn, 1)
         samples = self.pool.take(drawn)
@@ -115,6 +117,9 @@ class Bootstrap:
     def exact_loss(self, model: Model) -> float:
         """There is none, and nothing is added to the sums."""
         return 0.0
+
+
+Experiment = Sealed[Draws | Bootstrap]
 
 
 def _points_and_pool(problem: Problem) -> tuple[Indices, Indices]:
@@ -143,14 +148,14 @@ def bias_variance(
     if isinstance(source, Truth):
         noise = parallel_map([source.bayes_loss], 0)[0].value
         hard_biases = parallel_map([partial(_hard_bias, source, one, noise) for one in models], 0.1)
-    else:
-        (sizes,) = parallel_map([partial(_sizes_within, source, models, sizes)], 0.1)
-    assert sizes
+    ((experiment, sizes),) = parallel_map(
+        [partial(_set_up, source, models, sizes)], 0.1 * (noise is None)
+    )
     results: list[list[dict[str, Any]]] = [[] for _ in models]
     for n in sizes:
-        tasks = [partial(_repeat, source, models, n, batch) for batch in batches(repeats)]
+        tasks = [partial(_repeat, experiment, models, n, batch) for batch in batches(repeats)]
         sums = parallel_map(tasks, 0.9 / len(sizes))
-        (measured,) = parallel_map([partial(_parts, source, sums, repeats)], 0)
+        (measured,) = parallel_map([partial(_parts, experiment, sums, repeats)], 0)
         for place, (parts, exact) in enumerate(measured):
             terms = _predict_options(parts, exact, noise, hard_biases[place])
             results[place].append({"model": models[place], "n": n, **terms})
@@ -175,21 +180,18 @@ def _predict_options(
     }
 
 
-def _experiment(source: Data | Truth, models: Sequence[Options] = ()) -> Draws | Bootstrap:
-    return Draws(source) if isinstance(source, Truth) else Bootstrap(source, models)
+def _set_up(
+    source: Data | Truth, models: Sequence[Options], sizes: Sequence[int] | None
+) -> tuple[Experiment, Sequence[int]]:
+    if isinstance(source, Truth):
+        assert sizes
+        return Sealed(Draws(source)), sizes
+    bootstrap = Bootstrap(source, models)
+    return Sealed(bootstrap), sizes or [len(bootstrap.pool)]
 
 
-def _sizes_within(
-    data: Data, models: Sequence[Options], sizes: Sequence[int] | None
-) -> Sequence[int]:
-    bootstrap = Bootstrap(data)
-    for options in models:
-        bootstrap.problem.check(options)
-    return sizes or [len(bootstrap.pool)]
-
-
-def _repeat(source: Data | Truth, models: Sequence[Options], n: int, batch: range) -> list[Sums]:
-    experiment = _experiment(source, models)
+def _repeat(sealed: Experiment, models: Sequence[Options], n: int, batch: range) -> list[Sums]:
+    experiment = sealed.open()
     tallies: list[Any] = [0.0] * len(models)
     losses = [0.0] * len(models)
     for repeat in with_progress(batch):
@@ -201,8 +203,8 @@ def _repeat(source: Data | Truth, models: Sequence[Options], n: int, batch: rang
     return list(map(Sums, tallies, losses))
 
 
-def _parts(source: Data | Truth, sums: list[list[Sums]], repeats: int) -> list[tuple[Parts, float]]:
-    scorer = _experiment(source).scorer
+def _parts(sealed: Experiment, sums: list[list[Sums]], repeats: int) -> list[tuple[Parts, float]]:
+    scorer = sealed.open().scorer
     with np.errstate(over="ignore", invalid="ignore"):
         return [
             (

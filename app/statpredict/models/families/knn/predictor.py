@@ -63,7 +63,7 @@ class KnnPredictor(Predictor, kind="knn"):
         extent = np.maximum(np.ptp(points, axis=0), 1e-150)
         require(((scale >= 0) & (scale <= 2 * LARGEST_VALUE / extent)).all(), "moderate scales")
         if n_classes := len(self.prior_votes):
-            require(np.isin(y, np.arange(n_classes)).all(), "known classes")
+            require((y == np.rint(y).clip(0, n_classes - 1)).all(), "known classes")
 
     @property
     def n_columns(self) -> int:

@@ -88,8 +88,8 @@ class Screen:
     def __init__(self, points: Matrix, scale: Vector) -> None:
         # Medians, because the bound is loose far from the centre and outliers must not move it.
         some = points[:: len(points) // FRAME_POINTS + 1]
-        center = np.median(some, axis=0)
-        typical = np.median(np.abs((some - center) * scale).max(axis=1))
+        center = np.sort(some, axis=0)[len(some) // 2]
+        typical = np.sort(np.abs((some - center) * scale).max(axis=1))[len(some) // 2]
         factor = 2.0 ** -max(math.frexp(typical)[1], 0)
         self._frame, self._zoom = np.array([center, scale * factor]), factor**2
         n_blocks, width = TILE * math.ceil(len(points) / (TILE * LANES)), points.shape[1]

@@ -1,6 +1,7 @@
 """The objective of logistic and softmax regression, with its derivatives."""
 
 from dataclasses import dataclass, replace
+from itertools import combinations
 from typing import Self
 
 import numpy as np
@@ -9,6 +10,7 @@ from statpredict.core.arrays import Indices, Matrix, Vector
 from statpredict.models.families.linear.predictor import each_class
 
 _BLOCK_ROWS = 2048
+_FEW_CLASSES = 4
 
 
 @dataclass(frozen=True)
@@ -59,7 +61,7 @@ class Objective:
         if outputs == 1:
             hessian = self._gram(np.sqrt(self.shares * probabilities.prod(axis=0))[None])
         else:
-            hessian = -self._gram(np.sqrt(self.shares) * probabilities)
+            hessian = -self._between_classes(probabilities)
             blocks, own = hessian.reshape(outputs, width, outputs, width), np.arange(outputs)
             # p·(1 − p) as p times the sum of the others, which stays exact as p nears 1.
             blocks[own, :, own] = 0
@@ -68,6 +70,18 @@ class Objective:
             stiffness = np.einsum("kjkj->j", blocks) * (self.l1 == 0) / outputs**2
             blocks += np.diag(stiffness)[:, None]
         return hessian + np.diag(np.tile(2 * self.l2, outputs))
+
+    def _between_classes(self, probabilities: Matrix) -> Matrix:
+        """For each two classes, the block of Σ share·p·p′·x·xᵀ."""
+        count, width = len(probabilities), len(self.columns)
+        if count > _FEW_CLASSES:
+            return self._gram(np.sqrt(self.shares) * probabilities)
+        # Each block is symmetric in itself, which more than halves the work of a few.
+        blocks = np.zeros((count, width, count, width))
+        for one, other in combinations(range(count), 2):
+            roots = np.sqrt(self.shares * probabilities[one] * probabilities[other])
+            blocks[one, :, other] = blocks[other, :, one] = self._gram(roots[None])
+        return blocks.reshape(count * width, -1)
 
     def _gram(self, factors: Matrix) -> Matrix:
         """The Gram matrix of every product of a row of `factors` and a column."""

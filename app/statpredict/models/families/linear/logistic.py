@@ -66,7 +66,7 @@ def _newton_step(objective: Objective, point: Point, hessian: Matrix) -> tuple[M
     from statpredict.models.families.linear.quadratic import minimise_quadratic
 
     weights, gradient = point.weights.ravel(), point.gradient.ravel()
-    l1 = np.tile(objective.l1, len(point.weights))
+    l1 = np.concatenate([objective.l1] * len(point.weights))
     target, settled = minimise_quadratic(hessian, gradient, weights, l1, typical_loss=1.0)
     gain = gradient @ (weights - target) + l1 @ (np.abs(weights) - np.abs(target))
     return (target - weights).reshape(point.weights.shape), abs(float(gain)), settled

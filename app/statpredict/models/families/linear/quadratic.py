@@ -1,6 +1,7 @@
 """The least of a quadratic plus an l1 penalty: the lasso, and each Newton step of a classifier."""
 
 import numpy as np
+from scipy.linalg import lapack
 
 from statpredict.core.arrays import Matrix, OutVector, Vector
 from statpredict.core.kernels import kernel
@@ -73,6 +74,10 @@ def _solve_nonzero(hessian: Matrix, l1: Vector, weights: Vector, gradient: Vecto
 
 def _solve(hessian: Matrix, gradient: Vector) -> Vector:
     # A diagonal raised by little more than its rounding bounds the step along flat directions.
-    diagonal = hessian.diagonal()
-    raised = hessian + np.diag(np.where(diagonal > 0, 1e-14 * diagonal, 1))
+    diagonal, raised = hessian.diagonal(), hessian.copy()
+    np.fill_diagonal(raised, diagonal + np.where(diagonal > 0, 1e-14 * diagonal, 1))
+    if len(gradient):
+        _, step, failed = lapack.dposv(raised.T, gradient)
+        if not failed:  # Cholesky's method is the quicker, but rounding may defeat it.
+            return np.asarray(step, np.float64)
     return np.asarray(np.linalg.solve(raised, gradient), np.float64)
