@@ -148,21 +148,26 @@ def analysis(server: Server, size: int) -> Steps:
     two = session | {"models": [{"kind": "linear"}, {"kind": "tree"}], "repeats": 10}
     for study in ("compare", "bayes-bounds", "diagnose"):
         yield study, ask(f"/v1/studies/{study}", session)
+    new, truth = blobs(size, 20, seed=1)
+    yield "importance", ask("/v1/studies/importance", {"ref": "t"})
+    yield "monitor", ask("/v1/studies/monitor", {"ref": "t", "x": new, "y": truth})
     yield (
         "learning-curve",
         ask("/v1/studies/learning-curve", two | {"sizes": [size // 8, size // 2]}),
     )
     yield "bias-variance", ask("/v1/studies/bias-variance", two)
-    for picture in ("regions", "margins", "confusion", "tree"):
+    for picture in ("regions", "margins", "confusion", "effect", "tree"):
         yield f"picture of {picture}", request(server, "GET", f"/v1/models/t/plots/{picture}")
     yield "predict with a level", ask("/v1/models/t/predict", {"x": x, "level": 0.9})
     classes = [
         {"label": label, "prior": 1 / 3, "mean": x[y == label].mean(axis=0), "covariance": 1}
         for label in model["classes"]
     ]
-    truth = {"distribution": {"kind": "gaussian", "classes": classes}}
-    yield "sample", ask("/v1/distributions/sample", truth | {"n": size})
-    yield "evaluate against the truth", ask("/v1/models/t/evaluate", truth)
+    known = {"distribution": {"kind": "gaussian", "classes": classes}}
+    yield "sample", ask("/v1/distributions/sample", known | {"n": size})
+    yield "evaluate against the truth", ask("/v1/models/t/evaluate", known)
+    for kind in ("boosting", "auto"):
+        yield f"default fit, {kind}", ask(FIT, {"model": {"kind": kind}})
 
 
 def appends(server: Server, size: int) -> Steps:

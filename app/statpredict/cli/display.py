@@ -40,6 +40,7 @@ def summary(model: Reply, upload: Reply, guessed: bool) -> str:
         ("model", model["ref"]),
         ("task", model["task"] + (" (guessed; --task sets it)" if guessed else "")),
         ("options", f"{kind}: {' '.join(chosen)}"),
+        ("chosen from", f"{len(model['candidates'])} candidates" if model["candidates"] else ""),
         ("samples", f"{model['n_samples']:,}"),
         ("skipped", f"{upload['skipped']:,}" if upload["skipped"] else ""),
         ("features", ", ".join(model["features"])),
