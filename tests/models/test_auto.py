@@ -271,3 +271,13 @@ def test_a_large_table_is_screened_on_a_part():
     assert model.options.having(l2=0.0) == as_options({"kind": "linear", "degree": 2, "l2": 0.0})
     assert model.candidates[0].n_samples == 9000
     assert model.validation_loss == pytest.approx(1, abs=0.05)
+
+
+@pytest.mark.parametrize("slope", [0, 0.5])
+def test_a_rare_class_that_is_never_predicted_is_told_from_noise(slope):
+    rng = np.random.default_rng(0)
+    x = rng.uniform(-2, 2, (3000, 1))
+    y = rng.logistic(size=3000) < slope * x[:, 0] - 2.5
+    note = train(*problem(x, y), as_options({"kind": "linear"})).notes[-1]
+    assert "no better than a constant" in note
+    assert ("give those costs" in note) == (slope > 0)

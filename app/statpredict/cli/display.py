@@ -48,12 +48,20 @@ def summary(model: Reply, upload: Reply, guessed: bool) -> str:
         ("classes", ", ".join(map(str, model["classes"] or ()))),
         ("validation loss", f"{shown(model['validation_loss'])} ({model['loss']['kind']})"),
         ("95% interval", " to ".join(map(shown, model["validation_interval"] or ()))),
+        ("typical error", _root_mean_square(model)),
         ("validated", _scheme(model["validation"]) if model["validation"] else ""),
         ("baseline loss", shown(model["baseline_loss"])),
         ("comparison", _standing(model["against_promoted"]) if model["against_promoted"] else ""),
         *(("note", in_own_words(note)) for note in upload["notes"] + model["notes"]),
     ]
     return aligned([row for row in rows if row[1]])
+
+
+def _root_mean_square(model: Reply) -> str:
+    """A squared loss in the target's own units."""
+    if model["loss"]["kind"] != "squared" or model["validation_loss"] is None:
+        return ""
+    return f"{shown(model['validation_loss'] ** 0.5)} (RMSE)"
 
 
 def _parsed(model: Reply) -> list[tuple[str, str]]:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from statpredict.models.selection.held_out import Validation
+from statpredict.models.selection.held_out import STANDARD_ERRORS, Difference, Validation
 from statpredict.models.selection.leaks import leaking_feature
 from statpredict.models.selection.problem import Problem
 from statpredict.tables.labels import listed, positions_of
@@ -30,5 +30,21 @@ def validation_notes(problem: Problem, validation: Validation, baseline: float) 
             "the target is, validation_loss is far too low: list it in the session's `ignore`."
         )
     if validation.loss >= baseline - 1e-9 * abs(baseline):
-        notes.append("On held-out samples this model is no better than a constant prediction.")
+        note = "On held-out samples this model is no better than a constant prediction."
+        if _probabilities_inform(problem, validation):
+            note += (
+                " Its probabilities are better, though: if missing a rare class costs more than a "
+                "false alarm, give those costs as the `loss`."
+            )
+        notes.append(note)
     return notes
+
+
+def _probabilities_inform(problem: Problem, validation: Validation) -> bool:
+    """Whether a classifier's log loss is clearly below that of the classes' shares."""
+    if not problem.classes or validation.nonconformity is None:
+        return False
+    truth, weights = problem.rows.truth[validation.samples], validation.weights
+    shares = np.bincount(truth, weights)[truth] / weights.sum()
+    gain = Difference.of(-np.log(shares) - validation.nonconformity, weights, validation.groups)
+    return gain.mean > STANDARD_ERRORS * gain.error
