@@ -1,6 +1,7 @@
 """Runs each page's `sh` and `python` examples in order, against a real server.
 
 A `json` block shows part of what the example before it prints. `console` blocks are not run.
+The pages share the server, as they do for a reader, so each needs names of its own.
 """
 
 import json
@@ -19,6 +20,12 @@ ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r"^```(\w*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 RUNNERS = {"sh": ["bash", "-euo", "pipefail", "-c"], "python": [sys.executable, "-c"]}
+
+
+@pytest.fixture(scope="module")
+def server(tmp_path_factory):
+    with Server(tmp_path_factory.mktemp("docs"), job_idle_seconds=3600) as running:
+        yield running
 
 
 def has_examples(page):
@@ -51,31 +58,28 @@ def assert_shows(shown, printed):
 
 @pytest.mark.skipif(not shutil.which("curl"), reason="the examples need curl")
 @pytest.mark.parametrize("page", list(filter(has_examples, PAGES)), ids=lambda page: page.name)
-def test_examples_run_and_print_what_is_shown(page, tmp_path):
-    with Server(tmp_path / "data") as server:
-        environment = clean_environment(url=server.url)
-        environment["PATH"] = os.pathsep.join(
-            [str(Path(sys.executable).parent), os.environ["PATH"]]
-        )
-        printed = []
-        for language, text in BLOCK.findall(page.read_text()):
-            if language == "json":
-                assert_shows(json.loads(text), printed[-1])
-            elif language in RUNNERS:
-                code = re.sub(
-                    r"(localhost|127\.0\.0\.1):8000", server.url.removeprefix("http://"), text
-                )
-                done = subprocess.run(
-                    [*RUNNERS[language], code],
-                    cwd=tmp_path,
-                    env=environment,
-                    capture_output=True,
-                    text=True,
-                )
-                assert done.returncode == 0, f"{text}\n{done.stderr}"
-                printed = printed_values(done.stdout)
-                problems = [one for one in printed if isinstance(one, dict) and "detail" in one]
-                assert not problems, text
+def test_examples_run_and_print_what_is_shown(server, page, tmp_path):
+    environment = clean_environment(url=server.url)
+    environment["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
+    printed = []
+    for language, text in BLOCK.findall(page.read_text()):
+        if language == "json":
+            assert_shows(json.loads(text), printed[-1])
+        elif language in RUNNERS:
+            code = re.sub(
+                r"(localhost|127\.0\.0\.1):8000", server.url.removeprefix("http://"), text
+            )
+            done = subprocess.run(
+                [*RUNNERS[language], code],
+                cwd=tmp_path,
+                env=environment,
+                capture_output=True,
+                text=True,
+            )
+            assert done.returncode == 0, f"{text}\n{done.stderr}"
+            printed = printed_values(done.stdout)
+            problems = [one for one in printed if isinstance(one, dict) and "detail" in one]
+            assert not problems, text
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
