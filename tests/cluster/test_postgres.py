@@ -90,7 +90,7 @@ def test_a_job_is_not_blamed_for_the_heartbeats_that_an_outage_lost(postgres, da
         with postgres.stopped(), pytest.raises(Unavailable):
             other.get("job")
         assert other.get("job").status == "queued"
-        database.last_away -= 60
+        database.back_since -= 60
         assert other.get("job").status == "failed"
 
 

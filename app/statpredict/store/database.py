@@ -57,8 +57,8 @@ class Database:
         self._file = SqliteFile(path, self._writing) if path else None
         self._outage: Unavailable | None = None
         self._probing = threading.Lock()
-        self.last_away = float("-inf")
-        """When a connection last failed, by `time.monotonic`."""
+        self.back_since = float("-inf")
+        """When the last outage was found to be over, by `time.monotonic`."""
         if self._file:
             self._file.make_room()
         try:
@@ -153,12 +153,13 @@ class Database:
         try:
             connection = self._engine.connect()
         except exc.OperationalError as error:
-            self._outage, self.last_away = _unavailable(error), time.monotonic()
+            self._outage = _unavailable(error)
             raise
         finally:
             if outage:
                 self._probing.release()
-        self._outage = None
+        if outage:
+            self.back_since, self._outage = time.monotonic(), None
         return connection
 
     def _migrate(self, upgrade: bool) -> None:

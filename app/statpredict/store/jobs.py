@@ -110,10 +110,10 @@ class JobRecords:
 
     def _fail_orphans(self, among: _Condition) -> None:
         """Fail the jobs whose server has died."""
-        # No heartbeat gets through an outage, so an owner has some time after one.
-        if time.monotonic() < self._database.last_away + SILENCE_SECONDS:
-            return
         with self._database.read() as connection:
+            # No heartbeat gets through an outage, so an owner has some time after one.
+            if time.monotonic() < self._database.back_since + SILENCE_SECONDS:
+                return
             silent = _UNFINISHED & (jobs.c.heartbeat < clock.now(connection) - SILENCE_SECONDS)
             query = sa.select(jobs.c.id, jobs.c.owner).where(among, silent)
             suspects = connection.execute(query.where(jobs.c.owner != self._owner)).all()
