@@ -152,6 +152,14 @@ def test_a_request_within_the_limits_but_not_the_memory(server, http, new_sessio
         assert ok(http.post(url, content=large))["n_samples"] == 1
 
 
+def test_a_file_reserves_no_memory_beyond_its_needs(server, http, new_session):
+    process, url = psutil.Process(server.process.pid), f"/v1/sessions/{new_session()}/samples"
+    with capped(server, 2**31):
+        before = process.memory_info().data
+        ok(http.post(f"{url}?target=b", content="a,b\n1,2\n", headers=CSV))
+        assert process.memory_info().data - before < 2**28
+
+
 def test_many_labels_in_a_query_or_a_given_model(http, name):
     given = {"name": name, "task": "classification", "coefficients": [[1]] * 20_000}
     assert_past("1,000", http.post("/v1/models", json=given))
