@@ -4,12 +4,21 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
+import scipy.linalg  # noqa: F401  # Its BLAS must have loaded for `one_thread` to reach it.
+from threadpoolctl import threadpool_limits
 
 from statpredict.cli import main
 from tests.servers import Server, ok
 
 ROOT = Path(__file__).parent.parent
 _numbers = count()
+
+
+@pytest.fixture(scope="session", autouse=True)
+def one_thread():
+    """As in a job's worker. Spare BLAS threads spin, and take the other test process's core."""
+    with threadpool_limits(1):
+        yield
 
 
 @pytest.fixture(scope="session")

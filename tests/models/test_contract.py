@@ -1,5 +1,7 @@
 """What every family must do, with its default options and with everything left to the data."""
 
+from functools import cache
+
 import numpy as np
 import pytest
 
@@ -31,6 +33,16 @@ SIGNAL = X @ [2.0, -1.0, 0.0] + RNG.normal(size=120) / 2
 Y = {"regression": SIGNAL, "classification": np.digitize(SIGNAL, [-1, 1])}
 
 
+@cache
+def _fitted(options, task):
+    return fit(X, Y[task], dict(options), task=task)
+
+
+def fitted(options, task):
+    """The fit on the rows as they are, which most tests compare another with."""
+    return _fitted(tuple(options.items()), task)
+
+
 def answers(model, queries=QUERIES):
     return predict(model, queries)["probabilities" if model.classes else "prediction"]
 
@@ -44,7 +56,7 @@ def as_objects(x, names):
 
 
 def test_it_learns_and_resolves_every_option(options, task):
-    model = fit(X, Y[task], options, task=task)
+    model = fitted(options, task)
     assert model.validation_loss < model.baseline_loss / 2
     assert 0 < model.standard_error < model.validation_loss
     assert not model.options.automatic
@@ -53,7 +65,7 @@ def test_it_learns_and_resolves_every_option(options, task):
 def test_row_order_is_irrelevant(options, task):
     order = np.random.default_rng(1).permutation(len(X))
     one, other = (
-        fit(X, Y[task], options, task=task),
+        fitted(options, task),
         fit(X[order], Y[task][order], options, task=task),
     )
     assert_same(answers(one), answers(other))
@@ -74,11 +86,11 @@ def test_batching_is_irrelevant(options, task):
     batched = train(
         concatenate([samples for samples, _ in parts]), parts[0][1], as_options(options)
     )
-    assert_same(answers(batched), answers(fit(X, Y[task], options, task=task)))
+    assert_same(answers(batched), answers(fitted(options, task)))
 
 
 def test_the_names_or_units_of_labels_are_irrelevant(options, task):
-    expected = answers(fit(X, Y[task], options, task=task))
+    expected = answers(fitted(options, task))
     if task == "classification":
         assert_same(answers(fit(X, np.array(list("zyx"))[Y[task]], options))[:, ::-1], expected)
     else:
@@ -98,7 +110,7 @@ def test_units_are_irrelevant_where_the_model_standardises(options, task):
     )
     units = np.array([1e-9, 1e9, 3.0])
     scaled = answers(fit(X * units, Y[task], options, task=task), QUERIES * units)
-    assert_same(scaled, answers(fit(X, Y[task], options, task=task)))
+    assert_same(scaled, answers(fitted(options, task)))
 
 
 def test_weight_zero_leaves_a_row_out(options, task):
@@ -111,11 +123,11 @@ def test_weight_zero_leaves_a_row_out(options, task):
 
 def test_weights_that_sum_to_one_are_scaled_up(options, task):
     weighted = fit(X, Y[task], options, task=task, weights=np.full(120, 1 / 120))
-    assert_same(answers(weighted), answers(fit(X, Y[task], options, task=task)))
+    assert_same(answers(weighted), answers(fitted(options, task)))
 
 
 def test_a_stored_model_predicts_identically(options, task):
-    model = fit(X, Y[task], options, task=task)
+    model = fitted(options, task)
     np.testing.assert_array_equal(answers(read_model(pack(model))), answers(model))
 
 

@@ -27,11 +27,12 @@ def hotel(rng, days, start=0, rooms=4):
 
 
 def lookup(rng, n):
-    """With no `n`, every row 50 times and wrong once, which gives the exact expected loss."""
-    entries = np.arange(256).repeat(50) if n is None else rng.integers(256, size=n)
-    wrong = np.arange(len(entries)) % 50 == 0 if n is None else rng.random(n) < 0.02
+    """With no `n`, each row right and wrong with its chance, which gives the exact loss."""
+    entries = np.arange(256).repeat(2) if n is None else rng.integers(256, size=n)
+    wrong = np.arange(512) % 2 == 0 if n is None else rng.random(n) < 0.02
     table = np.random.default_rng(99).random(256) < 0.5
-    return entries[:, None] >> np.arange(8) & 1, table[entries] ^ wrong
+    rows = entries[:, None] >> np.arange(8) & 1, table[entries] ^ wrong
+    return rows if n else (*rows, np.where(wrong, 0.02, 0.98))
 
 
 def default_row(rng, n):
@@ -52,11 +53,12 @@ def prices(rng, n):
     return x, np.exp(12 + 0.7 * x[:, 0] + 0.3 * x[:, 1] + rng.normal(0, 0.4, n))
 
 
-def true_loss(model, x, y):
+def true_loss(model, x, y, weights=None):
     guess = np.array(predict(model, x)["prediction"])
     if model.shape.numeric:
         return np.mean((guess - y) ** 2)
-    return model.loss.matrix(model.classes)[y.astype(int), guess.astype(int)].mean()
+    costs = model.loss.matrix(model.classes)[y.astype(int), guess.astype(int)]
+    return np.average(costs, weights=weights)
 
 
 def coverage_by_fifth(model, x, y, by=None):

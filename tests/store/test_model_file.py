@@ -103,11 +103,11 @@ def use(content, x):
     model = read_model(content)
     version = Version("m@1", "m", 1, model, None, 0)
     to_json(model.predictor.parameters(model.blueprint.columns))
-    requests = [(predicting.predict, None)]
+    requests = [(predicting.predict, x, None)]
     if model.task in ("classification", "regression"):
-        requests += [(predicting.explain, None), (predicting.predict, 0.5)]
-    for answer, level in requests:
-        reply = answer(version, Batch(x), PredictOptions(level=level), None, Limits())
+        requests += [(predicting.explain, x[::7], None), (predicting.predict, x, 0.5)]
+    for answer, rows, level in requests:
+        reply = answer(version, Batch(rows), PredictOptions(level=level), None, Limits())
         for name in ("prediction", "probabilities", "confidence", "interval"):
             assert b"null" not in to_json(reply.get(name, 0)), f"{name} is not finite"
 
