@@ -166,8 +166,16 @@ def _evidence(log_p: Vector, p: Vector, costs: Matrix, a: int, b: int) -> float:
 
 @inlined
 def _best_two(log_p: Vector, p: Vector, costs: Matrix) -> tuple[int, int]:
-    # Risks round to ties far from the data, so classes are compared by evidence.
     best = second = 0
+    if not len(costs):  # In arithmetic, since the order of the classes cannot be foreseen.
+        top, next_top = log_p[0], -math.inf
+        for k in range(1, len(p)):
+            wins, places = int(log_p[k] >= top), int(log_p[k] >= next_top)
+            second += places * (k - second) + wins * (best - k)
+            best += wins * (k - best)
+            top, next_top = max(top, log_p[k]), max(next_top, min(top, log_p[k]))
+        return best, second
+    # Risks round to ties far from the data, so classes are compared by evidence.
     for k in range(1, len(p)):
         wins = _evidence(log_p, p, costs, k, best) >= 0
         places = k == 1 or _evidence(log_p, p, costs, k, second) >= 0

@@ -97,6 +97,20 @@ def comparer(n_rows: int, n_panels: int, lanes: int) -> Callable[..., int]:
     return cast(Callable[..., int], intrinsic(declare))
 
 
+@intrinsic  # type: ignore[untyped-decorator]
+def prefetch(_: Any, array: Any, at: Any) -> Any:
+    """Start to bring an element into the cache. `at` counts from the array's beginning."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        data = context.make_array(array)(context, builder, arguments[0]).data
+        address, flag = builder.gep(data, [arguments[1]]), ir.IntType(32)
+        kind = ir.FunctionType(ir.VoidType(), [address.type, flag, flag, flag])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(function, [address, flag(0), flag(3), flag(1)])  # To read, soon, as data.
+
+    return types.void(array, types.intp), generate
+
+
 class _Lanes:
     """Some consecutive elements of an array. The array and the index are each (type, value)."""
 

@@ -22,7 +22,7 @@ from statpredict.core.arrays import (
     Vector,
 )
 from statpredict.core.kernels import inlined, kernel, reordering_kernel
-from statpredict.models.families.lanes import comparer
+from statpredict.models.families.lanes import comparer, prefetch
 
 OutSingles = Annotated[NDArray[np.float32], Layout(np.float32, 2, writable=True)]
 Blocks = Annotated[NDArray[np.float32], Layout(np.float32, 3)]
@@ -49,6 +49,7 @@ ROOM_GROWTH = 16
 LANES, TILE = 16, 4
 """A block holds LANES points. One step screens a block for TILE queries, or TILE blocks for one."""
 
+_CELLS_A_LINE = 8
 _screen_queries, _screen_blocks = comparer(TILE, 1, LANES), comparer(1, TILE, LANES)
 
 
@@ -185,6 +186,10 @@ def search_screen(space: Space, lists: Lists, blocks: Blocks, frame: Matrix, zoo
         limits[query] = _reach(heap, query) * zoom - norms[query]
     n_tiled = len(x) - len(x) % TILE
     for first in range(0, len(blocks), TILE):
+        if 4 * heap.size > n_points:  # Then most points will be measured, for some query or other.
+            stop = min((first + TILE) * LANES, n_points)
+            for cell in range(first * LANES * x.shape[1], stop * x.shape[1], _CELLS_A_LINE):
+                prefetch(space[2], cell)
         for step in range(len(x)):
             is_tiled = step < n_tiled
             if is_tiled:
