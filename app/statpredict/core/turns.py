@@ -17,6 +17,10 @@ def taking_turns(items: Sequence[Item], width: int = 1) -> Iterable[Item]:
     return chain.from_iterable(_blocks(items, _BLOCK_ITEMS // width + 1))
 
 
+def types_of(items: Sequence[object]) -> set[type]:
+    return set(map(type, taking_turns(items)))
+
+
 def as_list(values: NDArray[Any]) -> list[Any]:
     """As `values.tolist()`."""
     if values.size <= _BLOCK_ITEMS:

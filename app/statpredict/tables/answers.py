@@ -8,6 +8,7 @@ import numpy as np
 
 from statpredict.core.arrays import IndexMatrix, Indices, Vector
 from statpredict.core.budget import charge
+from statpredict.core.turns import taking_turns, types_of
 from statpredict.errors import Invalid
 from statpredict.tables.cells import LARGEST, Place, read_numbers
 from statpredict.tables.labels import clean_label, listed, positions_of
@@ -42,7 +43,7 @@ def read_ids(rows: Rows) -> tuple[SampleId | None, ...] | None:
         return None
     cells = _one_a_sample(sent, "ids", rows)
     charge(_BYTES_AN_ID * len(cells), "Reading the ids")
-    if set(map(type, cells)) == {int} and max(max(cells), -min(cells)) < 2**63:
+    if types_of(cells) == {int} and max(map(abs, taking_turns(cells))) < 2**63:
         return tuple(cells)
     ids = tuple(_clean_id(cell, sample, rows.sample_place) for sample, cell in enumerate(cells))
     require_unicode((cell for cell in ids if isinstance(cell, str)), "the ids")
@@ -50,7 +51,9 @@ def read_ids(rows: Rows) -> tuple[SampleId | None, ...] | None:
 
 
 def require_distinct_ids(ids: Sequence[SampleId | None], place: Place) -> None:
-    if len(set(map(type, ids))) == 1 and len(set(ids)) == len(ids):
+    # A set of a million ids would hold up other threads while it grew.
+    hashes = np.sort(np.fromiter(map(hash, taking_turns(ids)), np.int64, len(ids)))
+    if len(types_of(ids)) == 1 and (hashes[1:] != hashes[:-1]).all():
         return
     firsts: dict[str, int] = {}
     for sample, sample_id in enumerate(ids):
@@ -121,7 +124,7 @@ def _read_rankings(
 def _code_labels(
     cells: list[Any], place: Place, label_type: LabelType | None
 ) -> tuple[Indices, tuple[Label, ...]]:
-    types = set(map(type, cells))
+    types = types_of(cells)
     if types <= {int, float} or types in ({str}, {bool}):
         return _clean_labels(CodedLabels(*factorize(cells)), place, label_type)
     # Some cell is wrong, and hashing would hide it: true equals 1, and a list has no hash.

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from statpredict.core.arrays import Indices, Vector
+from statpredict.core.turns import as_list, taking_turns, types_of
 from statpredict.errors import Invalid
 from statpredict.tables.schema import Kind, Slot
 from statpredict.tables.table import factorize
@@ -37,7 +38,7 @@ class Column:
 
 
 def read_column(cells: Sequence[Any], slot: Slot, place: Place) -> Column:
-    types = set(map(type, cells)) - {NoneType}
+    types = types_of(cells) - {NoneType}
     what = f"feature {quoted(slot.name)}"
     if not types <= NUMBER_TYPES | {str}:
         refuse_other_types(cells, NUMBER_TYPES | {str}, what, "a number or a string", place)
@@ -87,7 +88,7 @@ def _keeps_numbers_as_text(cells: Sequence[Any], types: set[type], slot: Slot) -
     if slot.verbatim or slot.kind is not None:
         return slot.verbatim or (slot.holds_text and slot.takes_codes)
     if types == {int}:
-        if max(filter(None, cells), key=abs, default=0).bit_length() <= 53:
+        if max(filter(None, taking_turns(cells)), key=abs, default=0).bit_length() <= 53:
             return False
         integers = set(cells) - {None}
         within = max(map(abs, integers)) <= LARGEST
@@ -130,11 +131,11 @@ def text_column(
 
 def read_numbers(cells: Sequence[Any], what: str, place: Place) -> Vector:
     """The cells as float64, with NaN for null."""
-    if not set(map(type, cells)) <= NUMBER_TYPES | {NoneType}:
+    if not types_of(cells) <= NUMBER_TYPES | {NoneType}:
         refuse_other_types(cells, NUMBER_TYPES, what, "a number, or null", place)
     try:
-        values = np.array(cells, dtype=np.float64)
-        suspects: Sequence[int] = np.flatnonzero(~(np.abs(values) <= LARGEST)).tolist()
+        values = np.fromiter(taking_turns(cells), np.float64, len(cells))
+        suspects: Sequence[int] = as_list(np.flatnonzero(~(np.abs(values) <= LARGEST)))
     except OverflowError:
         suspects = range(len(cells))
     for row in suspects:

@@ -10,7 +10,7 @@ import numpy as np
 
 from statpredict.core.arrays import Matrix
 from statpredict.core.budget import charge
-from statpredict.core.turns import as_list, taking_turns
+from statpredict.core.turns import as_list, taking_turns, types_of
 from statpredict.errors import Invalid
 from statpredict.tables.batch import Batch, Chains
 from statpredict.tables.cells import EXACT_INTEGERS, LARGEST, NUMBER_TYPES, Column, read_column
@@ -91,7 +91,7 @@ class JsonRows(Rows):
                 f"{self.place(0)} is {quoted(self._rows[0])}; a row is an array or an object, "
                 "even if it has one value."
             )
-        if len(set(map(type, taking_turns(self._rows)))) > 1:
+        if len(types_of(self._rows)) > 1:
             odd = next(index for index, row in enumerate(self._rows) if type(row) is not first)
             raise Invalid(
                 f"{self.place(odd)} is {quoted(self._rows[odd])}; expected an "
