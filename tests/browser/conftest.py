@@ -1,4 +1,6 @@
 import shutil
+from contextlib import ExitStack
+from functools import cache
 
 import numpy as np
 import pytest
@@ -28,37 +30,46 @@ def browser():
         yield playwright.chromium.launch(executable_path=chromium, args=OFFLINE)
 
 
+@pytest.fixture(scope="module")
+def tab_for(browser):
+    """One tab a locale. Tests share it, since a new one takes Chromium a second."""
+    return cache(lambda locale: browser.new_page(locale=locale))
+
+
 @pytest.fixture
-def visit(browser):
+def visit(tab_for):
     """Opens a page. The test fails on a console error, or on a request to any other server."""
-    contexts, faults = [], []
+    leaving, faults = ExitStack(), []
 
     def open_page(server, path="/", refusals=(), width=1280, locale="en-US"):
-        """The console reports each failed request; `refusals` lists those to expect, by status."""
+        """The console reports each refused request; `refusals` lists the statuses to expect."""
 
         def on_console(message):
-            expected = any(str(status) in message.text for status in refusals)
+            expected = any(f"status of {status}" in message.text for status in refusals)
             if message.type == "error" and not expected:
                 faults.append(message.text)
+
+        def on_error(error):
+            faults.append(error)
 
         def on_request(request):
             if not request.url.removeprefix("blob:").startswith((f"{server.url}/", "data:")):
                 faults.append(f"outside request: {request.url}")
 
-        contexts.append(
-            browser.new_context(viewport={"width": width, "height": 800}, locale=locale)
-        )
-        page = contexts[-1].new_page()
+        leaving.close()
+        page = tab_for(locale)
         page.set_default_timeout(120_000)
-        page.on("console", on_console)
-        page.on("pageerror", faults.append)
-        page.on("request", on_request)
+        page.set_viewport_size({"width": width, "height": 800})
+        leaving.callback(page.unroute_all)
+        leaving.callback(page.goto, "about:blank")
+        for listener in ("console", on_console), ("pageerror", on_error), ("request", on_request):
+            page.on(*listener)
+            leaving.callback(page.remove_listener, *listener)
         page.goto(server.url + path)
         return page
 
-    yield open_page
-    for context in contexts:
-        context.close()
+    with leaving:
+        yield open_page
     assert faults == []
 
 

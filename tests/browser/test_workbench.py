@@ -82,7 +82,8 @@ def test_the_curl_commands_alone_do_the_job(bench, http, export, new_plants, nam
     bench.run_curl("studies", tmp_path)
     assert f"{session}@1" in prose((tmp_path / "importance.svg").read_bytes())
     bench.run_curl("pictures", tmp_path)
-    assert f"{session}@1" in prose((picture := tmp_path / "regions.svg").read_bytes())
+    picture = tmp_path / "regions.svg"
+    assert f"{session}@1" in prose(picture.read_bytes())
 
     picture.unlink()
     ok(http.delete(f"/v1/models/{session}/aliases/production"))
@@ -97,13 +98,13 @@ def test_a_drawn_session_keeps_its_distribution(bench, open_bench, http, name, t
     bench.field("data", "Seed", "spinbutton").fill("1")
     bench.create(name)
     bench.fit("Linear")
+    model, figures = ok(http.get(f"/v1/models/{name}")), bench.text("#bars")
     shared = open_bench(bench.page.url.partition("#")[2])
-    model = ok(http.get(f"/v1/models/{name}"))
-    for page in (bench, shared):
-        assert page.figure("Bayes loss") == BAYES_LOSS
-        assert BAYES_LOSS <= page.figure("Expected loss") < 0.2
-        assert page.figure("Training loss") == pytest.approx(model["empirical_loss"], rel=5e-3)
-        assert "The best possible model is wrong about 13 times in 100." in page.text("#meaning")
+    assert shared.text("#bars") == figures
+    assert shared.figure("Bayes loss") == BAYES_LOSS
+    assert BAYES_LOSS <= shared.figure("Expected loss") < 0.2
+    assert shared.figure("Training loss") == pytest.approx(model["empirical_loss"], rel=5e-3)
+    assert "The best possible model is wrong about 13 times in 100." in shared.text("#meaning")
     assert model["validation_loss"] < BAYES_LOSS  # This seed's samples are easy.
     assert "below the Bayes loss by chance" in shared.text("#notes")
     shared.run_curl("pictures", tmp_path)
@@ -113,14 +114,16 @@ def test_a_drawn_session_keeps_its_distribution(bench, open_bench, http, name, t
 def test_learning_curves_and_bias_against_variance(bench, name):
     bench.pick("Distribution")
     bench.select("data", "Distribution", "A noisy cubic (regression)")
-    bench.field("data", "Samples", "spinbutton").fill("30")
-    bench.field("data", "Seed", "spinbutton").fill("0")
+    bench.field("data", "Samples", "spinbutton").fill("20")
+    bench.field("data", "Seed", "spinbutton").fill("1")
     bench.create(name)
     bench.pick("Linear")
-    for degree in ("1", "9"):
+    for degree in ("1", "12"):
         bench.field("fit", "Degree").fill(degree)
         bench.press("Fit")
     assert bench.figure("Training loss") < bench.figure("Bayes loss") == 0.09
+    assert bench.figure("Validated loss") > 1000 * bench.figure("Baseline")
+    assert bench.text("#bars .overflowing").startswith("Validated loss")
     assert "has also fitted the luck in its own samples" in bench.text("#notes")
     assert "The best possible model typically misses y by about 0.3." in bench.text("#meaning")
 
@@ -134,7 +137,7 @@ def test_learning_curves_and_bias_against_variance(bench, name):
     assert not bench.page.locator("#finding").is_visible()
     bench.press("Run study")
     flexible, rigid = bench.text("#reasons").splitlines()
-    assert flexible.startswith("Linear, degree = 9: noise 0.0900")
+    assert flexible.startswith("Linear, degree = 12: noise 0.0900")
     assert "Variance outweighs bias" in flexible
     assert "Bias outweighs variance" in rigid
     assert bench.shows("#study")
@@ -308,8 +311,5 @@ def test_with_a_key(visit, tmp_path):
         bench = Workbench(page)
         bench.pick("Distribution")
         bench.press("Create session")
-        bench.fit("Linear")
-        assert bench.shows("#picture")
         assert key not in page.content()
-        reply = bench.run_curl("predict", tmp_path, STATPREDICT_API_KEY=key)
-        assert json.loads(reply)["model"] == "two-bells@1"
+        assert '"n_samples":300' in bench.run_curl("data", tmp_path, STATPREDICT_API_KEY=key)

@@ -79,7 +79,7 @@ class Workbench:
     def figure(self, name):
         """The first number on a bar of the Loss step."""
         bar = self.page.locator("#bars .bar", has=self.page.locator("dt", has_text=name))
-        return float(bar.locator("dd").inner_text().split()[0])
+        return float(bar.locator("dd").inner_text().split()[0].replace(",", ""))
 
     def shows(self, image):
         """Whether the browser has decoded a picture."""

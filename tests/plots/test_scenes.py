@@ -117,13 +117,10 @@ def test_a_legend_names_the_target(narrow):
     context = replace(fitted([[0], [1], [2], [3]], list("aabb"), {"kind": "tree"}), target="grade")
     svg = render(lambda: draw_regions(context, None, None), "svg", narrow)
     assert "grade: a b" in prose(svg)
-    lefts = {
-        node.text: node.get("x") for node in ElementTree.fromstring(svg).iterfind(".//{*}text")
-    }
+    root = ElementTree.fromstring(svg)
+    lefts = {node.text: node.get("x") for node in root.iterfind(".//{*}text")}
     assert lefts["grade:"] == lefts["a"] == lefts["b"]
-    assert float(ElementTree.fromstring(svg).get("width").removesuffix("pt")) == (
-        273.6 if narrow else 576
-    )
+    assert float(root.get("width").removesuffix("pt")) == (273.6 if narrow else 576)
 
 
 def test_the_fit_and_its_interval_are_what_predict_gives():

@@ -24,6 +24,7 @@ _ROW_INCHES = 0.38
 _NARROW_NAME = 17  # Characters in a line.
 _MOST_SIZE_TICKS = 9
 BESIDE: dict[str, Any] = {"textcoords": "offset points", "size": 8.5}
+_INSIDE: dict[str, Any] = BESIDE | {"ha": "right", "bbox": {"color": "white", "pad": 1}}
 
 
 class Reference(NamedTuple):
@@ -134,8 +135,11 @@ def stacks(
                 bar.set(hatch=hatch, hatchcolor=("white", 0.5))
             keys.append((bars[0], name))
     for place, row in enumerate(rows):
-        total = number(sum(row[1:]), 3) + (" (not to scale)" if shrinking[place] < 1 else "")
-        axes.annotate(total, (ends[place].max(), place), (4, -3), **BESIDE)
+        total, end = number(sum(row[1:]), 3), (ends[place].max(), place)
+        if shrinking[place] < 1:  # Beside the bar, this long a label would reach the legend.
+            axes.annotate(f"{total} (not to scale)", end, (-5, -3), **_INSIDE)
+        else:
+            axes.annotate(total, end, (4, -3), **BESIDE)
     axes.use_sticky_edges = False
     axes.margins(x=0.1)
     axes.set_xlim(left=min(ends.min(), 0))

@@ -42,6 +42,7 @@ export function onSubmit(form, handle) {
 export function bar({ name, note, text, value = 0, low = 0, high = 0, tone = "" }, full = 1) {
   const term = element("dt", {}, name, " ", note && hint(note));
   const row = element("div", { className: `bar ${tone}` }, term, element("dd", {}, text));
+  row.classList.toggle("overflowing", value > full);
   for (const [property, length] of Object.entries({ value, low, high }))
     row.style.setProperty(`--${property}`, `${(100 * length) / full}%`);
   return row;

@@ -88,7 +88,7 @@ export const DISTRIBUTIONS = [
   {
     name: "cubic",
     title: "A noisy cubic (regression)",
-    about: "No model beats the noise. Try a linear model of degree 1, 3 and 15.",
+    about: "No model beats the noise. Try a linear model of degree 1, 3 and 12.",
     distribution: {
       kind: "polynomial",
       coefficients: [0, -2, 0.5, 3],

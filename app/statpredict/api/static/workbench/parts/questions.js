@@ -42,7 +42,7 @@ function termsInWords({ model, noise, bias, variance_effect: variance }) {
       : `noise ${number(noise)}, bias ${number(bias)}`;
   const advice =
     variance > bias
-      ? " Variance outweighs bias, so a simpler model or more data should help."
+      ? " Variance outweighs bias, so more data should help, and a simpler model may."
       : noise !== null && bias > noise / 10
         ? " Bias outweighs variance, so a more flexible model should help."
         : "";

@@ -8,6 +8,8 @@ import { count, number } from "../parts/numbers.js";
 import { Step } from "../parts/step.js";
 import { heldOut, lossInWords, lossName, modelName } from "../parts/words.js";
 
+const MOST_BASELINES = 4;
+
 const step = new Step("loss");
 /** The version's evaluation under the session's distribution. */
 let truth = null;
@@ -77,7 +79,9 @@ function draw() {
     truth && known("Expected loss", truth.expected_loss, "on all possible samples"),
     bayesRow(),
   ].filter(Boolean);
-  const full = Math.max(...rows.map(({ value = 0, high = value }) => high)) || 1;
+  // One wild figure must not flatten the other bars.
+  const widest = Math.max(...rows.map(({ value = 0, high = value }) => high));
+  const full = Math.min(widest, MOST_BASELINES * model.baseline_loss || widest) || 1;
   fill(
     byId("bars"),
     rows.map((row) => bar(row, full)),

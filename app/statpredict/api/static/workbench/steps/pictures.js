@@ -51,7 +51,7 @@ watchModel((model) => {
   fill(
     byId("plots"),
     plots.map((one) => radio("plot", one, capital(one), { checked: one === plot })),
-  );
+  ).hidden = plots.length === 1;
   for (const menu of [x, y]) {
     const feature = model.features.includes(menu.value) ? menu.value : "";
     fill(menu, new Option("automatic", ""), options(model.features)).value = feature;

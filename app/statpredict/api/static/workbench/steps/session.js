@@ -32,6 +32,7 @@ export function showSession() {
   fill(byId("read-as"), columns).hidden = !columns.length;
   fill(byId("file-notes"), items((remarks.get(name) ?? []).map(inPageWords)));
   filling.hidden = n_samples > 0;
+  byId("fixed").hidden = Boolean(distribution) || !n_samples;
   byId("draw-again").hidden = !distribution || !n_samples;
   const samples = { path: samplesPath(name), query: { limit: 5 } };
   step.curl("read this session", { path: path() }, samples);
