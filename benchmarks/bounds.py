@@ -12,7 +12,7 @@ from sklearn.neighbors import NearestNeighbors
 
 from benchmarks import worlds
 from benchmarks.harness import heading, row
-from benchmarks.worlds import FRESH, World
+from benchmarks.worlds import WORLDS, World
 from statpredict.core.parallel import serial_map
 from statpredict.models.auto import AUTO, ModelChoice
 from statpredict.models.selection.training import train
@@ -24,7 +24,7 @@ from tests.studies.subjects import KNN, LINEAR, TREE
 Result = TypeVar("Result")
 
 SEEDS = {3000: 2, 300: 1}
-CASES = 50
+CASES = range(1000, 1060)
 # A remedy is wrong if it takes less than this share off the loss. To blame the features is wrong if
 # more than the second share of the loss is above the Bayes loss.
 LEAST_GAIN, MOST_EXCESS = 0.03, 0.15
@@ -38,7 +38,7 @@ def run(only: str) -> None:
         if only in f"bounds {n}":
             bounds(n, range(seeds))
     if only in "diagnose":
-        verdicts(range(CASES))
+        verdicts(CASES)
 
 
 def bounds(n: int, seeds: range) -> None:
@@ -47,7 +47,7 @@ def bounds(n: int, seeds: range) -> None:
         *("distribution", "Bayes loss", "estimate", "range", "tuned k-NN", "time ÷ `auto`'s"),
     )
     figures: dict[str, list[list[float]]] = {"zero-one": [], "costs": [], "squared": []}
-    for place, (name, world) in enumerate(FRESH.items()):
+    for place, (name, world) in enumerate(WORLDS.items()):
         truth = world.bayes_loss()
         kind = "squared" if world.noise else "zero-one" if world.costs is None else "costs"
         for seed in seeds:
@@ -137,6 +137,8 @@ def _random_worlds(random: Generator) -> Iterator[World]:
     yield World(normal, lambda x: x @ 0.8 ** np.arange(width), 2 * strength)
     yield World(normal, lambda x: worlds.network(x, 3), strength / 2)
     yield World(uniform, lambda x: np.abs(x[:, :3]).max(axis=1), strength / 8)
+    yield World(uniform, lambda x: worlds.steps(x, 3), strength / 2)
+    yield World(uniform, lambda x: expit(2 * strength * worlds.sines(x, 3)))
     yield World(normal, lambda x: np.zeros(len(x)), strength)
 
 

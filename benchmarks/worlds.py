@@ -149,34 +149,6 @@ def friedman(x: Array) -> Array:
     )
 
 
-# The studies' constants were chosen on these.
-TUNING = {
-    "two bells, 2": two_bells(2, 2),
-    "two bells, 50": two_bells(50, 2.5),
-    "unequal variances, 20": mixture(np.zeros((2, 20)), 20, sds=[1, 1.5]),
-    "rare class, 10": two_bells(10, 2.5, 0.05),
-    "five classes, 8": clusters(5, 8, 0.8, 5),
-    "rings, 2 of 6": World(normal(6), lambda x: expit(4 * np.sin(4 * radius(x)))),
-    "XOR, 2 of 20": exclusive_or(20),
-    "rotated XOR, 20": rotated(exclusive_or(20)),
-    "parity, 4 of 12": parity(4, bits(12)),
-    "clusters, 10": clusters(16, 10, 1),
-    "checkerboard, 2 of 8": checkerboard(4, 8),
-    "steps, 8 of 20": World(uniform(20), lambda x: expit(1.2 * steps(x, 8))),
-    "sines, 6 of 10": World(uniform(10), lambda x: expit(2 * sines(x, 6))),
-    "flipped plane, 10": World(normal(10), lambda x: flipped(x.sum(axis=1) > 0, 0.1)),
-    "noise, 10": World(normal(10), lambda x: np.full(len(x), 0.4)),
-    "costs: rare class, 10": two_bells(10, 2, 0.1).missing(8),
-    "costs: rotated XOR, 8": rotated(exclusive_or(8)).missing(3),
-    "costs: steps, 5 of 10": World(uniform(10), lambda x: expit(steps(x, 5) - 2)).missing(5),
-    "plane, 20": World(normal(20), lambda x: x.sum(axis=1) / 3, 1),
-    "Friedman, 5 of 10": World(uniform(10), friedman, 1),
-    "sum of steps, 6 of 12": World(uniform(12), lambda x: steps(x, 6), 0.7),
-    "sum of sines, 4 of 8": World(uniform(8), lambda x: sines(x, 4), 0.5),
-    "ripple, 2": World(normal(2), lambda x: np.cos(3 * radius(x)), 0.4),
-}
-
-
 def spiral(x: Array) -> Array:
     return np.asarray(np.sin(np.arctan2(x[:, 1], x[:, 0]) + 4 * radius(x)))
 
@@ -199,32 +171,31 @@ def network(x: Array, units: int) -> Array:
     return np.asarray(np.tanh(x @ slopes + np.linspace(-1, 1, units)).sum(axis=1))
 
 
-# These played no part in choosing them.
-FRESH = {
-    "two bells, 5": two_bells(5, 1.2),
-    "correlated logistic, 40": World(correlated(40, 0.7), lambda x: expit(x[:, :6].sum(1) / 2)),
-    "unequal variances, 12 of 30": mixture(np.zeros((2, 12)), 30, sds=[1, 1.7]),
-    "rare class within, 3 of 12": mixture(np.zeros((2, 3)), 12, sds=[2, 0.5], shares=[0.93, 0.07]),
-    "five classes, 6 of 15": softmax_of(15, 6, 5, 1.3),
-    "rings, 3": World(normal(3), lambda x: expit(5 * np.cos(3 * radius(x, 3)))),
-    "spiral, 2": World(normal(2), lambda x: expit(4 * spiral(x))),
-    "XOR, 2 of 50": exclusive_or(50, 1.2),
-    "rotated XOR, 12": rotated(exclusive_or(12, 1.1)),
-    "parity, 3 of 25": parity(3, uniform(25), 0.05),
-    "parity, 5 of 15": parity(5, bits(15), 0.15),
-    "clusters, 3 classes, 6": clusters(21, 6, 1.6, 3),
-    "checkerboard, 2 of 20": checkerboard(3, 20, 0.15),
-    "rotated checkerboard, 2": rotated(checkerboard(5, 2, 0.05)),
-    "steps, 12 of 30": World(uniform(30), lambda x: expit(steps(x, 12))),
-    "network, 8": World(normal(8), lambda x: expit(2 * network(x, 5))),
-    "skewed ratio, 2 of 10": World(skewed(10), lambda x: expit(2 * np.log(x[:, 0] / x[:, 1]))),
-    "costs: rings, 2 of 10": World(normal(10), lambda x: expit(4 - 5 * radius(x))).missing(4),
-    "costs: rare class, 25": two_bells(25, 2.2, 0.04).missing(15),
-    "costs: 3 ordered classes, 6": softmax_of(6, 6, 3, 1)._replace(
+# The studies' constants were chosen on other distributions than these.
+WORLDS = {
+    "two bells, 3": two_bells(3, 1.6),
+    "correlated logistic, 50": World(correlated(50, 0.5), lambda x: expit(x[:, :8].sum(1) / 2)),
+    "unequal variances, 10 of 24": mixture(np.zeros((2, 10)), 24, sds=[1, 1.6]),
+    "rare class, 4 of 15": mixture(np.zeros((2, 4)), 15, sds=[1.8, 0.6], shares=[0.94, 0.06]),
+    "five classes, 5 of 12": softmax_of(12, 5, 5, 1.6),
+    "rings, 2 of 4": World(normal(4), lambda x: expit(3 * np.cos(3.5 * radius(x)))),
+    "spiral, 2": World(normal(2), lambda x: expit(3 * spiral(0.8 * x))),
+    "XOR, 2 of 40": exclusive_or(40, 1.3),
+    "rotated XOR, 16": rotated(exclusive_or(16, 1.4)),
+    "parity, 3 of 20": parity(3, normal(20), 0.08),
+    "parity, 5 of 12": parity(5, bits(12), 0.12),
+    "clusters, 3 classes, 8": clusters(18, 8, 1.2, 3),
+    "checkerboard, 2 of 10": checkerboard(5, 10, 0.12),
+    "rotated checkerboard, 2": rotated(checkerboard(4, 2, 0.08)),
+    "steps, 10 of 25": World(uniform(25), lambda x: expit(1.1 * steps(x, 10))),
+    "sines, 5 of 12": World(uniform(12), lambda x: expit(1.5 * sines(x, 5))),
+    "costs: rings, 2 of 8": World(normal(8), lambda x: expit(3 - 4 * radius(x))).missing(3),
+    "costs: rare class, 20": two_bells(20, 2.4, 0.05).missing(10),
+    "costs: 3 ordered classes, 5": softmax_of(5, 5, 3, 1.2)._replace(
         costs=np.array([[0, 1, 4], [1, 0, 1], [4, 1, 0]])
     ),
-    "correlated plane, 40": World(correlated(40, 1), lambda x: x[:, :10].sum(axis=1) / 4, 2),
-    "network of 6, 10": World(normal(10), lambda x: network(x, 6), 0.8),
-    "product, 3 of 15": World(uniform(15), lambda x: 6 * x[:, :3].prod(axis=1), 0.5),
-    "logarithms, 4 of 12": World(skewed(12), lambda x: np.log(x[:, :4]).sum(axis=1), 1),
+    "correlated plane, 30": World(correlated(30, 1), lambda x: x[:, :8].sum(axis=1) / 3, 1.5),
+    "Friedman, 5 of 15": World(uniform(15), friedman, 1.5),
+    "network, 6": World(normal(6), lambda x: network(x, 7), 0.7),
+    "sum of steps, 8 of 16": World(uniform(16), lambda x: steps(x, 8), 1),
 }

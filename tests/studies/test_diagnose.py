@@ -2,9 +2,11 @@ import re
 
 import numpy as np
 import pytest
+from scipy.stats import norm
 
 from statpredict.core.parallel import serial_map
 from statpredict.models.auto import AUTO
+from statpredict.models.losses import BinaryCosts
 from statpredict.models.selection.held_out import Difference
 from statpredict.models.selection.training import train
 from statpredict.studies.diagnose import Subject, diagnose
@@ -67,6 +69,17 @@ def test_a_known_distribution_settles_what_few_samples_cannot():
     assert result["verdict"] == "better_features"
     assert result["bounds"]["estimate"] == pytest.approx(0.3085375)
     assert result["current"]["loss"] == pytest.approx(known.expected_loss(version))
+
+
+def test_a_version_is_judged_under_the_loss_of_the_study():
+    distribution = gaussians([[0], [1]], [1, 1])
+    source = truth(distribution).data(80)
+    version = train(source.load(), source.spec, LDA, validate=False)
+    known = truth(distribution, BinaryCosts(positive=distribution.labels[1], false_negative=3))
+    result = diagnosis(known.data(80), LDA, known, version)
+    # The best cut is at 1/2 - log 3.
+    least = (norm.sf(0.5 - np.log(3)) + 3 * norm.cdf(-0.5 - np.log(3))) / 2
+    assert least < result["current"]["loss"] < least + 0.03
 
 
 def test_expected_losses_match_those_of_the_distribution():

@@ -142,8 +142,10 @@ def _of_samples(
     truth = study_input.truth
 
     def run(parallel_map: ParallelMap) -> Reply:
-        least = parallel_map([truth.bayes_loss], 0)[0] if truth else None
-        return {**study(study_input.data(n), parallel_map), "bayes_loss": least}
+        result = study(study_input.data(n), parallel_map)
+        if "bayes_loss" not in result:
+            result["bayes_loss"] = parallel_map([truth.bayes_loss], 0)[0] if truth else None
+        return result
 
     return _study(study_input, kind, run)
 

@@ -3,6 +3,7 @@
 from functools import partial
 from typing import Any, NamedTuple
 
+import numpy as np
 from pydantic import TypeAdapter
 
 from statpredict.core.arrays import Vector
@@ -94,7 +95,7 @@ def _conclude(
     own, rival = curves[0].whole.losses, curves[-1].whole.losses
     if oracle and truth and subject.version and not outgrown:
         # The version's own expected loss is known, so the folds' models need not stand in for it.
-        own = own + (truth.expected_loss(subject.version) - scorer.mean(own))
+        own = np.full_like(own, truth.expected_loss(subject.version))
     is_beaten = len(curves) > 1 and scorer.cleaned(scorer.mean(own - rival)) > 0
     best, at = (rival, -1) if is_beaten else (own, 0)
 
@@ -127,6 +128,7 @@ def _conclude(
         "best": evidence.best._asdict(),
         "baseline_loss": scorer.baseline,
         "bounds": bounds,
+        **({"bayes_loss": oracle.bayes_loss} if oracle else {}),
         "slope": 0.0 - evidence.fall.mean,
         "slope_error": evidence.fall.error,
         "curves": [

@@ -117,8 +117,10 @@ class Truth:
         return bayes_loss(self.distribution, self.spec.loss)[0]
 
     def expected_loss(self, model: Model) -> float:
+        """Under the study's loss, which need not be the model's own."""
+        loss, tolerance = self.spec.loss, self._tolerance
         return expected_loss(
-            model, self.distribution, tolerance=self._tolerance, allow_unseen_classes=True
+            model, self.distribution, loss, tolerance=tolerance, allow_unseen_classes=True
         ).value
 
     @cached_property

@@ -118,7 +118,7 @@ def judge(evidence: Evidence) -> tuple[Verdict, list[str]]:
 
 def _conclude(evidence: Evidence) -> tuple[Verdict, str]:
     if evidence.is_outdone:
-        return "other_model", f"Change the model: {_name(evidence.best)} does clearly better."
+        return "other_model", f"Change the model: {_best_name(evidence)} does clearly better."
     if outgrown := evidence.outgrown:
         return "more_data", (
             f"Fit again: this version learned from {outgrown.n_samples:,} samples, and there are "
@@ -157,7 +157,7 @@ def _findings(evidence: Evidence) -> Iterator[str]:
         yield "None of the other models that were tried did clearly better."
     else:
         yield (
-            f"The best model that was tried, {_name(best)}, has {_figure(best.loss)}, which "
+            f"The best model that was tried, {_best_name(evidence)}, has {_figure(best.loss)}, which "
             f"is lower by {_roughly(lead)}{_weighed(lead, evidence.is_outdone, _LEAD_ERRORS)}."
         )
     whose = "the loss" if best is evidence.own else "that model's loss"
@@ -198,6 +198,10 @@ def _figure(value: float, digits: int = 3) -> str:
     return f"{rounded:,.12g}"
 
 
-def _name(showing: Showing) -> str:
-    name = FAMILIES[showing.model.kind].in_words(showing.model)
-    return f"{name} on {listed(showing.features)} alone" if showing.features else name
+def _best_name(evidence: Evidence) -> str:
+    """With whatever tells it from the current model."""
+    own, best = evidence.own.model, evidence.best.model
+    own_name, name = (FAMILIES[one.kind].in_words(one) for one in (own, best))
+    if features := evidence.best.features:
+        return f"{name} on {listed(features)} alone"
+    return f"{name} with other settings" if name == own_name else name
