@@ -187,6 +187,7 @@ WORLDS = {
     "clusters, 3 classes, 8": clusters(18, 8, 1.2, 3),
     "checkerboard, 2 of 10": checkerboard(5, 10, 0.12),
     "rotated checkerboard, 2": rotated(checkerboard(4, 2, 0.08)),
+    "ball with no noise, 4": World(normal(4), lambda x: flipped(radius(x + 0.3, 4) > 2, 0)),
     "steps, 10 of 25": World(uniform(25), lambda x: expit(1.1 * steps(x, 10))),
     "sines, 5 of 12": World(uniform(12), lambda x: expit(1.5 * sines(x, 5))),
     "costs: rings, 2 of 8": World(normal(8), lambda x: expit(3 - 4 * radius(x))).missing(3),

@@ -53,6 +53,11 @@ def test_the_range_holds_the_loss_that_a_model_reached():
     assert found == bayes_bounds(source, backwards)
 
 
+def test_labels_with_no_noise_may_have_no_bayes_loss():
+    found = bayes_bounds(data(*cube(300, 2, lambda x: x[:, 1] > np.sin(4 * x[:, 0]))), serial_map)
+    assert found["lower"] == 0 < found["upper"] < 0.1
+
+
 def test_few_samples_that_show_nothing_rule_nothing_out():
     found = bayes_bounds(data(*cube(150, 12, lambda x: x[:, :7].prod(axis=1) > 0)), serial_map)
     assert found["lower"] < 0.05

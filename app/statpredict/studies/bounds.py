@@ -24,7 +24,7 @@ from statpredict.studies.tryout import HeldOut, Run, Tryout
 # the excess loss shrinks as the cube root of their number.
 _MOST_FALLS_LEFT = 4.0
 # The share of the loss that may be a bias which all of the models have, and no curve shows.
-_COMMON_BIAS = 0.06
+_COMMON_BIAS = 0.05
 # With this many samples of ten columns, models that find nothing say nothing of the Bayes loss.
 _BLIND_SAMPLES, _BLIND_COLUMNS = 300, 10
 _MOST_BLENDED = 6
@@ -56,10 +56,11 @@ def estimated_bounds(
     low, high = reached.interval()
 
     avoidable = max(reached.loss - floor, 0.0)
-    endless = floor + avoidable / (1 + falls_left(leader.options) * max(fall.mean, 0.0))
+    # Each later doubling takes its share of what is then left.
+    endless = floor + avoidable * math.exp(-falls_left(leader.options) * max(fall.mean, 0.0))
     estimate = min(endless, *(scorer.mean(one.losses) for one in tried))
     remains = (1 - _COMMON_BIAS) * (1 - _unseen_share(scorer, avoidable))
-    remains /= 1 + _MOST_FALLS_LEFT * max(fall.mean + fall.error, 0.0)
+    remains *= min(max(1 - _MOST_FALLS_LEFT * (fall.mean + fall.error), 0.0), 1.0)
     figures = {
         "estimate": estimate,
         "lower": min(low, floor + (low - floor) * remains, estimate),

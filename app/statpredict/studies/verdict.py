@@ -157,8 +157,9 @@ def _findings(evidence: Evidence) -> Iterator[str]:
         yield "None of the other models that were tried did clearly better."
     else:
         yield (
-            f"The best model that was tried, {_best_name(evidence)}, has {_figure(best.loss)}, which "
-            f"is lower by {_roughly(lead)}{_weighed(lead, evidence.is_outdone, _LEAD_ERRORS)}."
+            f"The best model that was tried, {_best_name(evidence)}, has {_figure(best.loss)}, "
+            f"which is lower by {_roughly(lead)}"
+            f"{_weighed(lead, evidence.is_outdone, _LEAD_ERRORS)}."
         )
     whose = "the loss" if best is evidence.own else "that model's loss"
     if fall.mean > 0:
