@@ -23,6 +23,8 @@ from statpredict.studies.tryout import HeldOut, Run, Tryout
 # Endless samples may still gain up to this many times what the last doubling did, as they do where
 # the excess loss shrinks as the cube root of their number.
 _MOST_FALLS_LEFT = 4.0
+# A steeper fall may be a model's sudden grasp of the pattern, which will not be repeated.
+_STEEPEST_STEADY_FALL = 0.5
 # The share of the loss that may be a bias which all of the models have, and no curve shows.
 _COMMON_BIAS = 0.05
 # With this many samples of ten columns, models that find nothing say nothing of the Bayes loss.
@@ -57,7 +59,8 @@ def estimated_bounds(
 
     avoidable = max(reached.loss - floor, 0.0)
     # Each later doubling takes its share of what is then left.
-    endless = floor + avoidable * math.exp(-falls_left(leader.options) * max(fall.mean, 0.0))
+    steady_fall = min(max(fall.mean, 0.0), _STEEPEST_STEADY_FALL)
+    endless = floor + avoidable * math.exp(-falls_left(leader.options) * steady_fall)
     estimate = min(endless, *(scorer.mean(one.losses) for one in tried))
     remains = (1 - _COMMON_BIAS) * (1 - _unseen_share(scorer, avoidable))
     remains *= min(max(1 - _MOST_FALLS_LEFT * (fall.mean + fall.error), 0.0), 1.0)
