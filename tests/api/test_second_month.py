@@ -86,7 +86,7 @@ def test_monitor_takes_rows_files_or_the_sessions_new_samples(http, new_model):
         f"{row['tenure']},{row['charges'] * 100},{row['plan']}\n" for row in FEBRUARY["x"]
     )
     # An imported model has no samples, but it has their profile.
-    url, csv = f"/v1/studies/monitor?ref={copy_of(http, name, name + '-copy')}", "text/csv"
+    url, csv = f"/v1/studies/monitor?ref={copy_of(http, name, '2027.1')}", "text/csv"
     moved = ok(http.post(url, content=cents, headers={"Content-Type": csv}))
     assert (moved["verdict"], moved["predictions"]["drifted"]) == ("drifted", True)
     assert [one["name"] for one in moved["features"] if one["drifted"]] == ["charges"]

@@ -78,6 +78,17 @@ def test_a_deleted_study_version_or_session_leaves_the_outcomes_of_jobs(server, 
         wait_until(lambda gone=gone: gone not in on_disk(server.data_dir), 20)
 
 
+def test_a_deleted_version_takes_along_the_studies_that_quote_it(server, http, new_model):
+    model = new_model(rows_with("a-rare-plan"))
+    rows = {"ref": model["ref"], "x": [[row % 7, "a-rare-plan"] for row in range(100)]}
+    quoting = ok(http.post("/v1/studies/monitor", json=rows))
+    assert "a-rare-plan" in str(quoting)
+    worth = ok(http.post("/v1/studies/importance", json={"ref": model["ref"]}))
+    ok(http.delete(f"/v1/models/{model['ref']}"))
+    refused(http.get(f"/v1/studies/{quoting['id']}"), 404)
+    assert ok(http.get(f"/v1/studies/{worth['id']}")) == worth
+
+
 def test_more_ids_than_an_address_holds_go_in_the_body(http, new_session):
     ids = [f"customer-{number}" for number in range(20_000)]
     name = new_session({"x": [[0]] * len(ids), "y": [0] * len(ids), "ids": ids})

@@ -63,8 +63,11 @@ class Database:
             self._file.make_room()
         try:
             self._migrate(upgrade)
-        except exc.DatabaseError as error:  # Such as a role that may not create tables.
-            raise _unavailable(error) from error
+        except BaseException as error:
+            self.close()
+            if isinstance(error, exc.DatabaseError):  # Such as a role that may not create tables.
+                raise _unavailable(error) from error
+            raise
         if self._file:
             self._file.allow_shrinking()
 

@@ -105,8 +105,11 @@ def forget_session(connection: Connection, name: str) -> None:
 
 
 def forget_version(connection: Connection, name: str, number: int) -> None:
-    """A study that compared it with others stays."""
-    _erase_outcomes(connection, (sources.c.name == name) & (sources.c.version == number))
+    """Its `monitor` studies go too, since they quote its categories. Others hold only figures."""
+    used_it = (sources.c.name == name) & (sources.c.version == number)
+    _erase_outcomes(connection, used_it)
+    monitors = sa.select(studies.c.id).where(studies.c.kind == "monitor").correlate(None)
+    _delete_studies(connection, used_it & sources.c.record.in_(monitors))
 
 
 def forget_study(connection: Connection, study_id: str) -> None:
@@ -130,5 +133,6 @@ def _delete_studies(connection: Connection, made_from: sa.ColumnElement[bool]) -
     records = sa.select(sources.c.record).where(made_from)
     doomed = studies.delete().where(studies.c.id.in_(records))
     deleted: list[str] = sorted(connection.scalars(doomed.returning(studies.c.id)))
-    drop(connection, records.correlate(None))
+    for study_id in deleted:  # There may be more than one statement can list.
+        drop(connection, [study_id])
     return deleted

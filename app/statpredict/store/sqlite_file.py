@@ -136,7 +136,7 @@ class SqliteFile:
             self._writing.release()
 
     def _connect(self, wait_seconds: float) -> sqlite3.Connection:
-        connection = sqlite3.connect(self.path, wait_seconds, isolation_level=None)
+        connection = sqlite3.connect(self.path, timeout=wait_seconds, isolation_level=None)
         connection.execute("PRAGMA secure_delete = ON")
         return connection
 

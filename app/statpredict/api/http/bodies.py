@@ -5,6 +5,8 @@ from contextlib import suppress
 from email.message import Message
 from typing import Any, get_args
 
+from pydantic.fields import FieldInfo
+
 from statpredict.api.http.rows import FileOptions, PredictRequest, RowsBody
 from statpredict.api.http.validation import validated
 from statpredict.core.limits import Limits
@@ -55,7 +57,8 @@ def read_body(
     query = dict(pairs)
     if (file_format := format_of(content_type)) is None:
         return validated(body_type, decode_json(content))
-    if not any(issubclass(kind, RowsBody) for kind in get_args(body_type) or [body_type]):
+    kind = (get_args(body_type) or [body_type])[0]  # An optional body is a union with None.
+    if not issubclass(kind, RowsBody):
         raise Invalid("This route takes JSON, not CSV or another file.")
     own = {name: query.pop(name) for name in FileOptions.model_fields if name in query}
     options = validated(FileOptions, own).model_dump()
@@ -68,11 +71,13 @@ def read_body(
         raise Invalid(
             f"With a file, {listed(in_the_file)} comes from a column, not from the query."
         )
-    return validated(body_type, {name: _option(text) for name, text in query.items()} | {"x": file})
+    fields = {name: _option(text, kind.model_fields.get(name)) for name, text in query.items()}
+    return validated(body_type, fields | {"x": file})
 
 
-def _option(text: str) -> object:
-    """A query value stands for the JSON that it spells, or else for itself."""
-    with suppress(Malformed):
-        return decode_json(text.encode())
+def _option(text: str, field: FieldInfo | None) -> object:
+    """A query value stands for the JSON that it spells, unless it is a name or spells none."""
+    if field is None or field.annotation is not str:
+        with suppress(Malformed):
+            return decode_json(text.encode())
     return text

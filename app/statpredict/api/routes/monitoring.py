@@ -3,7 +3,7 @@
 from typing import Annotated
 
 from fastapi import Body, Response
-from pydantic import BeforeValidator, Field
+from pydantic import Field
 
 from statpredict.api.http.replies import MAY_ANSWER_LATER, AsJob
 from statpredict.api.http.routing import TheService, router_for
@@ -16,13 +16,8 @@ from statpredict.service import monitoring
 router = router_for("Studies")
 
 
-def _as_name(value: object) -> object:
-    """In a file's query, a name such as `2024` reads as a number."""
-    return str(value) if type(value) is int else value
-
-
 class VersionRequest(RowsBody):
-    ref: Annotated[str, Field(max_length=130), BeforeValidator(_as_name)]
+    ref: Annotated[str, Field(max_length=130)]
     """A name, `name@3` or `name@alias`."""
     x: X | None = None
     y: Y = None
