@@ -87,7 +87,7 @@ function draw() {
     rows.map((row) => bar(row, full)),
   );
   fill(byId("meaning"), meaning(state));
-  fill(byId("notes"), items([...belowBayes(model), ...model.notes.map(inPageWords)]));
+  fill(byId("notes"), items([belowBayes(model), ...model.notes.map(inPageWords)].filter(Boolean)));
 }
 
 function meaning({ model, session }) {
@@ -109,12 +109,11 @@ function meaning({ model, session }) {
 function belowBayes({ empirical_loss: training, validation_loss: validated, n_samples }) {
   const isBelow = (loss) => truth && loss !== null && loss < truth.bayes_loss.value;
   const samples = count(n_samples, "sample");
-  return [
-    isBelow(validated) &&
-      `The validated loss is below the Bayes loss by chance: these ${samples} happen to be easy. The expected loss never is.`,
-    isBelow(training) &&
-      "The training loss is below the Bayes loss because the model has also fitted the luck in its own samples.",
-  ].filter(Boolean);
+  if (isBelow(validated))
+    return `The validated loss is below the Bayes loss by chance: these ${samples} happen to be easy. The expected loss never is.`;
+  if (isBelow(training))
+    return "The training loss is below the Bayes loss because the model has also fitted the luck in its own samples.";
+  return null;
 }
 
 function candidateRow({ model, loss, standard_error, n_samples }, place) {
