@@ -71,7 +71,7 @@ class BoostingPredictor(Predictor, kind="boosting"):
     def n_columns(self) -> int:
         return self.width
 
-    @property
+    @cached_property
     def n_outputs(self) -> int:
         return max(len(self.base), 1 + self.classifies)
 
