@@ -18,6 +18,7 @@ from tests.studies.subjects import (
     plane,
     truth,
 )
+from tests.tables.messages import messages
 
 
 def excesses(distribution, models, sizes, repeats):
@@ -80,3 +81,10 @@ def test_the_order_of_tasks_and_of_rows_plays_no_part():
     first = learning_curve(data(x, y), [TREE], [10, 40], 9, serial_map)
     second = learning_curve(data(x[::-1], y[::-1]), [TREE], [10, 40], 9, backwards)
     assert to_json(first) == to_json(second)
+
+
+def test_a_weak_text_does_not_put_the_training_loss_above_the_held_out_one():
+    x, y = messages(900, seed=0)
+    y = np.where(np.random.default_rng(0).random(900) < 0.3, 1 - y, y)
+    (curve,) = learning_curve(data(x, y), [LINEAR], [60, 180], 5, serial_map)["curves"]
+    assert (curve["empirical_loss"] < curve["expected_loss"] - 0.05).all()

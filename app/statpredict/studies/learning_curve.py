@@ -117,7 +117,8 @@ class Subsample:
         blueprint, _ = learn_blueprint(samples, spec.schema, spec.limits, like=problem.blueprint)
         self._training = TrainingSet(samples, spec, problem.classes, blueprint, grouping)
         scored = problem.samples.take(np.concatenate([inside[:_MOST_SCORED], self.held_out]))
-        self._scored, (self._values, _) = scored, blueprint.read(scored.x, "impute")
+        self._scored = scored
+        self._values, _ = blueprint.read(problem.samples.take(self.held_out).x, "impute")
         self._weights = problem.task.loss_weights(scored, spec.loss)
         self._groups, self._share = groups[self.held_out], len(self.held_out) / len(order)
 
@@ -132,7 +133,9 @@ class Subsample:
                 )
             ]
         rows, blueprint = training.grouped_rows, training.blueprint
-        x = blueprint.matrix(self._values)
+        # The training rows count as the model saw them. Read again, a text would know its label.
+        n_own_rows = len(self._scored.row_owners) - len(self._values)
+        x = np.vstack([rows.x[:n_own_rows], blueprint.matrix(self._values)])
         scored = Encoded.of(
             x, blueprint.columns, self._scored, training.classes, training.schema.range
         )
