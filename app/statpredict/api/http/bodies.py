@@ -76,8 +76,9 @@ def read_body(
 
 
 def _option(text: str, field: FieldInfo | None) -> object:
-    """A query value stands for the JSON that it spells, unless it is a name or spells none."""
-    if field is None or field.annotation is not str:
-        with suppress(Malformed):
-            return decode_json(text.encode())
+    """A query value stands for the JSON that it spells, or else for itself."""
+    with suppress(Malformed):
+        value = decode_json(text.encode())
+        is_name = field is not None and field.annotation is str  # Such as 2027.1, or true.
+        return text if is_name and not isinstance(value, str) else value
     return text
