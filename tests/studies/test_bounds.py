@@ -49,12 +49,16 @@ def test_the_range_holds_the_loss_that_a_model_reached():
     source = data(*unequal_variances(300)[0])
     found = bayes_bounds(source, serial_map)
     reached = compare(source, [QDA, NAIVE], None, serial_map)["results"][0]
-    assert found["lower"] <= reached["loss"] <= found["upper"]
-    assert found == bayes_bounds(source, backwards)
+    assert found["lower"] <= found["estimate"] <= reached["loss"] <= found["upper"]
+
+
+def test_the_order_of_tasks_changes_nothing():
+    source = data(*cube(60, 4, lambda x: x[:, 0], 0.3), task="regression")
+    assert bayes_bounds(source, serial_map) == bayes_bounds(source, backwards)
 
 
 def test_labels_with_no_noise_may_have_no_bayes_loss():
-    found = bayes_bounds(data(*cube(300, 2, lambda x: x[:, 1] > np.sin(4 * x[:, 0]))), serial_map)
+    found = bayes_bounds(data(*cube(200, 2, lambda x: x[:, 1] > np.sin(4 * x[:, 0]))), serial_map)
     assert found["lower"] == 0 < found["upper"] < 0.1
 
 

@@ -56,7 +56,7 @@ def test_the_verdict_names_the_cause(verdict, samples, model, declared):
 
 
 def test_features_that_only_matter_together_are_named():
-    result = diagnosis(data(*cube(400, 15, lambda x: x[:, 2:6].prod(axis=1) > 0)), AUTO)
+    result = diagnosis(data(*cube(400, 10, lambda x: x[:, 2:6].prod(axis=1) > 0)), AUTO)
     assert result["verdict"] == "other_model"
     assert result["best"]["features"] == ("x2", "x3", "x4", "x5")
 
@@ -73,29 +73,30 @@ def test_a_known_distribution_settles_what_few_samples_cannot():
 
 def test_a_version_is_judged_under_the_loss_of_the_study():
     distribution = gaussians([[0], [1]], [1, 1])
-    source = truth(distribution).data(80)
+    source = truth(distribution).data(5000)
     version = train(source.load(), source.spec, LDA, validate=False)
-    known = truth(distribution, BinaryCosts(positive=distribution.labels[1], false_negative=3))
+    known = truth(distribution, BinaryCosts(kind="binary_costs", positive=1, false_negative=3))
     result = diagnosis(known.data(80), LDA, known, version)
     # The best cut is at 1/2 - log 3.
     least = (norm.sf(0.5 - np.log(3)) + 3 * norm.cdf(-0.5 - np.log(3))) / 2
-    assert least < result["current"]["loss"] < least + 0.03
+    assert least < result["current"]["loss"] < least + 0.005
 
 
 def test_expected_losses_match_those_of_the_distribution():
     known = truth(EXCLUSIVE_OR)
-    result = diagnosis(known.data(300), LDA, known)
+    result = diagnosis(known.data(150), LDA, known)
     assert result["verdict"] == "other_model"
     assert result["current"]["loss"] == pytest.approx(0.5, abs=0.15)
     assert 0 < result["best"]["loss"] - known.bayes_loss().value < 0.01
 
 
-def test_a_version_that_learned_from_few_of_the_samples_should_be_fitted_again():
-    source = data(*bells(600, 10, 2))
-    version = train(source.load().take(slice(20)), source.spec, LDA)
+@pytest.mark.parametrize(("n", "verdict"), [(600, "more_data"), (300, "unclear")])
+def test_the_features_are_not_blamed_for_a_version_that_learned_from_few_samples(n, verdict):
+    source = data(*bells(n, 10, 2))
+    version = train(source.load().take(slice(20)), source.spec, LDA, validate=False)
     result = diagnosis(source, LDA, version=version)
-    assert result["verdict"] == "more_data"
-    assert result["reasons"][0].startswith("Fit again")
+    assert result["verdict"] == verdict
+    assert result["reasons"][0].startswith("Fit again") == (verdict == "more_data")
 
 
 def test_the_reasons_agree_with_the_verdict():

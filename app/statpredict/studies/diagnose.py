@@ -93,9 +93,9 @@ def _conclude(
     else:
         bounds = estimated_bounds(scorer, runs, curves[-1].whole, trend.fall)
     own, rival = curves[0].whole.losses, curves[-1].whole.losses
-    if oracle and truth and subject.version and not outgrown:
+    if oracle and truth and subject.version and not (outgrown and outgrown.needs_refit):
         # The version's own expected loss is known, so the folds' models need not stand in for it.
-        own = np.full_like(own, truth.expected_loss(subject.version))
+        own, outgrown = np.full_like(own, truth.expected_loss(subject.version)), None
     is_beaten = len(curves) > 1 and scorer.cleaned(scorer.mean(own - rival)) > 0
     best, at = (rival, -1) if is_beaten else (own, 0)
 
@@ -173,8 +173,7 @@ def _outgrown(scorer: Scorer, version: Model | None, curve: Curve) -> Outgrown |
     rows, _ = encode(version, scorer.rows.samples, "impute")
     losses, _ = sample_losses(version, rows, PredictOptions(scorer.problem.spec.loss))
     gain = scorer.measured(losses - curve.whole.losses)
-    is_clear = scorer.cleaned(gain.mean) > STANDARD_ERRORS * gain.error
-    return Outgrown(version.n_samples, gain) if is_clear else None
+    return Outgrown(version.n_samples, gain) if scorer.cleaned(gain.mean) > 0 else None
 
 
 def _points(scorer: Scorer, curve: Curve, options: Options) -> dict[str, Any]:

@@ -36,10 +36,15 @@ class Showing(NamedTuple):
 
 
 class Outgrown(NamedTuple):
-    """A version that clearly loses to the same model fitted on all of today's samples."""
+    """A version that learned from only some of today's samples."""
 
     n_samples: int
     gain: Difference
+    """What the same model gains on it when fitted on all of them."""
+
+    @property
+    def needs_refit(self) -> bool:
+        return self.gain.mean > STANDARD_ERRORS * self.gain.error
 
 
 @dataclass(frozen=True)
@@ -102,6 +107,7 @@ class Evidence:
             return excess <= _KNOWN_LITTLE * self.scale
         steepest = max(self.fall.mean + self.fall.error, 0.0)
         left = max(self.lead.mean + falls_left(self.best.model) * steepest, excess)
+        left += self.outgrown.gain.mean if self.outgrown else 0.0
         least = 0 if self.has_signal else _SAMPLES_FOR_NO_SIGNAL
         is_measured = self.n_samples >= max(_SAMPLES_A_COLUMN * self.n_columns, least)
         return is_measured and left <= _LITTLE_LEFT * self.scale
@@ -119,7 +125,7 @@ def judge(evidence: Evidence) -> tuple[Verdict, list[str]]:
 def _conclude(evidence: Evidence) -> tuple[Verdict, str]:
     if evidence.is_outdone:
         return "other_model", f"Change the model: {_best_name(evidence)} does clearly better."
-    if outgrown := evidence.outgrown:
+    if (outgrown := evidence.outgrown) and outgrown.needs_refit:
         return "more_data", (
             f"Fit again: this version learned from {outgrown.n_samples:,} samples, and there are "
             f"now {evidence.n_samples:,}."
@@ -150,7 +156,8 @@ def _standing(evidence: Evidence) -> str:
 def _findings(evidence: Evidence) -> Iterator[str]:
     best, lead, fall = evidence.best, evidence.lead, evidence.fall
     if outgrown := evidence.outgrown:
-        yield f"That is lower than this version's by {_roughly(outgrown.gain)}."
+        weighed = _weighed(outgrown.gain, outgrown.needs_refit, STANDARD_ERRORS)
+        yield f"That is lower than this version's by {_roughly(outgrown.gain)}{weighed}."
     if not evidence.has_signal:
         yield "No model that was tried does clearly better than a constant."
     if best is evidence.own:
