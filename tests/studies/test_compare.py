@@ -6,7 +6,7 @@ from statpredict.core.limits import Limits
 from statpredict.core.parallel import serial_map
 from statpredict.models.families import FAMILIES
 from statpredict.models.selection.validation import Validation
-from statpredict.studies.compare import Contender, compare
+from statpredict.studies.compare import compare
 from tests.studies.subjects import LDA, LINEAR, QDA, bells, cube, data
 
 
@@ -28,11 +28,10 @@ def test_models_that_are_as_good_tie():
 def test_pairing_finds_a_gap_far_under_each_loss_s_standard_error():
     losses = np.random.default_rng(0).exponential(size=100)
     best, other = (
-        Contender(LINEAR, Validation(losses * factor, np.ones(100), np.arange(100), None))
-        for factor in (1, 1.01)
+        Validation(losses * factor, np.ones(100), np.arange(100)) for factor in (1, 1.01)
     )
     gap = other.behind(best)
-    assert 2 * gap.error < gap.mean < best.validation.standard_error / 2
+    assert 2 * gap.error < gap.mean < best.standard_error / 2
 
 
 def test_the_default_models_leave_out_what_does_not_apply_or_passes_a_limit():

@@ -9,7 +9,7 @@ from statpredict.errors import TooLarge
 from statpredict.models.auto import ModelChoice, simplest
 from statpredict.models.families import Options
 from statpredict.models.selection.folds import FoldChoice
-from statpredict.models.selection.held_out import Difference, Validation
+from statpredict.models.selection.held_out import Validation
 from statpredict.models.selection.search import default_models
 from statpredict.models.selection.training import fit
 from statpredict.studies.sources import Data
@@ -19,9 +19,6 @@ class Contender(NamedTuple):
     model: Options | str
     """The options as resolved, or the ref of a fitted version."""
     validation: Validation
-
-    def behind(self, other: "Contender") -> Difference:
-        return self.validation.behind(other.validation)
 
     def summary(self) -> dict[str, Any]:
         loss, error = self.validation.loss, self.validation.standard_error
@@ -33,7 +30,11 @@ def compare(
     data: Data, models: Sequence[ModelChoice] | None, folds: FoldChoice, parallel_map: ParallelMap
 ) -> dict[str, Any]:
     (survey,) = parallel_map([partial(Survey.of, data, models or ())], 0.05)
-    contenders = cross_validate(data, models or survey.default_models, folds, parallel_map, 0.95)
+    if not (models := models or survey.default_models):
+        raise TooLarge("Fitting any of the default models would pass the limit on memory.")
+    # The slowest models come last, and start first so that the workers finish together.
+    tasks = [partial(_validate, data, options, folds) for options in reversed(models)]
+    contenders = parallel_map(tasks, 0.95)[::-1]
     return {"results": ranked(contenders), "baseline_loss": survey.baseline_loss}
 
 
@@ -50,20 +51,6 @@ class Survey(NamedTuple):
         for options in asked:
             problem.check(simplest(options))
         return cls(default_models(problem), problem.task.baseline(problem.rows, data.spec.loss))
-
-
-def cross_validate(
-    data: Data,
-    models: Sequence[ModelChoice],
-    folds: FoldChoice,
-    parallel_map: ParallelMap,
-    share: float,
-) -> list[Contender]:
-    if not models:
-        raise TooLarge("Fitting any of the default models would pass the limit on memory.")
-    # The slowest models come last, and start first so that the workers finish together.
-    tasks = [partial(_validate, data, options, folds) for options in reversed(models)]
-    return parallel_map(tasks, share)[::-1]
 
 
 def ranked(contenders: list[Contender]) -> list[dict[str, Any]]:

@@ -8,6 +8,7 @@ from pydantic import TypeAdapter
 
 from statpredict.core.arrays import Vector
 from statpredict.core.parallel import ParallelMap, Sealed
+from statpredict.errors import Invalid
 from statpredict.models.auto import AutoOptions, ModelChoice
 from statpredict.models.evaluation import encode, sample_losses
 from statpredict.models.families import Options
@@ -170,8 +171,11 @@ def _outgrown(scorer: Scorer, version: Model | None, curve: Curve) -> Outgrown |
     """Its own samples are among those that score a version, so the gain is understated."""
     if version is None or version.n_samples >= _UP_TO_DATE * len(scorer.problem.samples):
         return None
-    rows, _ = encode(version, scorer.rows.samples, "impute")
-    losses, _ = sample_losses(version, rows, PredictOptions(scorer.problem.spec.loss))
+    try:
+        rows, _ = encode(version, scorer.rows.samples, "impute")
+        losses, _ = sample_losses(version, rows, PredictOptions(scorer.problem.spec.loss))
+    except Invalid:  # It cannot answer them, as when a column of numbers has become one of codes.
+        return None
     gain = scorer.measured(losses - curve.whole.losses)
     return Outgrown(version.n_samples, gain) if scorer.cleaned(gain.mean) > 0 else None
 
