@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from hashlib import blake2b
-from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -46,7 +45,7 @@ class Snapshot(NamedTuple):
 
 def put(connection: Connection, session: Session, samples: Samples) -> Session:
     """Replace the samples whose ids are known, in place, and append the others."""
-    ids = samples.ids or ()
+    ids = (samples.ids or ()) if session.n_samples else ()
     positions = {str(id_): position for position, id_ in enumerate(ids) if id_ is not None}
     is_new, changed = np.ones(len(samples), bool), False
     for start in chunks_holding(connection, session, positions):
@@ -140,27 +139,31 @@ def page(
 
 def _append(connection: Connection, session: Session, samples: Samples, added: Indices) -> None:
     step = int(np.clip(_CHUNK_CELLS * len(samples) // samples.x.values.size, 1, _CHUNK_SAMPLES))
-    index: list[tuple[str, bytes, int]] = []
+    digests: list[bytes] = []
+    starts: list[int] = []
     for first in range(0, len(added), step):
         part, start = samples.take(added[first : first + step]), session.next_serial + first
         content = _packed(start + np.arange(len(part)), part)
         row = {"session": session.key, "start": start, "content": content}
         connection.execute(chunks.insert(), row)
-        index += [(session.key, _digest(one), start) for one in part.ids or () if one is not None]
-    if index:
-        index = _by_digest(index)  # A B-tree takes keys far quicker in order.
-        # Through SQLAlchemy's own parameters, a row costs more than its insertion does.
-        marks = ", ".join(["?" if connection.dialect.paramstyle == "qmark" else "%s"] * 3)
-        insert = f"INSERT INTO sample_ids (session, digest, chunk) VALUES ({marks})"
-        connection.exec_driver_sql(insert, index)
+        digests += [_digest(one) for one in part.ids or () if one is not None]
+        starts += [start] * (len(digests) - len(starts))
+    _index(connection, session, digests, starts)
 
 
-def _by_digest(index: list[tuple[str, bytes, int]]) -> list[tuple[str, bytes, int]]:
-    """Sorted for each first byte in turn, since one long sort would hold up all other threads."""
-    groups = defaultdict(list)
-    for entry in index:
-        groups[entry[1][0]].append(entry)
-    return [entry for byte in sorted(groups) for entry in sorted(groups[byte], key=itemgetter(1))]
+def _index(
+    connection: Connection, session: Session, digests: list[bytes], starts: list[int]
+) -> None:
+    """Record each id's chunk. Row by row through SQLAlchemy, that would take most of an upload."""
+    marks = "(?, ?, ?)" if connection.dialect.paramstyle == "qmark" else "(%s, %s, %s)"
+    # A B-tree takes keys far quicker in order, and the first half of a digest all but settles it.
+    order = np.frombuffer(b"".join(digests), ">u8")[::2].argsort()
+    for first in range(0, len(order), _IDS_A_QUERY):
+        some = order[first : first + _IDS_A_QUERY].tolist()
+        values = tuple(cell for at in some for cell in (session.key, digests[at], starts[at]))
+        rows = ", ".join([marks] * len(some))
+        insert = f"INSERT INTO sample_ids (session, digest, chunk) VALUES {rows}"
+        connection.exec_driver_sql(insert, values)
 
 
 def _packed(serials: Indices, samples: Samples) -> bytes:

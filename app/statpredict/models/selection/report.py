@@ -18,7 +18,7 @@ from statpredict.models.selection.residuals import Residuals, learn_intervals
 from statpredict.models.tasks.task import PredictOptions
 
 # Scoring a k-NN model on all of its own samples takes quadratic time, so it stops at this.
-_SCORING_NANOSECONDS = 2e9
+_SCORING_NANOSECONDS = 1e9
 
 
 def reported(problem: Problem, model: Model, validation: Validation | None) -> Model:
