@@ -1,6 +1,7 @@
 """Runs each page's `sh` and `python` examples in order, against a real server.
 
-A `json` block shows part of what the example before it prints. `console` blocks are not run.
+A `json` block shows part of what the example before it prints, and a `text` block some of its
+lines, where "..." stands for the rest of a line. `console` blocks are not run.
 The pages share the server, as they do for a reader, so each needs names of its own.
 """
 
@@ -61,10 +62,13 @@ def assert_shows(shown, printed):
 def test_examples_run_and_print_what_is_shown(server, page, tmp_path):
     environment = clean_environment(url=server.url)
     environment["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
-    printed = []
+    printed, output = [], None
     for language, text in BLOCK.findall(page.read_text()):
         if language == "json":
             assert_shows(json.loads(text), printed[-1])
+        elif language == "text" and output is not None:
+            for line in text.splitlines():
+                assert line.removesuffix("...") in output
         elif language in RUNNERS:
             code = re.sub(
                 r"(localhost|127\.0\.0\.1):8000", server.url.removeprefix("http://"), text
@@ -77,7 +81,7 @@ def test_examples_run_and_print_what_is_shown(server, page, tmp_path):
                 text=True,
             )
             assert done.returncode == 0, f"{text}\n{done.stderr}"
-            printed = printed_values(done.stdout)
+            printed, output = printed_values(done.stdout), done.stdout
             problems = [one for one in printed if isinstance(one, dict) and "detail" in one]
             assert not problems, text
 

@@ -7,6 +7,8 @@ from numpy.typing import NDArray
 
 from statpredict.core.arrays import Indices
 
+Hashes = NDArray[np.uint64]
+
 
 def row_ranks(rows: NDArray[Any]) -> Indices:
     """Each row's place among the distinct rows, in dictionary order. None may hold NaN."""
@@ -23,3 +25,11 @@ def row_ranks(rows: NDArray[Any]) -> Indices:
     bits ^= (bits >> 63) | np.iinfo(np.int64).min
     keys = bits.astype(">i8").view(f"S{8 * bits.shape[1]}").ravel()
     return np.unique(keys, return_inverse=True)[1]
+
+
+def joined_hash(first: Hashes, second: Hashes) -> Hashes:
+    """One hash of two, mixed as in SplitMix64."""
+    mixed = first * np.uint64(0x9E3779B97F4A7C15) + second + np.uint64(1)
+    for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB), (31, 1)):
+        mixed = (mixed ^ (mixed >> np.uint64(shift))) * np.uint64(factor)
+    return mixed

@@ -8,17 +8,15 @@ bias the loss. So equal content counts only where chance does not explain it.
 from dataclasses import replace
 
 import numpy as np
-from numpy.typing import NDArray
 
 from statpredict.core.arrays import Indices, Mask, Matrix, Vector
+from statpredict.core.distinct import Hashes, joined_hash
 from statpredict.models.selection.grouping import group_samples
 from statpredict.models.selection.roles import Roles, comparable
 from statpredict.tables.schema import Schema
 from statpredict.tables.selecting import with_features
 from statpredict.tables.shapes import TaskName
 from statpredict.tables.table import Samples, concatenate, first_rows
-
-Hashes = NDArray[np.uint64]
 
 _LONGEST_RUN = 1024
 _IMPROBABLE = 1e-3
@@ -74,20 +72,12 @@ def _cells(samples: Samples) -> Matrix:
 def _sample_hashes(cells: Matrix, lengths: Indices | None) -> Hashes:
     rows = np.zeros(len(cells), np.uint64)
     for column in cells.view(np.uint64).T:
-        rows = _joined(rows, column)
+        rows = joined_hash(rows, column)
     if lengths is None:
         return rows
     starts = first_rows(lengths)
     steps = np.arange(len(rows)) - np.repeat(starts, lengths)
-    return np.add.reduceat(_joined(rows, steps.astype(np.uint64)), starts)
-
-
-def _joined(first: Hashes, second: Hashes) -> Hashes:
-    """One hash of two, mixed as in SplitMix64."""
-    mixed = first * np.uint64(0x9E3779B97F4A7C15) + second + np.uint64(1)
-    for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB), (31, 1)):
-        mixed = (mixed ^ (mixed >> np.uint64(shift))) * np.uint64(factor)
-    return mixed
+    return np.add.reduceat(joined_hash(rows, steps.astype(np.uint64)), starts)
 
 
 def _in_copied_runs(old: Hashes, new: Hashes) -> Mask:
@@ -100,7 +90,7 @@ def _in_copied_runs(old: Hashes, new: Hashes) -> Mask:
         if 2 * length > min(len(seen), _LONGEST_RUN) or len(old) <= length:
             return seen
         are_distinct = len(np.unique(old)) >= 0.99 * len(old)
-        old, new = (_joined(runs[:-length], runs[length:]) for runs in (old, new))
+        old, new = (joined_hash(runs[:-length], runs[length:]) for runs in (old, new))
         length *= 2
     runs, counts = np.unique(old, return_counts=True)
     starts = np.isin(new, runs[counts == 1])

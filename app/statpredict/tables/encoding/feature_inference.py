@@ -14,11 +14,11 @@ from statpredict.tables.encoding.dates.feature import DateFeature
 from statpredict.tables.encoding.dates.spelling import Spelling, spelling_of
 from statpredict.tables.encoding.embeddings.scoring import corpus_of, responses_beside
 from statpredict.tables.encoding.kinds import (
+    Repetition,
     are_measures,
     are_numbered_ids,
     are_sentences,
     are_serial_ids,
-    is_nearly_distinct,
     named_like_id,
 )
 from statpredict.tables.encoding.numbers import NumberFeature
@@ -85,6 +85,7 @@ class _Choice:
         self._categorical, self._text = map(schema.named, (schema.categorical, schema.text))
         ignored = schema.ignored()
         self._candidates = [at for name, at in training.positions.items() if name not in ignored]
+        self._repetition = Repetition(training.samples, training.weights, self._candidates)
         self.features: dict[str, AnyFeature] = {}
         self.reasons: dict[str, str] = {}
         """Why each of the others is left out."""
@@ -157,12 +158,8 @@ class _Choice:
             )
         elif name in self._text or (not declared and tally.is_long and are_sentences(tally.texts)):
             self._texts.append(name)
-        elif not declared and is_nearly_distinct(
-            training.samples,
-            training.weights,
-            tally.codes,
-            self._candidates,
-            training.positions[name],
+        elif not declared and self._repetition.is_nearly_distinct(
+            training.positions[name], tally.codes
         ):
             # A file that is sorted by its labels would give them away through its ids.
             if named_like_id(name) or are_serial_ids(tally.texts):

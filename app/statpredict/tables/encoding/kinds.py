@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Sequence
+from functools import cached_property, reduce
 
 import numpy as np
 
-from statpredict.core.arrays import Indices, Matrix, Vector
-from statpredict.core.distinct import row_ranks
+from statpredict.core.arrays import Indices, Vector
+from statpredict.core.distinct import Hashes, joined_hash
 from statpredict.tables.encoding.categories import MANY
 from statpredict.tables.encoding.feature import sample_of
 from statpredict.tables.table import Samples
@@ -65,36 +66,52 @@ def are_numbered_ids(name: str, values: Vector) -> bool:
     return len(np.unique(values)) >= max(MANY, len(values) / 2)
 
 
-def is_nearly_distinct(
-    samples: Samples, weights: Vector, codes: Indices, features: Sequence[int], position: int
-) -> bool:
-    """Whether the column at `position`, whose rows have these category codes, seldom repeats.
+class Repetition:
+    """Whether a table's columns repeat by themselves, or only because whole rows do."""
 
-    Copies of a row count once, or a file posted twice would make names look like categories.
-    """
-    rows = np.flatnonzero(codes >= 0)
-    categories = int(codes[rows].max(initial=-1)) + 1
-    total = float(weights[rows].sum())
-    if samples.lengths is not None:
-        # Words repeat whole, with their labels, and are categories all the same.
-        return categories >= MANY and categories >= 0.9 * total
-    if categories < FEW:
-        return False
-    most_rows = categories * (1.5 if categories >= MANY else 1.1)
-    if total <= most_rows:
-        return True
-    others = [feature for feature in features if feature != position]
-    # The first rows usually show enough variety to settle it.
-    for some in (rows[: 4 * categories], rows):
-        x = np.column_stack([codes[some], samples.x.values[some][:, others]])
-        if (distinct := _count_distinct(x)) > most_rows:
+    def __init__(self, samples: Samples, weights: Vector, features: Sequence[int]) -> None:
+        self._samples, self._weights, self._features = samples, weights, features
+
+    def is_nearly_distinct(self, position: int, codes: Indices) -> bool:
+        """Whether the column at `position`, whose rows have these category codes, seldom repeats.
+
+        Copies of a row count once, or a file posted twice would make names look like categories.
+        """
+        samples, rows = self._samples, np.flatnonzero(codes >= 0)
+        categories = int(codes[rows].max(initial=-1)) + 1
+        total = float(self._weights[rows].sum())
+        if samples.lengths is not None:
+            # Words repeat whole, with their labels, and are categories all the same.
+            return categories >= MANY and categories >= 0.9 * total
+        if categories < FEW:
             return False
-    y = samples.targets if samples.codes is None else samples.codes
-    labels_repeat = y is None or _count_distinct(np.column_stack([x, y[rows]])) <= 1.1 * distinct
-    # Among a few discrete features, rows repeat many times over without being copies.
-    varied = bool(others) and _count_distinct(x[:, 1:]) >= min(categories, MANY)
-    return labels_repeat and (varied or (categories >= MANY and 5 * distinct >= total))
+        most_rows = categories * (1.5 if categories >= MANY else 1.1)
+        if total <= most_rows:
+            return True
+        others = (self._row_hashes - self._cell_hashes(position))[rows]
+        whole = joined_hash(others, _bits(codes[rows]))
+        if (distinct := _count(whole)) > most_rows:
+            return False
+        y = samples.targets if samples.codes is None else samples.codes
+        labels_repeat = y is None or _count(joined_hash(whole, _bits(y[rows]))) <= 1.1 * distinct
+        # Among a few discrete features, rows repeat many times over without being copies.
+        varied = _count(others) >= min(categories, MANY)
+        return labels_repeat and (varied or (categories >= MANY and 5 * distinct >= total))
+
+    @cached_property
+    def _row_hashes(self) -> Hashes:
+        """Each is the sum of its cells' hashes, so that one column is quickly taken out."""
+        return reduce(np.add, map(self._cell_hashes, self._features))
+
+    def _cell_hashes(self, position: int) -> Hashes:
+        cells = _bits(self._samples.x.values[:, position])
+        return joined_hash(np.full_like(cells, position), cells)
 
 
-def _count_distinct(rows: Matrix) -> int:
-    return int(row_ranks(np.where(np.isnan(rows), np.inf, rows)).max()) + 1
+def _bits(values: Vector | Indices) -> Hashes:
+    """Equal where the values are, or are both missing. Adding zero makes −0.0 and 0.0 the same."""
+    return (np.where(np.isnan(values), np.inf, values) + 0.0).view(np.uint64)
+
+
+def _count(hashes: Hashes) -> int:
+    return len(np.unique(hashes))
