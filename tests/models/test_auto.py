@@ -16,8 +16,9 @@ from statpredict.errors import Invalid
 from statpredict.models.auto import AUTO, AutoOptions
 from statpredict.models.averages import loss_interval
 from statpredict.models.families import FAMILIES
-from statpredict.models.selection import entrants, heats, pace, training
-from statpredict.models.selection.standings import Standings
+from statpredict.models.selection import training
+from statpredict.models.selection.racing import entrants, heats, pace
+from statpredict.models.selection.racing.standings import Standings
 from statpredict.models.selection.training import Training, train
 from statpredict.store.model_file import read_model
 from tests.models.fitting import as_options, predict, problem

@@ -7,9 +7,9 @@ from sklearn.preprocessing import StandardScaler
 
 from statpredict.core.parallel import Sealed, serial_map
 from statpredict.errors import Invalid
-from statpredict.models.selection.folds import draw_folds
-from statpredict.models.selection.grouping import Grouping
 from statpredict.models.selection.problem import Problem
+from statpredict.models.selection.splitting.folds import draw_folds
+from statpredict.models.selection.splitting.grouping import Grouping
 from statpredict.models.selection.validation import CrossValidation
 from tests.models.fitting import as_options, fit, predict, problem
 

@@ -16,9 +16,9 @@ from statpredict.models.families import Options
 from statpredict.models.losses import Loss, Priors
 from statpredict.models.predictor import Predictor
 from statpredict.models.profiles.profile import Profile
-from statpredict.models.selection.conformal import Calibration
-from statpredict.models.selection.intervals import Intervals
-from statpredict.models.selection.scheme import Scheme
+from statpredict.models.selection.calibration.conformal import Calibration
+from statpredict.models.selection.calibration.intervals import Intervals
+from statpredict.models.selection.splitting.scheme import Scheme
 from statpredict.models.standing import Standing
 from statpredict.tables.encoding.blueprint import Blueprint
 from statpredict.tables.encoding.fast_reader import FastReader

@@ -11,8 +11,8 @@ import numpy as np
 
 from statpredict.core.arrays import Indices, Mask, Matrix, Vector
 from statpredict.core.distinct import Hashes, joined_hash
-from statpredict.models.selection.grouping import group_samples
-from statpredict.models.selection.roles import Roles, comparable
+from statpredict.models.selection.splitting.grouping import group_samples
+from statpredict.models.selection.splitting.roles import Roles, comparable
 from statpredict.tables.schema import Schema
 from statpredict.tables.selecting import with_features
 from statpredict.tables.shapes import TaskName

@@ -12,8 +12,8 @@ from statpredict.errors import NotFound
 from statpredict.models.auto import ModelChoice, simplest
 from statpredict.models.families.family import Size
 from statpredict.models.losses import Loss
-from statpredict.models.selection.folds import FoldChoice
 from statpredict.models.selection.problem import ProblemSpec
+from statpredict.models.selection.splitting.folds import FoldChoice
 from statpredict.models.selection.training import Trained, Training
 from statpredict.models.tasks import TASKS
 from statpredict.service.jobs.job import Runner, Work

@@ -9,7 +9,7 @@ from statpredict.core.parallel import ParallelMap
 from statpredict.errors import Conflict, Invalid
 from statpredict.models.auto import ModelChoice
 from statpredict.models.losses import Loss
-from statpredict.models.selection.folds import FoldChoice
+from statpredict.models.selection.splitting.folds import FoldChoice
 from statpredict.service.jobs.job import Runner, Work
 from statpredict.service.replies import Reply, page_of, to_json
 from statpredict.service.service import Service

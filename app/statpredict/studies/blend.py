@@ -7,8 +7,8 @@ import numpy as np
 from statpredict.core.arrays import Cube, Indices, Matrix, Vector
 from statpredict.models.decision import log_probabilities
 from statpredict.models.encoded import Encoded
-from statpredict.models.selection.folds import DEFAULT_FOLDS
-from statpredict.models.selection.heats import first_groups
+from statpredict.models.selection.racing.heats import first_groups
+from statpredict.models.selection.splitting.folds import DEFAULT_FOLDS
 
 _MOST_FITTED = 20_000
 # No model is trusted to be surer than this, or its one confident error would decide its weight.

@@ -8,9 +8,9 @@ from statpredict.core.parallel import ParallelMap
 from statpredict.errors import TooLarge
 from statpredict.models.auto import ModelChoice, simplest
 from statpredict.models.families import Options
-from statpredict.models.selection.folds import FoldChoice
 from statpredict.models.selection.held_out import Validation
 from statpredict.models.selection.search import default_models
+from statpredict.models.selection.splitting.folds import FoldChoice
 from statpredict.models.selection.training import fit
 from statpredict.studies.sources import Data
 

@@ -15,10 +15,10 @@ from statpredict.models.averages import relative
 from statpredict.models.encoded import labels_present
 from statpredict.models.evaluation import encode
 from statpredict.models.model import Model
-from statpredict.models.selection.grouping import Grouping
 from statpredict.models.selection.held_out import Validation
 from statpredict.models.selection.problem import Problem, ProblemSpec, counted
 from statpredict.models.selection.search import LEAST_TO_VALIDATE
+from statpredict.models.selection.splitting.grouping import Grouping
 from statpredict.models.tasks import TASKS
 from statpredict.models.tasks.task import PredictOptions
 from statpredict.studies.new_rows import History, NewRows

@@ -15,9 +15,9 @@ from statpredict.models.averages import mean_loss, standard_error
 from statpredict.models.encoded import Encoded
 from statpredict.models.evaluation import encode, sample_losses
 from statpredict.models.families import Options
-from statpredict.models.selection.folds import DEFAULT_FOLDS
 from statpredict.models.selection.problem import Problem
 from statpredict.models.selection.search import candidates_for
+from statpredict.models.selection.splitting.folds import DEFAULT_FOLDS
 from statpredict.models.selection.validation import CrossValidation
 from statpredict.models.tasks.task import PredictOptions
 from statpredict.studies.repeats import batches, with_progress

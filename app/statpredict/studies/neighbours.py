@@ -4,8 +4,8 @@ import numpy as np
 
 from statpredict.models.averages import mean_loss
 from statpredict.models.families.knn.options import KnnOptions
-from statpredict.models.selection.heats import first_groups
 from statpredict.models.selection.problem import Problem
+from statpredict.models.selection.racing.heats import first_groups
 
 # With no smoothing, a class's probability is its share of the tied nearest neighbours.
 _NEAREST = KnnOptions(k=1, standardize=True, smoothing=1e-12)

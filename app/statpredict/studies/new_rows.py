@@ -11,7 +11,7 @@ from statpredict.core.limits import Limits
 from statpredict.models.model import Model
 from statpredict.models.seen import copies_among, seen_among
 from statpredict.models.selection.problem import counted
-from statpredict.models.selection.roles import comparable, of_samples
+from statpredict.models.selection.splitting.roles import comparable, of_samples
 from statpredict.tables.batch import Batch
 from statpredict.tables.reading import open_query, read_query
 from statpredict.tables.rows import Rows

@@ -16,10 +16,10 @@ from statpredict.models.encoded import labels_present
 from statpredict.models.families import Options
 from statpredict.models.given import linear_model
 from statpredict.models.model import Model
-from statpredict.models.selection.folds import DEFAULT_FOLDS
-from statpredict.models.selection.grouping import Grouping
 from statpredict.models.selection.problem import Problem, ProblemSpec
 from statpredict.models.selection.search import LEAST_TO_VALIDATE
+from statpredict.models.selection.splitting.folds import DEFAULT_FOLDS
+from statpredict.models.selection.splitting.grouping import Grouping
 from statpredict.models.selection.training import fit, preferred
 from statpredict.tables.encoding.blueprint import Blueprint
 from statpredict.tables.schema import order_classes

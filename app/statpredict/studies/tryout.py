@@ -17,17 +17,17 @@ from statpredict.core.parallel import ParallelMap, Sealed
 from statpredict.errors import StatpredictError, TooLarge
 from statpredict.models.families import Options
 from statpredict.models.families.knn.options import KnnOptions
-from statpredict.models.selection.entrants import Entrant
-from statpredict.models.selection.heats import (
+from statpredict.models.selection.problem import Problem
+from statpredict.models.selection.racing.entrants import Entrant
+from statpredict.models.selection.racing.heats import (
     Heat,
     Split,
     first_groups,
     is_bagged,
     run_detailed_heat,
 )
-from statpredict.models.selection.pace import Clock
-from statpredict.models.selection.problem import Problem
-from statpredict.models.selection.race import Race
+from statpredict.models.selection.racing.pace import Clock
+from statpredict.models.selection.racing.race import Race
 from statpredict.models.selection.search import default_models
 from statpredict.studies.relevance import relevant_features
 from statpredict.studies.sources import Data

@@ -20,7 +20,7 @@ from statpredict.models.families import Options
 from statpredict.models.given import GivenTask, linear_model
 from statpredict.models.losses import Loss, Priors
 from statpredict.models.model import Model
-from statpredict.models.selection.scheme import Scheme
+from statpredict.models.selection.splitting.scheme import Scheme
 from statpredict.models.standing import Standing
 from statpredict.service import models, updating
 from statpredict.tables.labels import ClassLabel

@@ -8,9 +8,9 @@ import numpy as np
 
 from statpredict.core.arrays import Indices, Vector
 from statpredict.models.averages import mean_loss, standard_error
-from statpredict.models.selection.folds import Folds
 from statpredict.models.selection.problem import Problem
-from statpredict.models.selection.scheme import Scheme
+from statpredict.models.selection.splitting.folds import Folds
+from statpredict.models.selection.splitting.scheme import Scheme
 from statpredict.models.selection.uncertainty import (
     Bounds,
     Draws,

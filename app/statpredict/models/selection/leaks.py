@@ -4,7 +4,7 @@ import numpy as np
 
 from statpredict.core.arrays import Vector
 from statpredict.models.selection.problem import Problem
-from statpredict.models.selection.roles import comparable
+from statpredict.models.selection.splitting.roles import comparable
 
 _MOST_ROWS = 4000
 # How far neighbours' labels may differ, as a share of how far those of any two samples do.

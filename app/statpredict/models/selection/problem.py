@@ -14,10 +14,10 @@ from statpredict.models.encoded import Encoded
 from statpredict.models.families import FAMILIES, Options
 from statpredict.models.families.family import Size
 from statpredict.models.losses import Loss
-from statpredict.models.selection.folds import FoldChoice, Folds, draw_folds
-from statpredict.models.selection.grouping import Grouping, group_samples
-from statpredict.models.selection.roles import Roles
-from statpredict.models.selection.scheme import Scheme
+from statpredict.models.selection.splitting.folds import FoldChoice, Folds, draw_folds
+from statpredict.models.selection.splitting.grouping import Grouping, group_samples
+from statpredict.models.selection.splitting.roles import Roles
+from statpredict.models.selection.splitting.scheme import Scheme
 from statpredict.models.tasks import TASKS, Task
 from statpredict.tables.encoding.blueprint import Blueprint, learn_blueprint
 from statpredict.tables.encoding.columns import Style

@@ -9,12 +9,12 @@ from statpredict.models.averages import mean_loss
 from statpredict.models.evaluation import encode
 from statpredict.models.model import Model
 from statpredict.models.profiles.profiling import profile_of
-from statpredict.models.selection.conformal import Calibration
+from statpredict.models.selection.calibration.conformal import Calibration
+from statpredict.models.selection.calibration.intervals import Intervals
+from statpredict.models.selection.calibration.residuals import Residuals, learn_intervals
 from statpredict.models.selection.held_out import Validation
-from statpredict.models.selection.intervals import Intervals
 from statpredict.models.selection.notes import data_notes, validation_notes
 from statpredict.models.selection.problem import Problem
-from statpredict.models.selection.residuals import Residuals, learn_intervals
 from statpredict.models.tasks.task import PredictOptions
 
 # Scoring a k-NN model on all of its own samples takes quadratic time, so it stops at this.

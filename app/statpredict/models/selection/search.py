@@ -11,9 +11,9 @@ from statpredict.models.bounded import bounded
 from statpredict.models.families import FAMILIES, Options
 from statpredict.models.families.family import Fitted
 from statpredict.models.model import Model
-from statpredict.models.selection.folds import DEFAULT_FOLDS
 from statpredict.models.selection.held_out import Validation
 from statpredict.models.selection.problem import Problem
+from statpredict.models.selection.splitting.folds import DEFAULT_FOLDS
 
 LEAST_TO_VALIDATE = 10
 LEAST_TO_TUNE = 30

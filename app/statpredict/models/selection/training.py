@@ -12,12 +12,11 @@ from statpredict.errors import Invalid
 from statpredict.models.auto import AutoOptions, ModelChoice, simplest
 from statpredict.models.families import Options
 from statpredict.models.model import Model
-from statpredict.models.selection.folds import FoldChoice
-from statpredict.models.selection.heats import is_bagged
 from statpredict.models.selection.held_out import Validation
-from statpredict.models.selection.pace import Pace
 from statpredict.models.selection.problem import Problem, ProblemSpec
-from statpredict.models.selection.race import Race
+from statpredict.models.selection.racing.heats import is_bagged
+from statpredict.models.selection.racing.pace import Pace
+from statpredict.models.selection.racing.race import Race
 from statpredict.models.selection.report import reported
 from statpredict.models.selection.search import (
     LEAST_TO_TUNE,
@@ -27,6 +26,7 @@ from statpredict.models.selection.search import (
     candidates_for,
     default_models,
 )
+from statpredict.models.selection.splitting.folds import FoldChoice
 from statpredict.models.selection.validation import CrossValidation
 from statpredict.tables.table import Samples
 

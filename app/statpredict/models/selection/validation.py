@@ -10,10 +10,10 @@ from statpredict.core.arrays import Matrix
 from statpredict.core.parallel import ParallelMap, Sealed
 from statpredict.models.families import Options
 from statpredict.models.model import Model
-from statpredict.models.selection.folds import FoldChoice, Folds, Parts, Split
 from statpredict.models.selection.held_out import Validation
 from statpredict.models.selection.problem import Problem
 from statpredict.models.selection.search import Search, fitted_on_all
+from statpredict.models.selection.splitting.folds import FoldChoice, Folds, Parts, Split
 from statpredict.models.tasks.task import Trial
 
 # Scores this close are equal, so that rounding never picks the more complex model.

@@ -20,7 +20,7 @@ from statpredict.models.model import Model
 from statpredict.models.predictor import Contrast
 from statpredict.models.row_costs import costs_incurred
 from statpredict.models.scores import WORST_LOG_LOSS, class_stakes, weighted_log_losses
-from statpredict.models.selection.conformal import thresholds_at
+from statpredict.models.selection.calibration.conformal import thresholds_at
 from statpredict.models.tasks.task import Assessment, PredictOptions, Task, Trial
 from statpredict.prediction import Decided
 from statpredict.tables.labels import listed

@@ -16,7 +16,7 @@ from statpredict.models.families.family import Design, Fitted
 from statpredict.models.losses import SQUARED, Loss
 from statpredict.models.metrics import regression_metrics, variance
 from statpredict.models.model import Model
-from statpredict.models.selection.conformal import thresholds_at
+from statpredict.models.selection.calibration.conformal import thresholds_at
 from statpredict.models.tasks.task import Assessment, PredictOptions, Task, Trial
 from statpredict.prediction import Decided
 from statpredict.tables.schema import Schema

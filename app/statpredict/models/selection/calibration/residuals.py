@@ -8,8 +8,8 @@ import numpy as np
 
 from statpredict.core.arrays import Indices, Matrix, Vector
 from statpredict.models.averages import relative
-from statpredict.models.selection.intervals import Intervals
-from statpredict.models.selection.smoothing import (
+from statpredict.models.selection.calibration.intervals import Intervals
+from statpredict.models.selection.calibration.smoothing import (
     Curve,
     Smooth,
     Smoother,

@@ -6,7 +6,11 @@ import numpy as np
 
 from statpredict.core.arrays import Vector
 from statpredict.errors import Invalid
-from statpredict.models.selection.file_order import first_labels, is_row_counter, panel_subject
+from statpredict.models.selection.splitting.file_order import (
+    first_labels,
+    is_row_counter,
+    panel_subject,
+)
 from statpredict.tables.encoding.dates import instants, spelling_of
 from statpredict.tables.encoding.kinds import named_like_id
 from statpredict.tables.schema import Schema

@@ -8,7 +8,8 @@ from statpredict.core.arrays import Indices, Matrix, Vector
 from statpredict.errors import StatpredictError
 from statpredict.models.families import FAMILIES, Options
 from statpredict.models.model import Model
-from statpredict.models.selection.heats import (
+from statpredict.models.selection.problem import Problem
+from statpredict.models.selection.racing.heats import (
     FAILURES,
     Heat,
     Split,
@@ -17,7 +18,6 @@ from statpredict.models.selection.heats import (
     is_bagged,
     typical,
 )
-from statpredict.models.selection.problem import Problem
 from statpredict.models.selection.search import candidates_for, fitted_on_all
 from statpredict.models.tasks.task import Trial
 

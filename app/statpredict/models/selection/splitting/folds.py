@@ -8,7 +8,7 @@ import numpy as np
 
 from statpredict.core.arrays import Indices, Mask
 from statpredict.errors import Invalid
-from statpredict.models.selection.grouping import Grouping
+from statpredict.models.selection.splitting.grouping import Grouping
 
 FoldChoice = int | Literal["time"] | None
 Parts = frozenset[int]

@@ -15,8 +15,8 @@ from statpredict.models.encoded import Encoded
 from statpredict.models.families import FAMILIES, Options
 from statpredict.models.families.family import BaggedFamily, Design, Member
 from statpredict.models.model import Model
-from statpredict.models.selection.pace import Clock
 from statpredict.models.selection.problem import Problem
+from statpredict.models.selection.racing.pace import Clock
 from statpredict.models.selection.search import as_model
 from statpredict.models.tasks.task import Trial
 

@@ -18,9 +18,10 @@ from statpredict.models.auto import Candidate
 from statpredict.models.averages import mean_loss, standard_error
 from statpredict.models.families import Options
 from statpredict.models.model import Model
-from statpredict.models.selection.entrants import Entrant
-from statpredict.models.selection.folds import DEFAULT_FOLDS, FoldChoice
-from statpredict.models.selection.heats import (
+from statpredict.models.selection.held_out import Validation
+from statpredict.models.selection.problem import Problem
+from statpredict.models.selection.racing.entrants import Entrant
+from statpredict.models.selection.racing.heats import (
     FAILURES,
     Heat,
     Outcome,
@@ -29,11 +30,10 @@ from statpredict.models.selection.heats import (
     first_groups,
     run_heat,
 )
-from statpredict.models.selection.held_out import Validation
-from statpredict.models.selection.pace import UNHURRIED, Pace
-from statpredict.models.selection.problem import Problem
+from statpredict.models.selection.racing.pace import UNHURRIED, Pace
+from statpredict.models.selection.racing.standings import Standings
 from statpredict.models.selection.search import Search
-from statpredict.models.selection.standings import Standings
+from statpredict.models.selection.splitting.folds import DEFAULT_FOLDS, FoldChoice
 
 # A large table is first screened on about this many rows, where a hopeless entrant costs little.
 _SCREEN_ROWS = 3_000

@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from statpredict.core.arrays import Indices, Mask, Matrix, Vector
 from statpredict.core.distinct import row_ranks
 from statpredict.errors import Invalid
-from statpredict.models.selection.repeats import Cells, independent_draws
-from statpredict.models.selection.roles import Roles, comparable, of_samples, times_of
+from statpredict.models.selection.splitting.repeats import Cells, independent_draws
+from statpredict.models.selection.splitting.roles import Roles, comparable, of_samples, times_of
 from statpredict.tables.schema import Schema
 from statpredict.tables.table import Samples, first_rows
 from statpredict.tables.text import quoted

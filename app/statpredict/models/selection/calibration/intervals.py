@@ -14,7 +14,7 @@ import numpy as np
 from statpredict.core.arrays import Indices, Matrix, Vector, freeze
 from statpredict.core.kernels import inlined, kernel
 from statpredict.core.packing import require
-from statpredict.models.selection.conformal import require_rows
+from statpredict.models.selection.calibration.conformal import require_rows
 from statpredict.tables.schema import Range
 
 # The first curves are of the prediction. Each later one is of a column, and adds to both scales.

@@ -1,0 +1,1 @@
+"""Prediction intervals and sets, learned from held-out errors."""

@@ -1,0 +1,1 @@
+"""The race by which `auto` chooses among families, and boosting fits its members."""

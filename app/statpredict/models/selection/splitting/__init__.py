@@ -1,0 +1,1 @@
+"""Which samples are held out together: groups, times, copies and folds."""
