@@ -5,6 +5,8 @@ INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --e
 
 .PHONY: serve test quick lint extras benchmark
 .NOTPARALLEL:
+# Tests start many servers, and each would have to parse the sources again.
+unexport PYTHONDONTWRITEBYTECODE
 
 serve: .venv/installed
 	$(BIN)/statpredict serve

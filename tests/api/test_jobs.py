@@ -10,7 +10,8 @@ LATER = {"Prefer": "respond-async"}
 RNG = np.random.default_rng(0)
 SAMPLES = {"x": RNG.normal(size=(20_000, 10)).tolist(), "y": RNG.integers(2, size=20_000).tolist()}
 QUICK = {"model": {"kind": "generative"}, "validate": False}
-ENDLESS = {"model": {"kind": "tree", "prune": 0}, "folds": 1000}
+# One long task, so that the job's worker is never idle between two.
+ENDLESS = {"model": {"kind": "boosting", "trees": 100_000}, "validate": False}
 
 
 def prepare(server):
@@ -37,7 +38,12 @@ def start(server, body):
 def under_way(server, job):
     wait_until(lambda: ok(server.http.get(job))["progress"] > 0)
     (worker,) = (child for child in server.children() if "spawn_main" in " ".join(child.cmdline()))
+    wait_until(lambda: is_busy(worker))
     return worker
+
+
+def is_busy(process):
+    return process.cpu_percent(0.3) > 5
 
 
 def ended(server, job):

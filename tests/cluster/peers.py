@@ -133,6 +133,8 @@ class Dask:
         # Even with no dashboard, each process serves a few HTTP routes.
         private = ("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0")
         environment = os.environ | {"DASK_TEMPORARY_DIRECTORY": str(self._folder)}
+        # A worker that has lost its scheduler would try for a minute before it exits.
+        environment["DASK_DISTRIBUTED__COMM__TIMEOUTS__CONNECT"] = "5s"
         path = self._folder / f"{len(self._processes)}.log"
         with path.open("wb") as log:
             process = subprocess.Popen(

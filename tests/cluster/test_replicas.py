@@ -8,7 +8,7 @@ import pytest
 from statpredict.core.packing import pack
 from statpredict.store.model_file import read_model
 from tests.api.test_durability import line
-from tests.api.test_jobs import ENDLESS, QUICK, SAMPLES, ended, is_gone, prepare, start
+from tests.api.test_jobs import ENDLESS, QUICK, SAMPLES, ended, is_busy, is_gone, prepare, start
 from tests.api.test_limits import GAUSSIAN
 from tests.servers import Server, ok, refused, wait_until
 from tests.store.test_erasure import assert_erased, run_later
@@ -27,10 +27,11 @@ def database_url(postgres):
 
 @pytest.fixture(scope="module")
 def replicas(database_url, dask, nannies, tmp_path_factory):
-    shared = {"database_url": database_url, "dask_address": dask.address}
+    shared = {"database_url": database_url, "dask_address": dask.address, "job_idle_seconds": 3600}
     folder = tmp_path_factory.mktemp("replicas")
     with Server(folder / "first", **shared) as first, Server(folder / "second", **shared) as second:
         prepare(first)
+        ok(first.http.post("/v1/sessions/s/fit"))  # Its folds start a process on each Dask worker.
         yield first, second
 
 
@@ -50,7 +51,7 @@ def at_work(replica, job, nannies):
     pooled = [
         process for nanny in nannies for worker in nanny.children() for process in worker.children()
     ]
-    return wait_until(lambda: next((one for one in pooled if one.cpu_percent(0.3) > 1), None))
+    return wait_until(lambda: next((one for one in pooled if is_busy(one)), None))
 
 
 def test_a_change_is_seen_within_a_second(replicas, name):
