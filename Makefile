@@ -15,9 +15,9 @@ test: .venv/installed-test
 	$(BIN)/python -m statpredict.service.jobs.preload  # Compiles once, not once a test process.
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
-# The tests that start no server.
+# The tests that start no server and fit few models.
 quick: .venv/installed-test
-	$(BIN)/pytest --numprocesses 2 $(addprefix tests/,bayes models plots studies tables)
+	$(BIN)/pytest --numprocesses 2 -m "not simulation" $(addprefix tests/,bayes models plots studies tables)
 
 lint: .venv/installed-lint extras
 	$(BIN)/ruff check

@@ -20,6 +20,7 @@ from tests.servers import Server, clean_environment
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(r"^```(\w*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
+NUMBER = r"\d+(?:,\d{3})*(?:\.\d+)?"
 RUNNERS = {"sh": ["bash", "-euo", "pipefail", "-c"], "python": [sys.executable, "-c"]}
 
 
@@ -57,6 +58,18 @@ def assert_shows(shown, printed):
         assert printed == shown
 
 
+def assert_has_line(shown, output):
+    """Figures may differ by a twentieth, since boosting rounds differently on other processors."""
+    if shown in output:
+        return
+    found = re.search(f"({NUMBER})".join(map(re.escape, re.split(NUMBER, shown))), output)
+    assert found, f"{shown!r} is not in:\n{output}"
+    for ours, theirs in zip(re.findall(NUMBER, shown), found.groups(), strict=True):
+        assert float(theirs.replace(",", "")) == pytest.approx(
+            float(ours.replace(",", "")), rel=0.05
+        )
+
+
 @pytest.mark.skipif(not shutil.which("curl"), reason="the examples need curl")
 @pytest.mark.parametrize("page", list(filter(has_examples, PAGES)), ids=lambda page: page.name)
 def test_examples_run_and_print_what_is_shown(server, page, tmp_path):
@@ -68,7 +81,7 @@ def test_examples_run_and_print_what_is_shown(server, page, tmp_path):
             assert_shows(json.loads(text), printed[-1])
         elif language == "text" and output is not None:
             for line in text.splitlines():
-                assert line.removesuffix("...") in output
+                assert_has_line(line.removesuffix("..."), output)
         elif language in RUNNERS:
             code = re.sub(
                 r"(localhost|127\.0\.0\.1):8000", server.url.removeprefix("http://"), text

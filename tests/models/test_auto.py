@@ -23,6 +23,8 @@ from statpredict.models.selection.training import Training, train
 from statpredict.store.model_file import read_model
 from tests.models.fitting import as_options, predict, problem
 
+pytestmark = pytest.mark.simulation
+
 
 def auto(x, y, choice=AUTO, **more):
     return train(*problem(x, y, **more), choice)

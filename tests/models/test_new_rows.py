@@ -5,6 +5,8 @@ import pytest
 
 from tests.models.fitting import as_loss, fit, predict
 
+pytestmark = pytest.mark.simulation
+
 LINEAR, KNN, UNPRUNED = {"kind": "linear"}, {"kind": "knn"}, {"kind": "tree", "prune": 0}
 MISSES = {"kind": "binary_costs", "positive": True, "false_negative": 100}
 

@@ -13,6 +13,8 @@ from statpredict.models.selection.splitting.grouping import Grouping
 from statpredict.models.selection.validation import CrossValidation
 from tests.models.fitting import as_options, fit, predict, problem
 
+pytestmark = pytest.mark.simulation
+
 TREE, LINEAR = {"kind": "tree", "prune": 0}, {"kind": "linear"}
 
 

@@ -20,6 +20,8 @@ from tests.studies.subjects import (
     truth,
 )
 
+pytestmark = pytest.mark.simulation
+
 CUBIC = parse(
     {
         "kind": "polynomial",

@@ -7,6 +7,8 @@ from statpredict.studies.bounds import bayes_bounds
 from statpredict.studies.compare import compare
 from tests.studies.subjects import NAIVE, QDA, backwards, bells, cube, data
 
+pytestmark = pytest.mark.simulation
+
 COSTS = {"loss": {"kind": "binary_costs", "positive": 1, "false_negative": 4}}
 
 

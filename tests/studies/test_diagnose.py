@@ -14,6 +14,8 @@ from statpredict.studies.verdict import Evidence, Showing, judge
 from tests.bayes.builders import gaussians
 from tests.studies.subjects import EXCLUSIVE_OR, KNN, LDA, LINEAR, bells, cube, data, truth
 
+pytestmark = pytest.mark.simulation
+
 REGRESSION = {"task": "regression"}
 COSTS = {"loss": {"kind": "binary_costs", "positive": 1, "false_negative": 10}}
 

@@ -13,6 +13,8 @@ from statpredict.studies.new_rows import NewRows
 from statpredict.tables.batch import Batch
 from tests.models.fitting import fit, plain
 
+pytestmark = pytest.mark.simulation
+
 LINEAR, ONE_NEIGHBOUR = {"kind": "linear"}, {"kind": "knn", "k": 1}
 FITS, CALLS = 10, 4
 

@@ -10,7 +10,7 @@ from statpredict.models.families.boosting.binning import GAP
 from statpredict.models.families.boosting.options import BoostingOptions
 from statpredict.models.families.family import Size
 
-_FEWEST_TREES, _MOST_TREES = 100, 1500
+_FEWEST_TREES, _MOST_TREES = 100, 800
 _MOST_COLUMNS = 200
 _MOST_DRAWN_ROWS = 200_000
 _LARGEST_MEMBER = 24 * 2**20
@@ -61,8 +61,8 @@ class Plan:
         # not run out of trees. Where few trees can be afforded, each must do more.
         haste = math.sqrt(_MOST_TREES / affordable)
         # Many rows support larger steps, and a handful could not show what small ones gain.
-        first = min(0.03 * (size.rows / 10_000) ** 0.25 + 5 / size.rows, 0.08) * haste
-        plan = replace(plan, trees=affordable, rates=(first, min(0.15 * haste, 0.4)))
+        first = min(0.05 * (size.rows / 10_000) ** 0.25 + 5 / size.rows, 0.08) * haste
+        plan = replace(plan, trees=affordable, rates=(first, min(0.18 * haste, 0.4)))
         if options.trees != "auto":
             steady = max(plan.mean_rate(options.trees), min(8 / options.trees, 0.5))
             plan = replace(plan, trees=options.trees, rates=(steady, steady))

@@ -40,6 +40,9 @@ _SCREEN_ROWS = 3_000
 _SCREEN_ABOVE = 2 * _SCREEN_ROWS
 _MOST_AFTER_SCREEN = 4
 _SCREEN_SHARE = 0.1
+# Bagged entrants take most of the time and differ little, so from this many rows on, only the best
+# of them runs the last round.
+_ONE_BAGGED_FROM = 1_000
 
 
 class Race(Search):
@@ -143,9 +146,17 @@ class Race(Search):
             left -= len(some)
             if not left or not self._running or self._pace.is_cut_off:
                 return
-            affordable = self._keep(self._standings(self._running).hopeful(), left)
+            affordable = self._keep(self._contenders(len(splits) - left > fifth), left)
             if not affordable:
                 return
+
+    def _contenders(self, is_last_round: bool) -> list[int]:
+        """Those that are worth another round, the best first."""
+        hopeful = self._standings(self._running).hopeful()
+        if not is_last_round or len(self._groups) * self._rows_a_sample < _ONE_BAGGED_FROM:
+            return hopeful
+        spare = [one for one in hopeful if self.entrants[one].is_bagged][1:]
+        return [one for one in hopeful if one not in spare]
 
     def _round(
         self, problem: Sealed[Problem], splits: list[Split], run: ParallelMap
