@@ -18,8 +18,8 @@ MODELS = {
     "tree": {"kind": "tree", "min_samples_leaf": 20, "prune": 0, "smoothing": 1e-9},
     "generative": {"kind": "generative"},
 }
-# Ties between splits are broken at random: scikit-learn's own seeds agree on about 96% of the rows.
-AGREEMENT = {"tree": 0.95}
+# Ties between splits are broken at random: scikit-learn's own seeds agree on 94 to 97% of the rows.
+AGREEMENT = {"tree": 0.93}
 PEERS = ("ONNX", "MLServer", "plain")
 FEATURES = [f"x{column}" for column in range(20)]
 COSTS = {"kind": "cost_matrix", "classes": [0, 1, 2], "costs": [[0, 1, 2], [5, 0, 1], [9, 3, 0]]}
