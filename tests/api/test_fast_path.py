@@ -48,6 +48,18 @@ def test_both_ways_give_the_same_reply(server, url, x):
     assert short.json() | ({"ids": ids} if short.is_success else {}) == ordinary.json()
 
 
+@pytest.mark.parametrize(("then", "statuses"), [("", [b"200"]), ("\0", [b"200", b"400"])])
+def test_a_reply_is_written_though_the_client_ends_or_errs_at_once(server, url, then, statuses):
+    body, address = json.dumps({"x": [[1, "red", True]]}), httpx.URL(server.url)
+    head = f"POST {url} HTTP/1.1\r\nHost: localhost\r\nContent-Length: {len(body)}\r\n\r\n"
+    for _ in range(20):
+        with socket.create_connection((address.host, address.port), timeout=30) as connection:
+            connection.sendall(f"{head}{body}{then}".encode())
+            connection.shutdown(socket.SHUT_WR)
+            with connection.makefile("rb") as replies:
+                assert [one[:3] for one in replies.read().split(b"HTTP/1.1 ")[1:]] == statuses
+
+
 def test_pipelined_and_split_requests_are_answered_in_order(server, url):
     def request(body):
         return (

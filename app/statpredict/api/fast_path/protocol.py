@@ -3,10 +3,14 @@
 An ASGI request costs a task, two timers and two writes, which is more than a prediction does. So a
 small prediction is answered in the parser's callback. Any other request, and any that the fast
 path declines, goes to the application as if this class were not there.
+
+The replies of one turn of the event loop are written together at its end. A write between two
+predictions leaves the processor's caches cold, which costs the second a quarter more.
 """
 
 import asyncio
 import math
+from collections.abc import Callable
 
 from statpredict.api.fast_path.routes import Answer, FastPath
 from statpredict.api.http.connection import Connection
@@ -19,6 +23,8 @@ _MOST_UNFINISHED = 32
 class FastPathProtocol(Connection):
     _ref: str | None = None
     """The model that the request in progress asks for, while it is kept from the application."""
+    _reply = b""
+    """Made, and not yet written."""
     _default_headers: object = None
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
@@ -26,15 +32,26 @@ class FastPathProtocol(Connection):
         fast_path: FastPath = self.app_state["fast_path"]
         self._route, self._other_route = fast_path.routes
         self._unfinished = fast_path.unfinished
+        self._replying = fast_path.replying
         self._chunks: list[bytes] = []
 
     def connection_lost(self, exc: Exception | None) -> None:
         self._unfinished.discard(self)
         super().connection_lost(exc)
 
+    def eof_received(self) -> None:
+        self.flush()
+
+    def flush(self) -> None:
+        reply, self._reply = self._reply, b""
+        if reply and not self.transport.is_closing():
+            self.transport.write(reply)
+
     def on_message_begin(self) -> None:
         """Leaves the ASGI scope to `start_request`, since the fast path needs none."""
         self.url, self.headers, self.expect_100_continue = b"", [], False
+        if self._reply:
+            self.flush()
 
     def start_request(self) -> None:
         url, headers, expects = self.url, self.headers, self.expect_100_continue
@@ -83,7 +100,12 @@ class FastPathProtocol(Connection):
             self._hand_over()
         super().tick(seconds)
 
+    def _refuse(self, status: int, detail: str) -> None:
+        self.flush()
+        super()._refuse(status, detail)
+
     def shutdown(self) -> None:
+        self.flush()
         if self._ref is not None:
             self._hand_over()
         super().shutdown()
@@ -106,8 +128,18 @@ class FastPathProtocol(Connection):
         if headers is not self._default_headers:  # uvicorn renews the date each second.
             self._default_headers = headers
             self._template = _HEAD % b"".join(b"%b: %b\r\n" % header for header in headers)
-        self.transport.write(self._template % answer)
+        self._reply = self._template % answer
+        if not self._replying:
+            self.loop.call_soon(_flush_all, self._replying)
+        self._replying.append(self.flush)
         self._ref, self._chunks = None, []
         self.in_body, self.was_used, self.waited = False, True, 0
         if self._unfinished:
             self._unfinished.discard(self)
+
+
+def _flush_all(flushes: list[Callable[[], None]]) -> None:
+    due = flushes.copy()
+    flushes.clear()
+    for flush in due:
+        flush()

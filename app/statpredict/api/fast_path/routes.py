@@ -7,6 +7,7 @@ belongs to the ordinary route alone.
 import asyncio
 import re
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from time import perf_counter
 from typing import ClassVar
 
@@ -163,6 +164,8 @@ class FastPath:
         )
         self.unfinished: set[object] = set()
         """The connections whose body has come in part."""
+        self.replying: list[Callable[[], None]] = []
+        """Each writes a reply that was made in this turn of the event loop."""
 
 
 def _takes_long(model: Model, x: object, n_bytes: int, names_a_loss: bool) -> bool:
