@@ -4,8 +4,8 @@ An ASGI request costs a task, two timers and two writes, which is more than a pr
 small prediction is answered in the parser's callback. Any other request, and any that the fast
 path declines, goes to the application as if this class were not there.
 
-The replies of one turn of the event loop are written together at its end. A write between two
-predictions leaves the processor's caches cold, which costs the second a quarter more.
+The small replies of one turn of the event loop are written together at its end. A write between
+two predictions leaves the processor's caches cold, which costs the second a quarter more.
 """
 
 import asyncio
@@ -18,6 +18,8 @@ from statpredict.api.http.connection import Connection
 _HEAD = b"HTTP/1.1 200 OK\r\n%b%%bcontent-length: %%d\r\n\r\n%%b"
 # These bodies are outside the memory budget, so only a few may be arriving in parts at once.
 _MOST_UNFINISHED = 32
+# A batch's reply goes at once, so that its client can prepare the next while others are served.
+_MOST_HELD_BYTES = 2048
 
 
 class FastPathProtocol(Connection):
@@ -129,9 +131,12 @@ class FastPathProtocol(Connection):
             self._default_headers = headers
             self._template = _HEAD % b"".join(b"%b: %b\r\n" % header for header in headers)
         self._reply = self._template % answer
-        if not self._replying:
-            self.loop.call_soon(_flush_all, self._replying)
-        self._replying.append(self.flush)
+        if len(self._reply) > _MOST_HELD_BYTES:
+            self.flush()
+        else:
+            if not self._replying:
+                self.loop.call_soon(_flush_all, self._replying)
+            self._replying.append(self.flush)
         self._ref, self._chunks = None, []
         self.in_body, self.was_used, self.waited = False, True, 0
         if self._unfinished:
