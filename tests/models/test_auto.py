@@ -16,6 +16,7 @@ from statpredict.errors import Invalid
 from statpredict.models.auto import AUTO, AutoOptions
 from statpredict.models.averages import loss_interval
 from statpredict.models.families import FAMILIES
+from statpredict.models.families.family import Size
 from statpredict.models.selection import training
 from statpredict.models.selection.racing import entrants, heats, pace
 from statpredict.models.selection.racing.standings import Standings
@@ -284,3 +285,9 @@ def test_a_rare_class_that_is_never_predicted_is_told_from_noise(slope):
     note = train(*problem(x, y), as_options({"kind": "linear"})).notes[-1]
     assert "no better than a constant" in note
     assert ("give those costs" in note) == (slope > 0)
+
+
+def test_a_covariance_for_each_class_is_not_tried_on_thousands_of_columns():
+    for width, is_tried in ((30, True), (4096, False)):
+        tried = FAMILIES["generative"].default_candidates(Size(200, width, 3))
+        assert any(one.covariance == "full" for one in tried) == is_tried

@@ -36,6 +36,8 @@ _SHRINKAGES = (1.0, 0.75, 0.5, 0.25, 0.1, 0.03, 0.01, 0.0)
 # Mixtures are tried unasked up to so many columns, and from so many rows a class.
 _MIXTURE_COLUMNS: dict[Form, int] = {"shared": 64, "full": 10}
 _MIXTURE_ROWS = 50
+# QDA factors a matrix for each class and each shrinkage that it tries.
+_MOST_FACTORING_WORK = 5e8
 
 
 class GenerativeFamily(Family[GenerativeOptions]):
@@ -45,11 +47,9 @@ class GenerativeFamily(Family[GenerativeOptions]):
     form_options = ("covariance", "components")
 
     def default_candidates(self, size: Size) -> list[GenerativeOptions]:
-        candidates = [
-            self.defaults,
-            GenerativeOptions(covariance="diagonal"),
-            GenerativeOptions(covariance="full", shrinkage="auto"),
-        ]
+        candidates = [self.defaults, GenerativeOptions(covariance="diagonal")]
+        if size.outputs * size.columns**3 <= _MOST_FACTORING_WORK:
+            candidates.append(GenerativeOptions(covariance="full", shrinkage="auto"))
         return candidates + [
             GenerativeOptions(covariance=form, components="auto")
             for form, most_columns in _MIXTURE_COLUMNS.items()
