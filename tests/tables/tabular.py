@@ -1,4 +1,4 @@
-"""Short ways to read a batch and to learn from it."""
+"""Helpers to read a batch and to learn from it."""
 
 import numpy as np
 
