@@ -12,8 +12,8 @@ Hashes = NDArray[np.uint64]
 
 def row_ranks(rows: NDArray[Any]) -> Indices:
     """Each row's place among the distinct rows, in dictionary order. None may hold NaN."""
-    for leading in rows.T[:1]:  # Among measurements, the first column tends to tell rows apart.
-        distinct, ranks = np.unique(leading.astype(np.float64), return_inverse=True)
+    if rows.shape[1]:  # Among measurements, the first column tends to tell rows apart.
+        distinct, ranks = np.unique(rows[:, 0].astype(np.float64), return_inverse=True)
         example = np.empty(len(distinct), np.int64)
         example[ranks] = np.arange(len(rows))
         others = np.flatnonzero(example[ranks] != np.arange(len(rows)))

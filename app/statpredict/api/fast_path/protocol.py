@@ -4,8 +4,8 @@ An ASGI request costs a task, two timers and two writes, which is more than a pr
 small prediction is answered in the parser's callback. Any other request, and any that the fast
 path declines, goes to the application as if this class were not there.
 
-The small replies of one turn of the event loop are written together at its end. A write between
-two predictions leaves the processor's caches cold, which costs the second a quarter more.
+The small replies of one turn of the event loop are written together at its end. With many
+connections, predictions that run back to back are about a quarter quicker than between writes.
 """
 
 import asyncio
@@ -18,7 +18,7 @@ from statpredict.api.http.connection import Connection
 _HEAD = b"HTTP/1.1 200 OK\r\n%b%%bcontent-length: %%d\r\n\r\n%%b"
 # These bodies are outside the memory budget, so only a few may be arriving in parts at once.
 _MOST_UNFINISHED = 32
-# A batch's reply goes at once, so that its client can prepare the next while others are served.
+# Held replies are outside the budget too, so a larger one is written at once.
 _MOST_HELD_BYTES = 2048
 
 
