@@ -23,6 +23,7 @@ lint: .venv/installed-lint extras
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
+	$(BIN)/mypy --platform win32 --cache-dir .mypy_cache/win32  # No test runs there.
 	$(BIN)/lint-imports
 	$(BIN)/hadolint Dockerfile
 

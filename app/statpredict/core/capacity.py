@@ -35,6 +35,10 @@ def available_files() -> float:
     return _rlimit("RLIMIT_NOFILE")
 
 
+def largest_file() -> float:
+    return _rlimit("RLIMIT_FSIZE")
+
+
 def _rlimit(name: str) -> float:
     if sys.platform == "win32":
         return inf

@@ -3,6 +3,7 @@
 import os
 import shutil
 import sqlite3
+import sys
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -109,13 +110,14 @@ def _made_whole(target: Path) -> Iterator[Path]:
         if draft.with_name(f"{FILE_NAME}-wal").exists():
             raise Unavailable(f"The disk has no room for {target}.")
         draft.chmod(0o600)
-        _sync(draft)
+        _sync(draft, os.O_RDWR)
         draft.replace(target)
-    _sync(target.parent)
+    if sys.platform != "win32":  # It cannot open a folder.
+        _sync(target.parent, os.O_RDONLY)
 
 
-def _sync(path: Path) -> None:
-    descriptor = os.open(path, os.O_RDONLY)
+def _sync(path: Path, access: int) -> None:
+    descriptor = os.open(path, access)
     try:
         os.fsync(descriptor)
     finally:

@@ -1,28 +1,33 @@
 """Tells which server processes of this machine are alive, however long the database is locked."""
 
-import fcntl
+from contextlib import suppress
 from pathlib import Path
+
+from filelock import FileLock, Timeout
 
 
 class Presence:
-    """Each process locks one byte of a shared, empty file. The system unlocks it when it dies."""
+    """Each process locks an empty file of its own. The system unlocks it when the process dies."""
 
-    def __init__(self, path: Path, owner: str) -> None:
-        self._file = path.open("a+b")
-        fcntl.lockf(self._file, fcntl.LOCK_EX | fcntl.LOCK_NB, 1, _offset(owner))
+    def __init__(self, folder: Path, owner: str) -> None:
+        self._folder = folder
+        self._lock = FileLock(folder / owner, thread_local=False)
+        self._lock.acquire()
 
     def is_here(self, owner: str) -> bool:
-        """For another process's `owner` only: a process's own locks never stand in its way."""
+        lock = FileLock(self._folder / owner, blocking=False)
         try:
-            fcntl.lockf(self._file, fcntl.LOCK_SH | fcntl.LOCK_NB, 1, _offset(owner))
-        except (BlockingIOError, PermissionError):
+            lock.acquire()
+        except Timeout:
             return True
-        fcntl.lockf(self._file, fcntl.LOCK_UN, 1, _offset(owner))
+        _remove(lock)
         return False
 
     def close(self) -> None:
-        self._file.close()
+        _remove(self._lock)
 
 
-def _offset(owner: str) -> int:
-    return int(owner[-15:], 16)
+def _remove(lock: FileLock) -> None:
+    lock.release()
+    with suppress(OSError):  # Another process may be looking at it, or have removed it.
+        Path(lock.lock_file).unlink()

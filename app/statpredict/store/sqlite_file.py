@@ -6,7 +6,6 @@ lasts until the log is emptied, and a deletion needs room before it gives any ba
 
 import logging
 import os
-import resource
 import shutil
 import sqlite3
 import threading
@@ -15,6 +14,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
+from statpredict.core.capacity import largest_file
 from statpredict.errors import Unavailable
 
 LOCK_WAIT_SECONDS = 60
@@ -143,10 +143,7 @@ class SqliteFile:
     def _room(self) -> int:
         """By how many bytes the file could grow."""
         free = shutil.disk_usage(self.path.parent).free
-        limit, _ = resource.getrlimit(resource.RLIMIT_FSIZE)
-        if limit == resource.RLIM_INFINITY:
-            return free
-        return min(free, limit - self.path.stat().st_size)
+        return int(min(free, largest_file() - self.path.stat().st_size))
 
 
 def _reserved_for(size: int) -> int:

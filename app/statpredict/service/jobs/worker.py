@@ -6,6 +6,7 @@ import os
 import pickle
 import signal
 import socket
+import sys
 import time
 import traceback
 from collections.abc import Callable
@@ -96,7 +97,8 @@ def _serve(connection: socket.socket) -> None:
     defer_to_parent()
     # A signal to the whole process group must leave it to the server to drain its jobs.
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
-    os.nice(_NICENESS)  # Predictions come first.
+    if sys.platform != "win32":
+        os.nice(_NICENESS)  # Predictions come first.
     keep_libraries_on_one_thread()
     gc.disable()  # What is imported lives on, so collecting it would only take time.
     load_fitting_code()
