@@ -16,6 +16,7 @@ import numpy as np
 from numba.core.typeinfer import register_dispatcher
 
 from statpredict.core.kernel_cache import KernelCache
+from statpredict.core.kernel_linking import linking_helpers
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -29,7 +30,9 @@ class Kernel(NamedTuple):
 
     def make(self) -> None:
         """Load it from the cache, or else compile it."""
-        with register_dispatcher(self.dispatcher):  # So that a kernel may call itself.
+        codegen = self.dispatcher.targetctx.codegen()
+        # It is registered so that it may call itself.
+        with register_dispatcher(self.dispatcher), linking_helpers(codegen):
             self.dispatcher.compile(self.signature)
         self.dispatcher.disable_compile()
 
