@@ -31,7 +31,7 @@ def gather(
     example = np.empty(point.max() + 1, np.int64)
     example[point] = np.arange(len(point))
     place = np.argsort(arrangement(x[example], scale))[point]
-    return np.lexsort((weights, y, place)), np.r_[0, np.cumsum(np.bincount(place))]
+    return np.lexsort((weights, y, place)), np.bincount(place + 1).cumsum()
 
 
 @dataclass(frozen=True)

@@ -49,8 +49,9 @@ class Objective:
         probabilities /= totals
         residuals = probabilities * self.shares
         residuals.ravel()[truth] -= self.shares
-        penalty = np.sum(self.l1 * np.abs(weights) + self.l2 * weights**2)
-        gradient = residuals[-len(weights) :] @ self.columns.T + 2 * self.l2 * weights
+        ridge = self.l2 * weights
+        penalty = np.vdot(ridge, weights) + sum(np.abs(weights) @ self.l1)
+        gradient = residuals[-len(weights) :] @ self.columns.T + 2 * ridge
         value = float(self.shares @ (np.log(totals) - own) + penalty)
         return Point(weights, value, gradient, probabilities)
 
@@ -68,8 +69,9 @@ class Objective:
             blocks[own, :, own] = -blocks.sum(axis=2)
             # Moving all classes alike changes no probability. Curvature that way holds them still.
             stiffness = np.einsum("kjkj->j", blocks) * (self.l1 == 0) / outputs**2
-            blocks += np.diag(stiffness)[:, None]
-        return hessian + np.diag(np.tile(2 * self.l2, outputs))
+            np.einsum("kjlj->klj", blocks)[:] += stiffness
+        np.einsum("kjkj->kj", hessian.reshape(2 * point.weights.shape))[:] += 2 * self.l2
+        return hessian
 
     def _between_classes(self, probabilities: Matrix) -> Matrix:
         """For each two classes, the block of Σ share·p·p′·x·xᵀ."""

@@ -15,6 +15,8 @@ MAX_NEWTON_WEIGHTS = 600
 _NEWTON_STEPS = 200
 _LBFGS_TOLERANCE = 1e-8
 _THINNING = 8
+# Up to this many rows × weights², a new Hessian costs less than the extra steps with an old one.
+_SMALL_HESSIAN_WORK = 1e7
 
 
 class Logistic:
@@ -43,6 +45,7 @@ def _newton(objective: Objective, start: Matrix) -> Solution:
         rough = objective.at(_newton(objective.thinned(_THINNING), start).weights)
         point = min(point, rough, key=lambda candidate: candidate.value)
     hessian, fresh, last_gain = objective.hessian(point), True, np.inf
+    is_small = len(objective.y) * start.size**2 <= _SMALL_HESSIAN_WORK
     for _ in range(_NEWTON_STEPS):
         step, gain, settled = _newton_step(objective, point, hessian)
         if not fresh and gain > last_gain / 50:
@@ -55,9 +58,11 @@ def _newton(objective: Objective, start: Matrix) -> Solution:
         better = _line_search(objective, point, step, gain)
         if better is None:
             break
-        point, fresh, last_gain = better, False, gain
+        point, fresh, last_gain = better, is_small, gain
         if not settled:
             break
+        if is_small:
+            hessian = objective.hessian(point)
     return Solution(point.weights, converged=False)
 
 
@@ -74,7 +79,7 @@ def _newton_step(objective: Objective, point: Point, hessian: Matrix) -> tuple[M
 
 def _line_search(objective: Objective, point: Point, step: Matrix, gain: float) -> Point | None:
     rounding = 1e-14 * (1 + point.value)
-    for length in 0.5 ** np.arange(60):
+    for length in (0.5**halvings for halvings in range(60)):
         trial = objective.at(point.weights + length * step)
         if trial.value <= point.value - 1e-4 * length * gain + rounding:
             return trial
