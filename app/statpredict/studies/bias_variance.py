@@ -101,7 +101,7 @@ class Bootstrap:
         samples = self.pool.take(drawn)
         samples = replace(samples, weights=samples.weights * times)
         blueprint = self._blueprint.rescored(samples)
-        return TrainingSet(samples, spec, classes, blueprint, self._grouping.take(drawn))
+        return TrainingSet(samples, spec, classes, blueprint, partial(self._grouping.take, drawn))
 
     def _draw(self, n: int, rng: np.random.Generator) -> Indices:
         """With replacement: single samples, or whole groups where a column names them."""
@@ -157,12 +157,12 @@ def bias_variance(
         sums = parallel_map(tasks, 0.9 / len(sizes))
         (measured,) = parallel_map([partial(_parts, experiment, sums, repeats)], 0)
         for place, (parts, exact) in enumerate(measured):
-            terms = _predict_options(parts, exact, noise, hard_biases[place])
+            terms = _decomposition(parts, exact, noise, hard_biases[place])
             results[place].append({"model": models[place], "n": n, **terms})
     return {"results": [result for of_model in results for result in of_model]}
 
 
-def _predict_options(
+def _decomposition(
     parts: Parts, exact: float, noise: float | None, hard_bias: float | None
 ) -> dict[str, float | None]:
     """The terms, which sum to the expected loss. The points only say how an exact loss divides."""

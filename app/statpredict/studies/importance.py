@@ -170,7 +170,8 @@ def _refit_and_shuffle(
     training = own.take(fold.training)
     blueprint, _ = learn_blueprint(training, spec.schema, spec.limits, like=model.blueprint)
     classes = TASKS[model.task].classes(spec.schema, own)
-    refitted = TrainingSet(training, spec, classes, blueprint, fold.grouping).model(model.options)
+    problem = TrainingSet(training, spec, classes, blueprint, lambda: fold.grouping)
+    refitted = problem.model(model.options)
     seed = int(seed_of(spec, place).generate_state(1)[0])
     return _shuffle(refitted, own.take(fold.tested), range(len(blueprint.names)), repeats, seed)
 

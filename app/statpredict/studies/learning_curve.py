@@ -112,7 +112,7 @@ class Subsample:
                 "than copies of those that it learns from or others of their groups or times; "
                 "ask for a smaller one."
             )
-        grouping = replace(problem.grouping, groups=keys).take(inside)
+        grouping = partial(replace(problem.grouping, groups=keys).take, inside)
         samples = problem.samples.take(inside)
         blueprint, _ = learn_blueprint(samples, spec.schema, spec.limits, like=problem.blueprint)
         self._training = TrainingSet(samples, spec, problem.classes, blueprint, grouping)
@@ -124,7 +124,6 @@ class Subsample:
 
     def measure(self, options: Options) -> Point:
         training = self._training.for_family(options)
-        training.check(options)
         candidates = candidates_for(training, training.tunable(options))
         if len(candidates) > 1:
             candidates = [

@@ -39,14 +39,16 @@ class TrainingSet(Problem):
         spec: ProblemSpec,
         classes: tuple[Label, ...],
         blueprint: Blueprint,
-        grouping: Grouping,
+        grouping: Callable[[], Grouping],
     ) -> None:
+        """`grouping` is called only if a fit holds samples out."""
         super().__init__(samples, spec, classes, blueprint)
-        self.grouping = grouping
+        self._grouping = grouping
         self.schema = spec.schema
 
-    def check(self, options: Options) -> None:
-        """A study checks its largest training set once, before it starts."""
+    @cached_property
+    def grouping(self) -> Grouping:
+        return self._grouping()
 
     def tunable(self, options: Options) -> Options:
         """The plain model, where the samples have too few groups or times to make folds of."""
@@ -68,10 +70,10 @@ class TrainingSet(Problem):
             slopes = [[0.0] * len(self.blueprint.columns.names)] * len(self.classes)
             odds = [_CERTAIN_LOG_ODDS * (label in present) for label in self.classes]
             return linear_model("classification", slopes, odds, None, self.classes, self.spec.loss)
-        seen = tuple(label for label in self.classes if label in present)
-        narrowed = TrainingSet(self.samples, self.spec, seen, self.blueprint, self.grouping)
-        narrowed.check(options)
-        return fit(narrowed, self.tunable(options))[0]
+        problem, seen = self, tuple(label for label in self.classes if label in present)
+        if seen != self.classes:
+            problem = TrainingSet(self.samples, self.spec, seen, self.blueprint, self._grouping)
+        return fit(problem, self.tunable(options))[0]
 
 
 @dataclass(frozen=True)
@@ -109,9 +111,8 @@ class Truth:
     def training_set(self, n: int, repeat: int) -> TrainingSet:
         """A repeat's smaller sets are the start of its larger ones, which steadies a curve."""
         samples = sample(self.distribution, n, seed_of(self.spec, repeat))
-        return TrainingSet(
-            samples, self.spec, self.classes, self._blueprint, Grouping(np.arange(n))
-        )
+        grouping = partial(Grouping, np.arange(n))
+        return TrainingSet(samples, self.spec, self.classes, self._blueprint, grouping)
 
     def bayes_loss(self) -> Estimate:
         return bayes_loss(self.distribution, self.spec.loss)[0]
