@@ -262,3 +262,14 @@ def test_default_confusions(shared_data):
     p = softmax(fit(design, "shared").predictor.outputs(design.x), axis=1)[:, 1]
     assert confusion_matrix(design.y, p > 0.5).tolist() == [[9644, 23], [252, 81]]
     assert confusion_matrix(design.y, p > 0.2).tolist() == [[9431, 236], [138, 195]]
+
+
+@pytest.mark.parametrize("form", ["diagonal", "full"])
+def test_a_huge_value_in_the_first_row_leaves_other_classes_alone(form):
+    y = np.arange(60) % 2
+    x = np.random.default_rng(0).normal(size=(60, 2)) + y[:, None]
+    x[0, 0] = 9.97e36
+    fitted = FAMILY.fit(design_of(x, y), GenerativeOptions(covariance=form))
+    own = np.cov(x[1::2].T, ddof=0)
+    bell = multivariate_normal(x[1::2].mean(axis=0), own if form == "full" else own.diagonal())
+    assert_allclose(np.diff(fitted.predictor.outputs(x[1:])[:, 1]), np.diff(bell.logpdf(x[1:])))

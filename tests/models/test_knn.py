@@ -10,7 +10,7 @@ from statpredict.models.families.family import Design
 from statpredict.models.families.knn import KnnFamily, KnnPredictor
 from statpredict.models.families.knn.options import KnnOptions
 from statpredict.models.families.knn.tuning import QUERIES, LeaveOneOut
-from statpredict.models.families.votes import number_points
+from statpredict.models.families.points import number_points
 from statpredict.tables.encoding.columns import Columns
 
 

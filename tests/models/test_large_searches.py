@@ -6,6 +6,8 @@ from sklearn.neighbors import KNeighborsRegressor
 
 from statpredict.core.packing import pack, unpack
 from statpredict.models.families.generative import GenerativeFamily, GenerativePredictor, moments
+from statpredict.models.families.generative.gaussians import Gaussians
+from statpredict.models.families.generative.moments import Moments
 from statpredict.models.families.generative.options import GenerativeOptions
 from statpredict.models.families.knn.predictor import KnnPredictor
 from tests.models.test_tree import table
@@ -37,3 +39,15 @@ def test_lda_from_few_rows_is_lda_from_the_whole_scatter(monkeypatch, shrinkage,
     monkeypatch.setattr(moments, "_LEAST_TO_FACTOR", 1000)
     whole, queries = family.fit(table(x, y), options).predictor, rng.normal(size=(20, 300))
     np.testing.assert_allclose(few.outputs(queries), whole.outputs(queries), rtol=1e-6, atol=1e-6)
+
+
+@pytest.mark.parametrize("spread", [1.0, 1e-5], ids=["plain", "nearly dependent rows"])
+def test_wide_lda_inverts_the_covariance_where_it_has_spread(spread):
+    rng = np.random.default_rng(0)
+    y, x = np.arange(40) % 2, rng.normal(size=(40, 300))
+    x[2] = x[0] + spread * x[2]
+    design = table(x, y)
+    gaussians = Gaussians(Moments.empty("shared", design).adding(design), 0.0)
+    deviations = x - np.array([x[::2].mean(axis=0), x[1::2].mean(axis=0)])[y]
+    white = deviations @ gaussians.roots[0].T
+    np.testing.assert_allclose(white.T @ white / 40, np.diag([1.0] * 38 + [0.0]), atol=1e-4)

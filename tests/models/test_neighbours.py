@@ -142,3 +142,18 @@ def test_arranged_points_make_leaves_that_do_not_overlap(n):
     low, high = boxes[len(boxes) // 2 :].transpose(1, 0, 2)
     assert (high - low).prod(axis=1).sum() < 1
     assert (high - low).mean() < 8 / np.sqrt(n)
+
+
+@pytest.mark.parametrize("kind", [*SAMPLES, "all tied"])
+@pytest.mark.parametrize("by_distance", [False, True])
+def test_tuning_on_wide_rows_matches_sorting(kind, by_distance):
+    rng = np.random.default_rng(0)
+    points = np.eye(300) if kind == "all tied" else SAMPLES[kind](rng, (300, 300))
+    counts, owners = rng.integers(1, 3, size=300), rng.integers(9, size=300)
+    queries, groups = points[3:23], owners[3:23]
+    squares = np.where(groups[:, None] == owners, np.inf, squares_between(queries, points))
+    search = Search(points, counts, np.ones(300), owners)
+    for k in (1, 40, 255):
+        shares = shares_from(search.neighbours(queries, k, by_distance, groups), 20, counts, k)
+        expected = shares_by_sorting(squares, counts, k, by_distance)
+        np.testing.assert_allclose(shares, expected, rtol=1e-9)

@@ -15,6 +15,9 @@ from statpredict.errors import Invalid
 from statpredict.tables.encoding.columns import Columns
 from statpredict.tables.table import Label
 
+MOST_SHOWN_NUMBERS = 2_000_000
+"""A parameter with more is shown as null, and so need not be worked out."""
+
 
 @dataclass(frozen=True)
 class Quadric:

@@ -10,6 +10,7 @@ from sqlalchemy import Connection
 from statpredict.core.packing import pack
 from statpredict.errors import Conflict, Invalid
 from statpredict.models.model import Model
+from statpredict.models.predictor import MOST_SHOWN_NUMBERS
 from statpredict.service.replies import Reply, page_of, to_json
 from statpredict.service.service import Service
 from statpredict.store import sessions, versions
@@ -22,7 +23,6 @@ from statpredict.tables.encoding.numbers import NumberFeature
 
 # Parameters of more numbers than these are null in a list of models, and for a single model.
 _LISTED_NUMBERS = 1_000
-_SHOWN_NUMBERS = 2_000_000
 _NOT_IN_FORMAT_1 = dict.fromkeys(
     ("validation_interval", "validation", "candidates", "request", "created_at", "against_promoted")
 )
@@ -128,7 +128,9 @@ def _summary(model: Model) -> Reply:
         "validation": model.validation and model.validation.summary(),
         "against_promoted": model.against_promoted,
         "baseline_loss": model.baseline_loss,
-        "parameters": _at_most(model.predictor.parameters(model.blueprint.columns), _SHOWN_NUMBERS),
+        "parameters": _at_most(
+            model.predictor.parameters(model.blueprint.columns), MOST_SHOWN_NUMBERS
+        ),
         "candidates": model.candidates,
         "notes": model.notes,
         "request": model.request,

@@ -4,8 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from statpredict.core.arrays import Indices, Mask, Matrix, OutMatrix, Vector, freeze
-from statpredict.core.distinct import row_ranks
+from statpredict.core.arrays import Indices, OutMatrix, Vector, freeze
 from statpredict.core.kernels import kernel
 from statpredict.core.packing import require
 from statpredict.models.families.family import Design
@@ -59,15 +58,3 @@ def smooth(counts: OutMatrix, prior_votes: Vector) -> None:
     for row in range(len(counts)):
         for column in range(len(prior_votes)):
             counts[row, column] = np.log(counts[row, column] + prior_votes[column])
-
-
-def number_points(x: Matrix) -> Indices:
-    """A number from 0 for each distinct row, in a shuffle that depends on their values alone."""
-    ranks = row_ranks(x)
-    return np.random.default_rng(0).permutation(int(ranks.max()) + 1)[ranks]
-
-
-def some_rows(z: Matrix, count: int) -> Mask:
-    """About `count` of the rows, picked by their length: no order of rows or columns changes it."""
-    lengths = np.einsum("ij,ij->i", z, z).astype(np.float32)
-    return number_points(lengths.astype(np.float64)[:, None]) < count

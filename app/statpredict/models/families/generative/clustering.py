@@ -1,7 +1,7 @@
 """Finding each class's Gaussian components, by splitting them and running EM.
 
 Nothing is random: a component is split along its most bimodal direction. So the result depends on
-neither a seed, the order of rows or columns, nor the features' units.
+neither a seed nor the features' units, and on the order of rows or columns only where cuts tie.
 """
 
 import math
@@ -21,7 +21,7 @@ from statpredict.models.families.generative.moments import (
     require_finite_squares,
 )
 from statpredict.models.families.generative.quadratic import precision_times
-from statpredict.models.families.votes import some_rows
+from statpredict.models.families.points import some_rows
 
 LADDER = (1, 2, 3, 4, 6, 8, 12, 16)
 """The numbers of components that "auto" tries. Each mixture starts from the one before it."""
@@ -119,8 +119,8 @@ class Clustering:
         z, weights = self._all_z[k], self._design.weights[self._members[k]]
         if len(z) <= MOST_ROWS or not z.size:
             return z, weights
-        kept = some_rows(z, MOST_ROWS)
-        return z[kept], weights[kept]
+        kept, weights = some_rows(z, weights, MOST_ROWS)
+        return z[kept], weights
 
     def _stage(self, count: int) -> _Stage:
         if count not in self._stages:

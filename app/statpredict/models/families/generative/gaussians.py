@@ -86,9 +86,7 @@ class Gaussians:
     def _singular_root(self, factor: Matrix) -> Matrix:
         """From F, where F·Fᵀ is the pooled covariance in units of the features' spreads."""
         spreads = np.sqrt(self._variances)
-        span, triangle = np.linalg.qr(factor)
-        variances, turn = np.linalg.eigh(triangle @ triangle.T)
-        axes = (span @ turn).T
+        variances, axes = _principal_axes(factor)
         diagonal = self._variances * ~self._spreadless
         spread = variances > _errors(variances, axes / spreads, diagonal, self._rounding)
         variances, axes = variances[spread], axes[spread]
@@ -146,6 +144,18 @@ def _thin_factor(covariance: Matrix) -> Matrix:
 
     factor, pivots, rank, _ = lapack.dpstrf(covariance, lower=True)
     return np.asarray(np.tril(factor[:, :rank])[pivots.argsort()])
+
+
+def _principal_axes(factor: Matrix) -> tuple[Vector, Matrix]:
+    """The eigenvalues of F·Fᵀ, and its eigenvectors as rows. Some of value 0 are left out."""
+    # Fᵀ·F gives them at half the cost, if each is either far above rounding or lost in it.
+    variances, turn = np.linalg.eigh(factor.T @ factor)
+    clear = variances > 1e-8 * (top := variances.max(initial=0))
+    if (variances[~clear] <= _EPSILON * len(factor) * top).all():
+        return variances[clear], (turn[:, clear] / np.sqrt(variances[clear])).T @ factor.T
+    span, triangle = np.linalg.qr(factor)
+    variances, turn = np.linalg.eigh(triangle @ triangle.T)
+    return variances, (span @ turn).T
 
 
 def _errors(variances: Vector, axes: Matrix, diagonal: Vector, rounding: Vector) -> Vector:

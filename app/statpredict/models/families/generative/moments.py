@@ -10,6 +10,7 @@ from statpredict.core.arrays import Cube, Indices, Mask, Matrix, Vector, freeze
 from statpredict.core.packing import require
 from statpredict.errors import Invalid
 from statpredict.models.families.family import Design
+from statpredict.models.families.points import central_values
 
 Form = Literal["shared", "spherical", "diagonal", "full"]
 
@@ -73,7 +74,8 @@ class Moments:
         factored = form == "shared" and n_numeric >= _LEAST_TO_FACTOR
         scatter = np.zeros((scatters, 0 if factored else depth, n_numeric))
         counts, means = np.zeros(n_classes), np.zeros((n_classes, width))
-        return cls(form, numeric, design.x[0] * numeric, counts, means, scatter, factored)
+        origin = central_values(design.x) * numeric
+        return cls(form, numeric, origin, counts, means, scatter, factored)
 
     def among(self, positions: Indices, n_classes: int) -> Self:
         """The same, with each class moved to its position among more classes."""
@@ -139,7 +141,9 @@ class Moments:
     def pooled_variances(self) -> Vector:
         """Of the numeric columns, within classes, with divisor N."""
         if self.factored:
-            return np.asarray(np.square(self.scatter[0]).sum(axis=0) / self.counts.sum())
+            return np.asarray(
+                np.einsum("kij,kij->j", self.scatter, self.scatter) / self.counts.sum()
+            )
         diagonals = self.scatter[:, 0] if is_diagonal(self.form) else self.scatter.diagonal(0, 1, 2)
         return np.asarray(diagonals.sum(axis=0) / self.counts.sum())
 

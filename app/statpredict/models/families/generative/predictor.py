@@ -1,5 +1,6 @@
 """A fitted generative model: ln πₖ + ln gₖ(x) for each class."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -8,10 +9,10 @@ import numpy as np
 
 from statpredict.core.arrays import Mask, Matrix, Vector
 from statpredict.core.packing import require
-from statpredict.models.families.generative.moments import Moments, is_diagonal
+from statpredict.models.families.generative.moments import Moments, is_diagonal, scatter_shape
 from statpredict.models.families.generative.quadratic import QuadraticDiscriminant
 from statpredict.models.families.linear.predictor import LinearPredictor, readable
-from statpredict.models.predictor import Contrast, Predictor, Quadric
+from statpredict.models.predictor import MOST_SHOWN_NUMBERS, Contrast, Predictor, Quadric
 from statpredict.tables.encoding.columns import Columns
 from statpredict.tables.table import Label
 
@@ -59,17 +60,19 @@ class GenerativePredictor(Predictor, kind="generative"):
         There is one for each class, or one in all where it is pooled; a diagonal is a list.
         """
         moments = self.moments
+        shape = scatter_shape(moments.form, self.n_outputs, len(self.varying))
+        covariances = None
         with np.errstate(all="ignore"):
-            covariances = moments.covariances(self.shrinkage, self.varying)
+            if math.prod(shape) <= MOST_SHOWN_NUMBERS:
+                shrunk = moments.covariances(self.shrinkage, self.varying)
+                covariances = readable(shrunk[:, 0] if is_diagonal(moments.form) else shrunk)
             means = moments.origin + moments.means
         return {
             **self.rule.parameters(columns),
             "priors": self.priors,
             "means": readable(means),
             "numeric_columns": [columns.names[j] for j in np.flatnonzero(moments.numeric)],
-            "covariances": readable(
-                covariances[:, 0] if is_diagonal(moments.form) else covariances
-            ),
+            "covariances": covariances,
         }
 
     def explain(

@@ -11,12 +11,15 @@ from statpredict.models.families.knn.options import KnnOptions
 from statpredict.models.families.knn.predictor import KnnPredictor
 from statpredict.models.families.knn.tuning import K_GRID, LeaveOneOut
 from statpredict.models.families.knn.voting import Ballots, Casting, gather
-from statpredict.models.families.votes import number_points, prior_votes
+from statpredict.models.families.points import number_points
+from statpredict.models.families.votes import prior_votes
 
 RARE = 0.2
 """A class is rare if it has under this part of an equal share."""
 CATEGORY_DISTANCE = 2.0
 """Between two categories, once standardised: as between the values of a fair coin."""
+EVEN_SCALES = 1.2
+"""Columns whose spreads are all within this ratio are on a common scale already."""
 
 # Past this many rows² × columns, searching for every row's neighbours takes minutes.
 _MOST_SEARCH_WORK = 2e11
@@ -94,13 +97,17 @@ def _resolve(design: Design, point: Indices, options: KnnOptions, casting: Casti
     trial = LeaveOneOut(design, point, design.groups, design.losses, casting)
     standardize = options.standardize is True
     k, losses = trial.best(options, _scale(design, standardize))
-    if options.standardize == "auto":
-        scaled_k, scaled_losses = trial.best(options, _scale(design, True))
+    if options.standardize == "auto" and not _is_even(scale := _scale(design, True)):
+        scaled_k, scaled_losses = trial.best(options, scale)
         if trial.is_clear_gain(losses - scaled_losses):
             k, standardize = scaled_k, True
     if options.k == "auto":
         options = options.having(k=k, wide_k=options.wide_k or _wide_k(design, k))
     return options.having(standardize=standardize)
+
+
+def _is_even(scale: Vector) -> bool:
+    return bool(scale.max() <= EVEN_SCALES * scale.min(where=scale > 0, initial=np.inf))
 
 
 def _wide_k(design: Design, k: int) -> int | None:

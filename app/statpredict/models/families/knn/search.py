@@ -55,7 +55,7 @@ class Search:
         self._grain = EPSILON * scale * (points != np.rint(points)).any(axis=0)
         self._space = points, scale, counts, owners
         self._counts = counts
-        self._strategy = choose_strategy(points, scale)
+        self._strategy = choose_strategy(points, scale, is_tuning=len(owners) > 0)
 
     def cost(self, k: int) -> float:
         """Roughly the nanoseconds that one query takes."""

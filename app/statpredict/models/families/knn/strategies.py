@@ -1,6 +1,6 @@
-"""Two ways to rule out most points cheaply: a k-d tree, and a float32 screen.
+"""Ways to find neighbours: a k-d tree, a float32 screen, and a matrix of all distances.
 
-Both are right for points in any order, and fast for the order that `arrangement` gives.
+Each is right for points in any order, and fast for the order that `arrangement` gives.
 """
 
 import math
@@ -12,8 +12,10 @@ from numpy.typing import NDArray
 from statpredict.core.arrays import Cube, Indices, Matrix, Vector
 from statpredict.models.families.knn.kernels import (
     CROWDED,
+    FARTHEST,
     LANES,
     TILE,
+    WIDEST_TIE,
     Blocks,
     Lists,
     Space,
@@ -21,20 +23,25 @@ from statpredict.models.families.knn.kernels import (
     search_screen,
     search_tree,
 )
+from statpredict.models.families.points import central_values
 
 # The tree is used from TREE_POINTS · TREE_GROWTH^columns points.
 TREE_POINTS = 8
 TREE_GROWTH = 3.0
 LEAF_POINTS = 16
 PILOT_PARTS = 16
-FRAME_POINTS = 1024
-"""About how many points the screen's centre and scale are taken from."""
+# Tuning takes all distances at once from so many columns, and up to so many points.
+ALL_PAIRS_COLUMNS, ALL_PAIRS_POINTS = 256, 5000
+FRAME_POINTS = 128
+"""About how many points the screen's scale is taken from."""
 
 Structure = tuple[Cube, Blocks, Matrix, float]
 """A tree's boxes and a screen's blocks, frame and zoom, with those not in use left empty."""
 
 
-def choose_strategy(points: Matrix, scale: Vector) -> "KdTree | Screen":
+def choose_strategy(points: Matrix, scale: Vector, is_tuning: bool) -> "KdTree | Screen":
+    if is_tuning and points.shape[1] >= ALL_PAIRS_COLUMNS and len(points) <= ALL_PAIRS_POINTS:
+        return AllPairs(points, scale)
     return KdTree(points) if _suits_tree(*points.shape) else Screen(points, scale)
 
 
@@ -87,8 +94,7 @@ class Screen:
 
     def __init__(self, points: Matrix, scale: Vector) -> None:
         # Medians, because the bound is loose far from the centre and outliers must not move it.
-        some = points[:: len(points) // FRAME_POINTS + 1]
-        center = np.sort(some, axis=0)[len(some) // 2]
+        center, some = central_values(points), points[:: len(points) // FRAME_POINTS + 1]
         typical = np.sort(np.abs((some - center) * scale).max(axis=1))[len(some) // 2]
         factor = 2.0 ** -max(math.frexp(typical)[1], 0)
         self._frame, self._zoom = np.array([center, scale * factor]), factor**2
@@ -129,6 +135,35 @@ class Screen:
         heap, _, _, sizes = lists
         heap.T[:], sizes[:] = reach, 0
         search_screen(space, lists, blocks, self._frame, self._zoom)
+
+
+class AllPairs(Screen):
+    """Every distance from one matrix product, for tuning, where most points would be measured.
+
+    It keeps about ten digits, and leaves to the screen any batch in which it would keep fewer.
+    """
+
+    @np.errstate(over="ignore")
+    def __init__(self, points: Matrix, scale: Vector) -> None:
+        super().__init__(points, scale)
+        self._z = (points - self._frame[0]) * scale
+        self._norms = np.einsum("ij,ij->i", self._z, self._z)
+
+    @np.errstate(over="ignore", invalid="ignore")
+    def run(self, space: Space, lists: Lists) -> None:
+        (x, groups, _, scale, counts, owners), (heap, found, squares, sizes) = space, lists
+        z = (x - self._frame[0]) * scale
+        norms = np.einsum("ij,ij->i", z, z)[:, None] + self._norms
+        table = np.where(groups[:, None] == owners, np.inf, norms - 2 * (z @ self._z.T))
+        if not ((table >= 1e-6 * norms) & (2 * norms < FARTHEST)).all():
+            return super().run(space, lists)
+        k, room = heap.shape[1], found.shape[1]
+        found[:], sizes[:] = table.argsort(axis=1)[:, :room], room
+        squares[:] = np.take_along_axis(table, found, axis=1)
+        copies = np.diff(np.minimum(counts[found].cumsum(axis=1), k), prepend=0)
+        heap[:, ::-1] = squares.repeat(copies.ravel()).reshape(heap.shape)
+        if room < len(counts):
+            heap[squares[:, -1] <= heap[:, 0] * (1 + WIDEST_TIE), 0] = CROWDED
 
 
 def _suits_tree(n_points: int, width: int) -> bool:

@@ -12,7 +12,7 @@ import numpy as np
 from statpredict.core.arrays import Matrix, Vector
 from statpredict.models.families.family import Design
 from statpredict.models.families.linear.basis import Basis
-from statpredict.models.families.votes import some_rows
+from statpredict.models.families.points import some_rows
 
 TEMPERATURES = (0.5, 0.2, 0.06, 0.02)
 """The sigmoid's widths, in standard deviations of the score."""
@@ -82,8 +82,8 @@ class _Search:
     def _subsample(self) -> "_Search":
         if len(self._rows) <= MOST_SMOOTHED_ROWS:
             return self
-        kept = some_rows(self._rows, MOST_SMOOTHED_ROWS)
-        return _Search(self._rows[kept], self._costs[kept], self._has_constant)
+        kept, costs = some_rows(self._rows, self._costs, MOST_SMOOTHED_ROWS)
+        return _Search(self._rows[kept], costs / costs.sum(), self._has_constant)
 
     def _anneal(self, weights: Vector) -> Vector:
         from scipy.optimize import minimize
