@@ -33,4 +33,4 @@ def some_rows(z: Matrix, weights: Vector, count: int) -> tuple[Mask, Vector]:
 def central_values(x: Matrix) -> Vector:
     """For each column, one of its values near the median, which no outlier can move."""
     some = x[:: len(x) // 128 + 1]
-    return np.sort(some, axis=0)[len(some) // 2].copy()
+    return np.array(np.sort(some, axis=0)[len(some) // 2])

@@ -5,30 +5,21 @@ from functools import cache
 
 import numpy as np
 
-from statpredict.core.arrays import Indices, Matrix, Vector
+from statpredict.core.arrays import Indices, Matrix
 from statpredict.models.families.family import Design, Family, Fitted, Size, Tags
 from statpredict.models.families.generative.clustering import LADDER, Clustering
-from statpredict.models.families.generative.gaussians import Gaussians, Repairs
+from statpredict.models.families.generative.gaussians import Repairs
 from statpredict.models.families.generative.mixture import MixturePredictor
 from statpredict.models.families.generative.moments import (
     Form,
     Moments,
-    is_diagonal,
     is_pooled,
     scatter_shape,
 )
 from statpredict.models.families.generative.options import GenerativeOptions
 from statpredict.models.families.generative.predictor import GenerativePredictor
-from statpredict.models.families.generative.quadratic import (
-    CENTER,
-    ROOT,
-    SLOPES,
-    QuadraticDiscriminant,
-    precision_times,
-)
-from statpredict.models.families.linear import LinearPredictor
+from statpredict.models.families.generative.rules import classifier
 from statpredict.models.families.linear.options import LinearOptions
-from statpredict.tables.encoding.columns import Columns
 from statpredict.tables.labels import listed, positions_of
 from statpredict.tables.table import Label
 
@@ -133,7 +124,7 @@ def _estimate(
 ) -> Fitted[GenerativeOptions]:
     options = options.plain()
     priors = options.priors.vector(design.classes) if options.priors else moments.shares
-    predictor, repairs = _classifier(moments, priors, float(options.shrinkage), design.columns)
+    predictor, repairs = classifier(moments, priors, float(options.shrinkage), design.columns)
     return Fitted(predictor, options, tuple(_notes(repairs, moments, design)), priors)
 
 
@@ -144,7 +135,7 @@ def _estimate_mixture(
     options, shares = options.plain(), design.class_shares
     priors = options.priors.vector(design.classes) if options.priors else shares
     joint = moments.shares * (priors / shares)[owners]
-    components, repairs = _classifier(moments, joint, float(options.shrinkage), design.columns)
+    components, repairs = classifier(moments, joint, float(options.shrinkage), design.columns)
     repairs.borrowers = np.unique(owners[repairs.borrowers]).tolist()
     notes = list(_notes(repairs, moments, design))
     sizes = np.bincount(owners)
@@ -155,68 +146,6 @@ def _estimate_mixture(
         )
     predictor = MixturePredictor(components, np.r_[0, sizes.cumsum()])
     return Fitted(predictor, options, tuple(notes), priors)
-
-
-def _classifier(
-    moments: Moments, priors: Vector, shrinkage: float, columns: Columns
-) -> tuple[GenerativePredictor, Repairs]:
-    gaussians = Gaussians(moments, shrinkage)
-    slopes, constants = _log_frequencies(moments, columns)
-    build = _linear_rule if is_pooled(moments.form) else _quadratic_rule
-    rule = build(moments, gaussians, slopes, constants + np.log(priors))
-    repairs = gaussians.repairs
-    return GenerativePredictor(moments, priors, shrinkage, ~repairs.constant, rule), repairs
-
-
-def _log_frequencies(moments: Moments, columns: Columns) -> tuple[Matrix, Vector]:
-    """Slopes and constants that give each class's log-probability of a row's categories.
-
-    Every category is given one extra sample in every class (Laplace's rule).
-    """
-    slopes, constants = np.zeros_like(moments.means), np.zeros_like(moments.counts)
-    counts = moments.counts[:, None]
-    for start, stop in columns.blocks:
-        seen = moments.means[:, start:stop].clip(0, 1) * counts
-        if stop - start == 1:
-            seen = np.hstack([counts - seen, seen])
-        logs = np.log((seen + 1) / (counts + seen.shape[1]))
-        if stop - start == 1:
-            constants += logs[:, 0]
-            logs = np.diff(logs)
-        slopes[:, start:stop] = logs
-    return slopes, constants
-
-
-def _linear_rule(
-    moments: Moments, gaussians: Gaussians, slopes: Matrix, constants: Vector
-) -> LinearPredictor:
-    used, root = gaussians.columns, gaussians.roots[0]
-    mean = moments.shares @ moments.means
-    center = moments.origin + mean
-    gaps = (moments.means - mean)[:, used]
-    slopes[:, used] = precision_times(root, is_diagonal(moments.form), gaps)
-    # Far from 0, the nearest float to the mean is measurably off it.
-    offset = np.where(moments.numeric, center - moments.origin - mean, center)
-    constants = constants + slopes @ offset - np.sum(slopes[:, used] * gaps, axis=1) / 2
-    frame = np.array([center, np.ones_like(center)])
-    return LinearPredictor(frame, 1, np.ascontiguousarray(np.column_stack([constants, slopes])))
-
-
-def _quadratic_rule(
-    moments: Moments, gaussians: Gaussians, slopes: Matrix, constants: Vector
-) -> QuadraticDiscriminant:
-    used, diagonal = gaussians.columns, is_diagonal(moments.form)
-    n_classes, depth, _ = gaussians.roots.shape
-    bells = np.zeros((n_classes, ROOT + max(depth, 1), len(moments.origin)))
-    bells[:, CENTER] = (moments.origin + moments.means) * moments.numeric
-    bells[:, SLOPES] = slopes
-    bells[:, ROOT : ROOT + depth, used] = gaussians.roots
-    # A slope makes up for what each mean lost in being rounded to its centre.
-    lost = (moments.means - (bells[:, CENTER] - moments.origin))[:, used]
-    for k, root in enumerate(gaussians.roots):
-        bells[k, SLOPES, used] = precision_times(root, diagonal, lost[k])
-    constants = constants - np.sum(bells[:, SLOPES, used] * lost, axis=1) / 2
-    return QuadraticDiscriminant(bells, constants + gaussians.log_scales, diagonal)
 
 
 def _notes(repairs: Repairs, moments: Moments, design: Design) -> Iterator[str]:

@@ -141,9 +141,8 @@ class Moments:
     def pooled_variances(self) -> Vector:
         """Of the numeric columns, within classes, with divisor N."""
         if self.factored:
-            return np.asarray(
-                np.einsum("kij,kij->j", self.scatter, self.scatter) / self.counts.sum()
-            )
+            rows = self.scatter[0]
+            return np.asarray(np.einsum("ij,ij->j", rows, rows) / self.counts.sum())
         diagonals = self.scatter[:, 0] if is_diagonal(self.form) else self.scatter.diagonal(0, 1, 2)
         return np.asarray(diagonals.sum(axis=0) / self.counts.sum())
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from statpredict.core.arrays import Cube, Matrix, Vector
-from statpredict.core.kernels import kernel, reordering_kernel
+from statpredict.core.kernels import reordering_kernel
 from statpredict.core.packing import require
 from statpredict.models.families.linear.predictor import boundary_rows, readable, reasons
 from statpredict.models.predictor import Contrast, Predictor, Quadric
@@ -15,7 +15,6 @@ from statpredict.tables.encoding.columns import Columns
 from statpredict.tables.table import Label
 
 _BLOCK_ROWS = 256
-_FEW_ROWS = 32
 
 # The rows of a class's slice of `bells`. They share an array because each argument of a kernel
 # costs about as much as a small model's arithmetic.
@@ -47,7 +46,7 @@ def _log_densities(x: Matrix, bells: Cube, constants: Vector) -> Matrix:
 
 
 @reordering_kernel
-def _few_diagonal_log_densities(x: Matrix, bells: Cube, constants: Vector) -> Matrix:
+def _diagonal_log_densities(x: Matrix, bells: Cube, constants: Vector) -> Matrix:
     outputs = np.empty((len(x), len(bells)))
     for i in range(len(x)):
         for k in range(len(bells)):
@@ -56,31 +55,6 @@ def _few_diagonal_log_densities(x: Matrix, bells: Cube, constants: Vector) -> Ma
                 deviation = x[i, j] - bells[k, CENTER, j]
                 total += deviation * bells[k, SLOPES, j] - (deviation * bells[k, ROOT, j]) ** 2 / 2
             outputs[i, k] = total
-    return outputs
-
-
-@kernel
-def _diagonal_log_densities(x: Matrix, bells: Cube, constants: Vector) -> Matrix:
-    """A block of rows is turned on its side, so that the innermost loop is long and vectorised."""
-    rows, width = x.shape
-    outputs = np.empty((rows, len(bells)))
-    columns = np.empty((width + 1, min(rows, _BLOCK_ROWS)))
-    totals = columns[width]
-    for start in range(0, rows, _BLOCK_ROWS):
-        count = min(_BLOCK_ROWS, rows - start)
-        for i in range(count):
-            for j in range(width):
-                columns[j, i] = x[start + i, j]
-        for k in range(len(bells)):
-            for i in range(count):
-                totals[i] = constants[k]
-            for j in range(width):
-                center, slope, root = bells[k, CENTER, j], bells[k, SLOPES, j], bells[k, ROOT, j]
-                for i in range(count):
-                    deviation = columns[j, i] - center
-                    totals[i] += deviation * slope - (deviation * root) ** 2 / 2
-            for i in range(count):
-                outputs[start + i, k] = totals[i]
     return outputs
 
 
@@ -94,7 +68,7 @@ class QuadraticDiscriminant(Predictor):
     """Output k is constants[k] + slopes·d − ½·‖root·d‖², where d = x − center."""
 
     bells: Cube
-    """(classes, ROOT + the root's rows, columns)."""
+    """Each class's Gaussian, as rows: its center, its slopes, and then the rows of its root."""
     constants: Vector
     diagonal: bool
     """Whether each root is a diagonal, kept as one row."""
@@ -123,11 +97,8 @@ class QuadraticDiscriminant(Predictor):
         return 10 + 0.2 * self.bells.size
 
     def outputs(self, x: Matrix) -> Matrix:
-        if not self.diagonal:
-            return _log_densities(x, self.bells, self.constants)
-        if len(x) < _FEW_ROWS:
-            return _few_diagonal_log_densities(x, self.bells, self.constants)
-        return _diagonal_log_densities(x, self.bells, self.constants)
+        densities = _diagonal_log_densities if self.diagonal else _log_densities
+        return densities(x, self.bells, self.constants)
 
     def _precision_times(self, k: int, deviations: Matrix) -> Matrix:
         return precision_times(self.bells[k, ROOT:], self.diagonal, deviations)

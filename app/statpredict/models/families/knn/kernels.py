@@ -125,11 +125,7 @@ def _box_square(x: Matrix, query: int, boxes: Cube, node: int, scale: Vector) ->
 
 
 @reordering_kernel
-def search_tree(
-    space: Space,
-    lists: Lists,
-    boxes: Cube,
-) -> None:
+def search_tree(space: Space, lists: Lists, boxes: Cube) -> None:
     """Visit the boxes within reach, nearer first. Node n, from 1, has children 2n and 2n + 1."""
     (x, _, points, scale, _, _), (heap, _, _, sizes) = space, lists
     _clear(heap, sizes)

@@ -1,5 +1,6 @@
 """A frozen k-NN model: its samples, gathered at their distinct points."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -12,7 +13,7 @@ from statpredict.core.arrays import Indices, Matrix, Vector
 from statpredict.core.packing import require
 from statpredict.models.averages import relative
 from statpredict.models.families.knn.search import Neighbours, Search
-from statpredict.models.families.knn.voting import Ballots, Voting, blend
+from statpredict.models.families.knn.voting import Ballots, Voting
 from statpredict.models.families.votes import are_counts, divides
 from statpredict.models.predictor import Contrast, Predictor
 from statpredict.tables.encoding.columns import Columns
@@ -21,6 +22,8 @@ from statpredict.tables.table import Label
 LARGEST_VALUE = 1e151
 """Past this, squared distances would overflow."""
 MOST_EXPLAINED = 50
+WIDE_SHARE = 0.25
+"""The part of a probability that comes from the wider neighbourhood, where there is one."""
 
 
 @dataclass(frozen=True)
@@ -99,7 +102,8 @@ class KnnPredictor(Predictor, kind="knn"):
         """The outputs, given those of plain votes among k and among `wide_k` neighbours."""
         if self.wide_k <= self.k:
             return near
-        return blend(near, wide)
+        near, wide = (logs - np.logaddexp.reduce(logs, 1, keepdims=True) for logs in (near, wide))
+        return np.logaddexp(near + math.log(1 - WIDE_SHARE), wide + math.log(WIDE_SHARE))
 
     def parameters(self, columns: Columns) -> dict[str, Any]:
         return {"k": self.k, "columns": list(columns.names), "scale": self.scale}

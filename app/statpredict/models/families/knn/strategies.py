@@ -156,7 +156,8 @@ class AllPairs(Screen):
         norms = np.einsum("ij,ij->i", z, z)[:, None] + self._norms
         table = np.where(groups[:, None] == owners, np.inf, norms - 2 * (z @ self._z.T))
         if not ((table >= 1e-6 * norms) & (2 * norms < FARTHEST)).all():
-            return super().run(space, lists)
+            super().run(space, lists)
+            return
         k, room = heap.shape[1], found.shape[1]
         found[:], sizes[:] = table.argsort(axis=1)[:, :room], room
         squares[:] = np.take_along_axis(table, found, axis=1)

@@ -1,6 +1,5 @@
 """Samples gathered at their distinct points, and the counting of their votes."""
 
-import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -8,15 +7,12 @@ from typing import Any
 import numpy as np
 
 from statpredict.core.arrays import Cube, Indices, Matrix, Vector
-from statpredict.core.kernels import kernel
 from statpredict.models.averages import relative
 from statpredict.models.families.knn.kernels import poll, tally
 from statpredict.models.families.knn.search import Neighbours, Search
 from statpredict.models.families.knn.strategies import arrangement
 from statpredict.models.families.votes import CsrMatrix, smooth
 
-WIDE_SHARE = 0.25
-"""The part of a probability that comes from the wider neighbourhood, where there is one."""
 FEWEST_FOR_BATCH = 32
 """The number of queries from which a pilot search may repay its calls."""
 
@@ -68,22 +64,6 @@ class Ballots:
             tally(near.rows, near.found, near.sizes, near.votes, *self.tally_arguments(k), outputs)
         smooth(outputs, self.prior_votes)
         return outputs
-
-
-@kernel
-def blend(near: Matrix, wide: Matrix) -> Matrix:
-    """Mix the probabilities of two sets of log counts."""
-    outputs = np.empty_like(near)
-    for row in range(len(near)):
-        near_total = wide_total = 0.0
-        for k in range(near.shape[1]):
-            near_total += math.exp(near[row, k])
-            wide_total += math.exp(wide[row, k])
-        near_scale = math.log((1 - WIDE_SHARE) / near_total)
-        wide_scale = math.log(WIDE_SHARE / wide_total)
-        for k in range(near.shape[1]):
-            outputs[row, k] = np.logaddexp(near[row, k] + near_scale, wide[row, k] + wide_scale)
-    return outputs
 
 
 Casting = Callable[[Indices, Vector, Vector, Vector], Ballots]

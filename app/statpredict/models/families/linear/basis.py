@@ -78,6 +78,11 @@ class Basis:
     def used(self) -> Mask:
         return self.scales > 0
 
+    def gram(self) -> Matrix:
+        """The mean product of each two columns."""
+        weighted = self.values * np.sqrt(self.shares)[:, None]
+        return weighted.T @ weighted
+
     def predictor(self, weights: Matrix) -> LinearPredictor:
         """The predictor whose outputs on the training rows are `values @ weights.T`."""
         with np.errstate(all="ignore"):

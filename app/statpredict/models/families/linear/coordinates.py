@@ -41,9 +41,13 @@ def _whitening(basis: Basis, l2: float) -> tuple[Matrix, Vector]:
     Also gives each axis's factor in that sum. Neither solver then feels correlation or offsets.
     """
     penalties = np.diag(np.sqrt(l2) * basis.penalty_scales)
-    stacked = np.vstack([compress(basis), penalties])
-    sizes = np.maximum(np.linalg.norm(stacked, axis=0), 1)
-    _, values, right = truncated_svd(stacked / sizes, basis.rounding / sizes)
+    sizes = np.maximum(np.hypot(basis.used, penalties.diagonal()), 1)
+    squares, turn = np.linalg.eigh(basis.gram() / sizes / sizes[:, None] + (penalties / sizes) ** 2)
+    values, right = np.sqrt(squares.clip(0)), turn.T
+    # Squaring hides the weakest directions, so only a factorisation can tell which are real.
+    if values[0] < 1e-4 * values[-1] + np.linalg.norm(basis.rounding):
+        stacked = np.vstack([compress(basis), penalties])
+        _, values, right = truncated_svd(stacked / sizes, basis.rounding / sizes)
     axes = right / values[:, None] / sizes
     if not l2:
         return axes, np.zeros(len(axes))

@@ -53,9 +53,8 @@ class LeastSquares:
     @cached_property
     def _derivatives(self) -> tuple[Matrix, Vector]:
         """The mean loss's Hessian, and its gradient at 0."""
-        values, shares = self._basis.values, self._basis.shares
-        weighted = values * np.sqrt(2 * shares)[:, None]
-        return weighted.T @ weighted, -2 * (shares * self._y) @ values
+        basis = self._basis
+        return 2 * basis.gram(), -2 * (basis.shares * self._y) @ basis.values
 
     def _lasso(self, l1: float, l2: float) -> tuple[Vector, bool]:
         from statpredict.models.families.linear.quadratic import minimise_quadratic

@@ -11,8 +11,8 @@ from statpredict.core.kernels import inlined, reordering_kernel
 
 COUNTLESS = 10**18
 
-# Up to this many outputs, a matrix product spends longer packing its operands than multiplying.
-_FEW_OUTPUTS = 4
+# Up to this many rows or outputs, a matrix product spends longer packing than multiplying.
+_FEW = 4
 _BLOCK_ROWS = 256
 
 Monomial = tuple[tuple[int, int], ...]
@@ -57,25 +57,31 @@ def expand(x: Matrix, frame: Matrix, n_terms: int) -> Matrix:
 
 
 @reordering_kernel
+def _evaluate_by_row(x: Matrix, frame: Matrix, weights: Matrix) -> Matrix:
+    outputs, terms = np.empty((len(x), len(weights))), np.empty((1, weights.shape[1]))
+    for row in range(len(x)):
+        _fill_terms(x, row, frame, terms, len(terms) - 1)  # A literal 0 would compile it anew.
+        for output in range(len(weights)):
+            total = 0.0
+            for term in range(weights.shape[1]):
+                total += terms[0, term] * weights[output, term]
+            outputs[row, output] = total
+    return outputs
+
+
+@np.errstate(over="ignore", invalid="ignore")
+def _evaluate_by_block(x: Matrix, frame: Matrix, weights: Matrix) -> Matrix:
+    outputs = np.empty((len(x), len(weights)))
+    for start in range(0, len(x), _BLOCK_ROWS):
+        block = slice(start, start + _BLOCK_ROWS)
+        np.dot(expand(x[block], frame, weights.shape[1]), weights.T, outputs[block])
+    return outputs
+
+
 def evaluate(x: Matrix, frame: Matrix, weights: Matrix) -> Matrix:
     """`expand(x) @ weights.T`, without holding every row's terms at once."""
-    rows = len(x)
-    n_outputs, n_terms = weights.shape
-    outputs = np.empty((rows, n_outputs))
-    if rows == 1 or n_outputs <= _FEW_OUTPUTS:
-        terms = np.empty((1, n_terms))
-        for row in range(rows):
-            _fill_terms(x, row, frame, terms, 0)
-            for output in range(n_outputs):
-                total = 0.0
-                for term in range(n_terms):
-                    total += terms[0, term] * weights[output, term]
-                outputs[row, output] = total
-    else:
-        for start in range(0, rows, _BLOCK_ROWS):
-            block = slice(start, start + _BLOCK_ROWS)
-            np.dot(expand(x[block], frame, n_terms), weights.T, outputs[block])
-    return outputs
+    is_thin = len(x) <= _FEW or len(weights) <= _FEW
+    return (_evaluate_by_row if is_thin else _evaluate_by_block)(x, frame, weights)
 
 
 class Monomials:
