@@ -17,6 +17,7 @@ from statpredict.core.limits import Limits
 from statpredict.errors import Invalid, TooLarge
 from statpredict.tables.batch import Batch, TableFile
 from statpredict.tables.files.unpacking import gunzip
+from statpredict.tables.files.workbook import read_workbook
 from statpredict.tables.labels import clean_label, positions_of
 from statpredict.tables.reading import read_upload
 from statpredict.tables.schema import Schema
@@ -66,6 +67,19 @@ def test_a_sheet_is_read_as_its_csv_is():
     )
     assert_same_samples(upload.samples, read(csv(text))[0])
     assert [note.rpartition(" row ")[2] for note in upload.notes] == ["7.", "6."]
+
+
+@pytest.mark.parametrize("cover", [[], [["Flats"], [], [None, "Sold in 2020"]]])
+def test_a_cover_sheet_is_passed_over(cover):
+    file = workbook(cover, [["a", "y"], [1, 2]], [["b", "y"], [3, 4]])
+    upload = read_upload(Batch(file), Schema("regression"), LIMITS)
+    assert upload.samples.x.names == ("a",)
+    assert upload.notes[0].startswith("The sheet 'Part 1' was read")
+
+
+def test_a_sheet_of_one_expected_column_is_no_cover():
+    file = workbook([["a"], [5]], [["a", "y"], [1, 2]])
+    assert read_workbook(file, {"a"}, LIMITS).columns[0].to_pylist() == [5]
 
 
 def test_parquet_types():
@@ -146,7 +160,8 @@ def test_gzip_up_to_the_limit():
         (lambda: TableFile(b"a,y\n1,2", "y", format="workbook"), "as an Excel workbook"),
         (lambda: TableFile(b"a,y\n1,2", "y", format="parquet"), "as Parquet"),
         (lambda: workbook([["a", "y"]], sheet="x"), "the workbook has 'Part 0'"),
-        (lambda: workbook([["Cover"]], [["a", "y"], [1, 2]]), "can name 'Part 1'"),
+        (lambda: workbook([["By", "me"]], [["a", "y"], [1, 2]]), "can name 'Part 1'"),
+        (lambda: csv("a,y1,23,4"), "--data-binary"),
         (lambda: workbook([]), "'Part 0' is empty"),
         (lambda: workbook([["a", "y"]]), "no rows"),
         (lambda: parquet({"a": [np.inf], "y": [1]}), "Row 0 has inf"),

@@ -34,6 +34,11 @@ _BINARY_STARTS = (b"PK\3\4", b"\xd0\xcf\x11\xe0", b"PAR1\x15", b"\x1f\x8b")
 
 def read_csv(file: TableFile, expected: set[str], limits: Limits) -> Grid:
     text = _decode(file)
+    if file.header and text.strip() and "\n" not in text:
+        raise Invalid(
+            "The file is a single line, so it has no rows below its header. If curl sent it, use "
+            "--data-binary: -d drops the line ends."
+        )
     head = text[:_HEAD_CHARACTERS]
     declared = _DECLARED_SEPARATOR.match(head)
     separators = declared[1] if declared and declared[1].isascii() else _SEPARATORS
