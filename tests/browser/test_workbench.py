@@ -1,5 +1,6 @@
 """What the workbench can do. test_misleading.py has the states that it must never be in."""
 
+import codecs
 import csv
 import json
 import subprocess
@@ -46,6 +47,7 @@ def test_from_a_file_to_predictions_and_a_promotion(
     with bench.page.expect_download() as saving:
         bench.page.get_by_role("link", name="Download CSV").click()
     assert saving.value.suggested_filename == "new plants-predictions.csv"
+    assert saving.value.path().read_bytes().startswith(codecs.BOM_UTF8)
     rows = csv.DictReader(saving.value.path().read_text("utf-8-sig").splitlines())
     assert [(row["tag"], row["prediction"]) for row in rows] == [("007", MARKUP), ("b, c", QUOTE)]
 
@@ -283,6 +285,21 @@ def test_a_file_goes_by_its_extension(bench, http, name, tmp_path):
         assert ok(http.get(f"/v1/sessions/{name}.{extension}"))["n_samples"] == 3
         assert "Skipped for having no 'kind'" in bench.text("#file-notes")
         bench.press("New session")
+
+
+def test_a_workbook_shows_which_sheet_was_read_and_takes_no_id_for_the_target(bench, tmp_path):
+    sales = {"Sale no": [1, 2, 3], "size": [4, 5, 6], "price": [7, 8, 9], "remark": ["a", "", ""]}
+    sheets = {"About": {"Sales": ["Of 2020"]}, "Key": {"code": [1], "means": ["u"]}, "All": sales}
+    with pd.ExcelWriter(path := tmp_path / "sales.xlsx") as book:
+        for title, columns in sheets.items():
+            pd.DataFrame(columns).to_excel(book, sheet_name=title, index=False)
+    bench.upload(path)
+    assert "'Key' was read; “Sheet” can name 'About', 'All'" in bench.text("#reading-notes")
+    bench.field("data", "Sheet").fill("All")
+    bench.page.keyboard.press("Tab")
+    bench.settle()
+    assert bench.field("data", "Target", "combobox").input_value() == "price"
+    assert bench.text("#reading-notes") == ""
 
 
 def test_by_keyboard_on_a_narrow_screen(open_bench, new_session, samples):

@@ -39,6 +39,7 @@ class Description:
     n_rows: int
     columns: list[ColumnSummary]
     classes: tuple[Label, ...] | None
+    notes: tuple[str, ...]
 
 
 def describe(file: TableFile, limits: Limits) -> Description:
@@ -50,7 +51,7 @@ def describe(file: TableFile, limits: Limits) -> Description:
         for name, cells in zip(grid.names, grid.columns, strict=True)
     ]
     classes = None if file.target is None else _classes(file, limits)
-    return Description(len(grid.lines), columns, classes)
+    return Description(len(grid.lines), columns, classes, grid.notes)
 
 
 def _summary(name: str, cells: Cells, numbers: NumberColumn) -> ColumnSummary:

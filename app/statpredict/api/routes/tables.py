@@ -40,6 +40,8 @@ class TableView(View):
     columns: list[ColumnView]
     classes: list[Label] | None
     """With `target`, its labels as a loss must spell them."""
+    notes: list[str]
+    """What was passed over, such as a workbook's other sheets."""
 
 
 @router.post(

@@ -87,7 +87,9 @@ export function scoredFile(blob, text, { file, saveAs }, model) {
   const short = (cell, place) => (isRounded(cell, place) ? brief(Number(cell), 4) : cell);
   const lines = [headings(header), ...first.map((row) => cells(row.map(short)))];
   for (const line of lines) line.children[answerAt].className = "pinned";
-  const link = { className: "button primary", href: URL.createObjectURL(blob), download: saveAs };
+  // Excel reads a CSV file as UTF-8 only if it starts with a byte-order mark.
+  const marked = new Blob(["\ufeff", blob], { type: blob.type });
+  const link = { className: "button primary", href: URL.createObjectURL(marked), download: saveAs };
   return [
     element(
       "div",

@@ -3,15 +3,19 @@
 const TARGET_NAME = /^(target|label|class|outcome|response|y)$/i;
 const ID_NAME = /(^|[\W_])(id|index|key|row|no|nr)$/i;
 
-/** A column named like a target; else the last or the first, whichever looks more like labels. */
-export function guessTarget({ columns }) {
-  const merit = ({ n_missing, n_distinct, type }) =>
-    (n_missing ? 0 : 2) +
-    (n_distinct === 2 || (type === "categorical" && n_distinct <= 30) ? 1 : 0);
+/**
+ * A column named like a target; else the last or the first, whichever looks more like labels.
+ * Ids and columns that are mostly empty are passed over.
+ */
+export function guessTarget(table) {
+  const isFit = (column) => !looksLikeId(column, table) && 2 * column.n_missing <= table.n_rows;
+  const columns = table.columns.some(isFit) ? table.columns.filter(isFit) : table.columns;
+  const labelLike = ({ n_distinct, type }) =>
+    n_distinct === 2 || (type === "categorical" && n_distinct <= 30);
   const [first, last] = [columns[0], columns.at(-1)];
   return (
-    columns.find(({ name }) => TARGET_NAME.test(name)) ??
-    (merit(first) > merit(last) ? first : last)
+    table.columns.find(({ name }) => TARGET_NAME.test(name)) ??
+    (labelLike(first) && !labelLike(last) ? first : last)
   );
 }
 

@@ -41,7 +41,11 @@ export class Step {
   complain(message) {
     const words = inPageWords(message ?? "");
     this.#part(".error").textContent = words;
-    // A control that the message names must be in sight.
+    this.showControlsIn(words);
+  }
+
+  /** A control that a message names must be in sight. */
+  showControlsIn(words) {
     for (const label of this.#section.querySelectorAll("details [data-named]")) {
       if (words.includes(`“${label.dataset.named}`)) label.closest("details").open = true;
     }

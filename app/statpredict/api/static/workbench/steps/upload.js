@@ -1,9 +1,10 @@
 // Data from a file. The server reads it; the page only shows what the server found.
 
 import { hasOneClass, tasks } from "../core/catalog.js";
-import { byId, element, fill, hint, onSubmit, options } from "../core/dom.js";
+import { byId, element, fill, hint, items, onSubmit, options } from "../core/dom.js";
 import { Costs } from "../parts/costs.js";
 import { guessTarget, looksLikeId } from "../parts/guesses.js";
+import { inPageWords } from "../parts/mentions.js";
 import { count } from "../parts/numbers.js";
 import { Picker } from "../parts/picker.js";
 import { create, nameIn, preview, samplesPath, step } from "./creating.js";
@@ -22,6 +23,9 @@ function describe() {
   step.run(async (api) => {
     const table = await api.send(picker.describing());
     picker.describe(`${count(table.n_rows, "row")}, ${count(table.columns.length, "column")}`);
+    const notes = table.notes.map(inPageWords);
+    fill(byId("reading-notes"), items(notes));
+    step.showControlsIn(notes.join(" "));
     // Another decimal mark leaves the columns as they were, and so the choices among them.
     const isSame =
       read?.file === picker.file && JSON.stringify(read.table) === JSON.stringify(table);
