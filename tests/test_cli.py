@@ -3,9 +3,11 @@
 import csv
 import io
 import subprocess
+from datetime import datetime
 from pathlib import Path
 
 import httpx
+import openpyxl
 import pytest
 
 from tests.servers import COMMAND, Server, clean_environment, free_port, ok, wait_until
@@ -198,3 +200,32 @@ def test_patients_with_random_labels(run, http, name, options, validated):
     low, high = ok(http.get(f"/v1/models/{name}"))["validation_interval"]
     assert (low < 0.5 < high) == ("--no-group" not in options)
     assert f"{low:.4g} to {high:.4g}" in fitted.out
+
+
+def test_predictions_as_a_workbook(run, fit, name, tmp_path):
+    assert fit("kind", "--model", "tree", "--ignore", "count").error is None
+    tags = ["007", "=1+1", "1e5", "#N/A", "12345678901234567", "é", "2020-02-30", "2020-02-03", "5"]
+    rows = "".join(f"{tag},1,r,0,1.5\n" for tag in tags)
+    (new := tmp_path / "new.csv").write_text(f"tag,size,colour,grade,price\n{rows}", "utf-8")
+    output = tmp_path / "out.XLSX"
+    assert run("predict", name, new, "--keep", "tag", "-o", output).error is None
+    header, *cells = openpyxl.load_workbook(output, data_only=True).active.values
+    assert [row[0] for row in cells] == [*tags[:-2], datetime(2020, 2, 3), 5]
+    assert (header[:2], cells[0][1]) == (("tag", "prediction"), LABELS[0])
+    assert sum(cells[0][2:4]) == pytest.approx(1)
+    assert "not .parquet" in run("predict", name, new, "-o", tmp_path / "out.parquet").error
+
+
+def test_evaluate_counts_each_class(run, fit, name, tmp_path):
+    assert fit("kind", "--model", "tree", "--ignore", "count").error is None
+    low, high = "1,r,0,1.5", "39,r,2,58.5"
+    rows = [f"{low},{LABELS[0]}"] * 3 + [f"{low},{LABELS[1]}"] * 2 + [f"{high},{LABELS[1]}"] * 6
+    (new := tmp_path / "new.csv").write_text("\n".join(["size,colour,grade,price,kind", *rows]))
+    table = {
+        line.split()[0]: line.split()[1:]
+        for line in run("evaluate", name, new).out.splitlines()[-2:]
+    }
+    assert table == {
+        LABELS[0]: ["3", "0", "2", "1", "0.6"],
+        LABELS[1]: ["8", "2", "0", "0.75", "1"],
+    }

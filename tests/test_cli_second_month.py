@@ -10,13 +10,13 @@ from tests.servers import ok
 
 @pytest.fixture
 def month(tmp_path):
-    def write(seed, slope=1, scale=1, n=200):
+    def write(seed, slope=1, scale=1, n=200, target="price"):
         size, noise = np.random.default_rng(seed).normal(10, 1, (2, n))
         rows = (
             f"{a * scale},{slope * (a - 10) + b / 5}\n" for a, b in zip(size, noise, strict=True)
         )
         path = tmp_path / f"month-{seed}.csv"
-        path.write_text("size,price\n" + "".join(rows))
+        path.write_text(f"size,{target}\n" + "".join(rows))
         return path
 
     return write
@@ -31,7 +31,8 @@ def fitted(run, month, name):
 
 def test_monitor_and_evaluate_exit_by_their_verdicts(run, fitted, month, name, tmp_path):
     assert fitted("monitor", name, month(1)).error is None
-    moved = run("monitor", name, month(1, scale=100), "--plot", tmp_path / "drift.png")
+    unlabelled = month(1, scale=100, target="other")
+    moved = run("monitor", name, unlabelled, "--plot", tmp_path / "drift.png")
     assert (moved.error, "about 100 times" in moved.out) == (3, True)
     assert (tmp_path / "drift.png").read_bytes().startswith(b"\x89PNG")
     worse = fitted("monitor", name, month(1, slope=2), "--json")
@@ -40,6 +41,19 @@ def test_monitor_and_evaluate_exit_by_their_verdicts(run, fitted, month, name, t
     assert fitted("evaluate", name, month(1, slope=2), "--max-loss", 0.1).error == 4
     assert "not fitted on" in fitted("evaluate", name, month(0), "--max-loss", 0.1).error
     assert run("importance", name).out.splitlines()[1].startswith("size")
+
+
+def test_the_target_is_the_sessions_unless_it_is_named(run, fitted, month, name):
+    worse = month(1, slope=2)
+    assert run("monitor", name, worse).error == 4
+    assert run("evaluate", name, worse, "--max-loss", 0.1).error == 4
+    assert "200 added" in run("retrain", name, month(2)).out
+    assert "best" in run("compare", f"{name}@1", f"{name}@2", worse).out
+    header, *lines = worse.read_text().splitlines()
+    sizes = [line.split(",")[0] for line in lines]
+    for unlabelled in (["size", *sizes], [header, *lines[:9], *(f"{one}," for one in sizes[9:])]):
+        worse.write_text("\n".join(unlabelled))
+        assert "on 200 samples: steady" in run("monitor", name, worse).out
 
 
 def test_retrain_promotes_only_what_is_better(run, fitted, month, name, http):

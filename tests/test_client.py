@@ -264,3 +264,15 @@ def test_wrong_addresses(client, pauses):
         with pytest.raises(Unavailable, match=r"No server answers at http://127\.0\.0\.1"):
             lost.sessions()
         assert len(pauses) == 3
+
+
+def test_families_go_by_name_in_a_study_and_a_version_is_drawn(client, http, name):
+    client.create_session(name, "classification", "linear")
+    client.add_samples(name, X, Y)
+    study = client.run_study("compare", session=name, models=["linear", {"kind": "knn", "k": 1}])
+    assert {one["model"]["kind"] for one in study["results"]} == {"linear", "knn"}
+    client.fit(name)
+    loss = {"kind": "binary_costs", "positive": "high", "false_negative": 9}
+    query = {"x": "x1", "y": "x0", "loss": json.dumps(loss)}
+    expected = http.get(f"/v1/models/{name}/plots/regions", params=query).raise_for_status()
+    assert client.picture(name, "regions", x="x1", y="x0", loss=loss) == expected.content

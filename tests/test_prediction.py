@@ -73,6 +73,27 @@ def test_a_frame_has_the_columns_of_a_csv_reply(client, name, fitted, task):
     assert reply.to_frame("polars").columns == list(expected.columns)
 
 
+def test_answers_keep_the_index_of_their_rows(client, name, fitted):
+    local, rows = fitted("regression"), pd.DataFrame(X, columns=["a", "b"]).iloc[::-2]
+    for reply in (client.predict(name, rows), local.predict(rows)):
+        joined = rows.assign(answer=reply.to_frame()["prediction"])
+        assert joined["answer"].tolist() == reply["prediction"]
+
+
+def test_a_string_names_a_column(client, name, fitted, tmp_path):
+    local, rows = fitted("regression"), pd.DataFrame(X.round(3), columns=["a", "b"])
+    labelled = rows.assign(truth=1.5, tag=[f"t{row}" for row in rows.index])
+    labelled.to_csv(path := tmp_path / "rows.csv", index=False)
+    expected = client.predict(name, rows, labelled["truth"], ids=labelled["tag"])
+    for x in (labelled, path, Csv(path.read_bytes())):
+        assert client.predict(name, x, "truth", ids="tag") == expected
+        assert local.predict(x, "truth", ids="tag") == expected
+    with pytest.raises(Invalid, match="no column of that name"):
+        client.predict(name, rows, "truth")
+    with pytest.raises(Invalid, match=r"File\(path, target="):
+        client.evaluate(name, path, target="truth")
+
+
 def test_a_loaded_model_takes_what_the_client_takes(client, name, fitted):
     local, frame = fitted("classification"), pd.DataFrame(X, columns=["b", "a"])
     costs = {"kind": "binary_costs", "positive": "high", "false_negative": 9}

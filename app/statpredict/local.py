@@ -46,7 +46,8 @@ class LocalModel:
         """Takes what `Client.predict` takes, and gives its reply or raises its error."""
         # Reading JSON would only give such a matrix back, so it is passed beside the request.
         is_matrix = _is_plain_matrix(x)
-        sent = OutgoingRows([] if is_matrix else x, y=y, ids=ids).payload(options)
+        rows = OutgoingRows([] if is_matrix else x, y=y, ids=ids)
+        sent = rows.payload(options)
         content_type, query = sent.headers["Content-Type"], list(without_none(sent.query).items())
         content = unpacked(sent.content or b"", sent.headers.get("Content-Encoding", ""), _LIMITS)
         request = read_body(PredictRequest, content, content_type, query, _LIMITS)
@@ -55,7 +56,7 @@ class LocalModel:
             batch = batch._replace(x=np.ascontiguousarray(x, np.float64))
         asking = (self, batch, request.asked, request.unknown, _LIMITS)
         prediction = queries.with_notes(predicting.predict, *asking)
-        return PredictionReply(orjson.loads(to_json(prediction)))
+        return PredictionReply(orjson.loads(to_json(prediction)), rows.index)
 
 
 def _is_plain_matrix(x: object) -> bool:

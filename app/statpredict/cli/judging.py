@@ -18,7 +18,7 @@ from statpredict.cli.options import (
     Id,
     Ref,
     Sheet,
-    Target,
+    Truth,
     Unknown,
     Url,
     Weight,
@@ -32,7 +32,6 @@ if TYPE_CHECKING:
 NewRows = Annotated[
     Path | None, Argument(metavar="[FILE]", help="New rows.", show_default="the session's samples")
 ]
-Truth = Annotated[str | None, Option(metavar="COLUMN", help="The file's column of true answers.")]
 AsJson = Annotated[bool, Option("--json", help="Print the server's whole reply.")]
 Plot = Annotated[Path | None, Option(metavar="FILE", help="Draw the result, as .svg or .png.")]
 OtherLoss = Annotated[str | None, Option(metavar="JSON", help="In place of the model's.")]
@@ -77,7 +76,7 @@ def compare(
     context: typer.Context,
     models: Annotated[list[str], Argument(metavar="MODEL...", help="Such as name@1 name@2.")],
     file: FilePath,
-    target: Target,
+    target: Truth = None,
     loss: OtherLoss = None,
     unknown: Unknown = None,
     weight: Weight = None,
@@ -168,7 +167,7 @@ def _report(
         raise Invalid(f"--plot takes a name that ends in .svg or .png, not {plot.name!r}.")
     with Client(options["url"]) as client:
         with display.bar(f"Studying {ref}"):
-            result = ask(client, _rows(client, ref, options))
+            result = ask(client, _rows(client, ref, options, command == "monitor"))
         print(json.dumps(result) if options["as_json"] else reports.REPORTS[command](result))
         if plot:
             is_png = plot.suffix.lower() == ".png"
@@ -176,8 +175,10 @@ def _report(
     return result
 
 
-def _rows(client: "Client", ref: str, options: dict[str, Any]) -> "File | None":
-    from statpredict.cli.uploading import without_chains
+def _rows(
+    client: "Client", ref: str, options: dict[str, Any], may_lack_labels: bool
+) -> "File | None":
+    from statpredict.cli.uploading import with_known_target, without_chains
     from statpredict.client import File
 
     if options.get("file") is None:
@@ -188,4 +189,5 @@ def _rows(client: "Client", ref: str, options: dict[str, Any]) -> "File | None":
     table = File(
         *(options[name] for name in names), sheet=options["sheet"], header=options["header"]
     )
+    table = with_known_target(client, table, ref, if_filled=may_lack_labels)
     return without_chains(client, table, client.model(ref)["task"])[0] if table.group else table

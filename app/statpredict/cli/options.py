@@ -22,12 +22,16 @@ FilePath = Annotated[
     Path, Argument(metavar="FILE", help="A .csv, .csv.gz, .xlsx or .parquet file.")
 ]
 Target = Annotated[str, Option(metavar="COLUMN", help="The column to predict.")]
+Truth = Annotated[
+    str | None,
+    Option(metavar="COLUMN", help="The column of true answers.", show_default="the session's"),
+]
 Weight = Annotated[str | None, Option(metavar="COLUMN", help="The column of weights.")]
 Id = Annotated[str | None, Option("--id", metavar="COLUMN", help="The column of ids.")]
 Group = Annotated[str | None, Option(metavar="COLUMN", help="Marks a sequence's chains.")]
 Decimal = Annotated[Literal[".", ","] | None, Option(help="If the file's numbers leave it open.")]
 Encoding = Annotated[str, Option(help="The file's character set.")]
-Sheet = Annotated[str | None, Option(help="A workbook's sheet.", show_default="the first")]
+Sheet = Annotated[str | None, Option(help="A workbook's sheet.", show_default="the first table")]
 Header = Annotated[bool, Option(help="With none, the columns are named 1, 2, 3 and so on.")]
 IfVersion = Annotated[
     int | None, Option(metavar="NUMBER", help="Only if the alias points at this version.")

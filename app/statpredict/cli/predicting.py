@@ -20,11 +20,16 @@ from statpredict.cli.options import (
 )
 from statpredict.errors import Invalid
 
+_NOT_WRITTEN = {".gz", ".json", ".ods", ".parquet", ".pq", ".xls", ".xlsm", ".zip"}
+"""Names under which a program would not expect CSV."""
+
 
 def predict(
     model: Ref,
     file: FilePath,
-    output: Annotated[Path | None, Option("--output", "-o", show_default="stdout")] = None,
+    output: Annotated[
+        Path | None, Option("--output", "-o", help="A .csv or .xlsx file.", show_default="stdout")
+    ] = None,
     target: Annotated[
         str | None, Option(metavar="COLUMN", help="The truth, for margins or residuals.")
     ] = None,
@@ -41,7 +46,7 @@ def predict(
     header: Header = True,
     url: Url = None,
 ) -> None:
-    """Predict each row of a file, as CSV."""
+    """Predict each row of a file, as CSV or an Excel workbook."""
     from statpredict.cli import display
     from statpredict.client import Client, File
 
@@ -50,8 +55,15 @@ def predict(
     )
     if output and output.exists() and output.samefile(file):
         raise Invalid(f"The output would overwrite {file}; choose another.")
+    suffix = output.suffix.lower() if output else ""
+    if suffix in _NOT_WRITTEN:
+        raise Invalid(f"--output writes .csv or .xlsx, not {suffix}.")
     with Client(url) as client, display.bar(f"Predicting {file.name}"):
         content = client.predict_as_csv(model, table, keep or (), level=level, unknown=unknown)
+    if suffix == ".xlsx":
+        from statpredict.cli.spreadsheet import as_workbook
+
+        content = as_workbook(content)
     if output:
         output.write_bytes(content)
     else:

@@ -22,7 +22,22 @@ def _evaluation(result: Reply) -> str:
     if result["validation_loss"] is not None:
         rows.append(("validation loss", shown(result["validation_loss"])))
     metrics = result["metrics"].items()
-    return aligned(rows + [(name, shown(one)) for name, one in metrics if isinstance(one, float)])
+    rows += [(name, shown(one)) for name, one in metrics if isinstance(one, float)]
+    return aligned(rows) + (f"\n\n{_by_class(result)}" if "recall" in result["metrics"] else "")
+
+
+def _by_class(result: Reply) -> str:
+    """Accuracy says little of a rare class."""
+    confusion, metrics = result["confusion"], result["metrics"]
+    rows: list[tuple[str, ...]] = [
+        ("CLASS", "SAMPLES", "MISSED", "FALSE ALARMS", "RECALL", "PRECISION")
+    ]
+    for at, label in enumerate(result["classes"]):
+        actual, predicted = sum(confusion[at]), sum(row[at] for row in confusion)
+        counts = (actual, actual - confusion[at][at], predicted - confusion[at][at])
+        shares = shown(metrics["recall"][at]), shown(metrics["precision"][at])
+        rows.append((str(label), *(f"{round(count, 2):,.12g}" for count in counts), *shares))
+    return aligned(rows)
 
 
 def _comparison(result: Reply) -> str:

@@ -15,7 +15,7 @@ from statpredict.cli.options import (
     Header,
     Id,
     Sheet,
-    Target,
+    Truth,
     Url,
     Weight,
 )
@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 def retrain(
     name: Annotated[str, Argument(metavar="NAME", help="The session.")],
     file: FilePath,
-    target: Target,
+    target: Truth = None,
     weight: Weight = None,
     id_column: Id = None,
     group: Group = None,
@@ -48,13 +48,14 @@ def retrain(
     A row whose id exists replaces it.
     """
     from statpredict.cli import display
-    from statpredict.cli.uploading import without_chains
+    from statpredict.cli.uploading import with_known_target, without_chains
     from statpredict.client import Client, File
 
     table = File(
         file, target, weight, id_column, group, decimal, encoding, sheet=sheet, header=header
     )
     with Client(url) as client, display.bar(f"Reading {file.name}") as step:
+        table = with_known_target(client, table, name)
         table, _ = without_chains(client, table, client.session(name)["task"])
         stored = client.add_samples(name, table)
         print(f"Samples: {stored['added']:,} added, {stored['replaced']:,} replaced.")

@@ -1,10 +1,10 @@
 """A file as a session. Only the server reads the file, so it is asked what the file holds."""
 
-import dataclasses
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import cache
 from operator import eq
 from uuid import uuid4
 
@@ -20,7 +20,8 @@ def guess_task(client: Client, table: File, model: Tagged, declared: Declaration
     # A kind that the server lacks is left for the session to report.
     families = {family["kind"]: family for family in catalog["families"]}
     allowed = families.get(model["kind"], {}).get("tasks")
-    chained = table.group is not None and not _is_quantity(_target(client, table))
+    describe_target = cache(lambda: _target(client.describe_csv(table), table))
+    chained = table.group is not None and not _is_quantity(describe_target())
     possible: list[Task] = [
         task["name"]
         for task in catalog["tasks"]
@@ -30,7 +31,7 @@ def guess_task(client: Client, table: File, model: Tagged, declared: Declaration
     ]
     if len(possible) == 1:
         return possible[0]
-    target = _target(client, table)
+    target = describe_target()
     likeliest: Task = possible[0] if target is None else target["task"]
     return likeliest if likeliest in possible else possible[0]
 
@@ -40,12 +41,31 @@ def without_chains(client: Client, table: File, task: Task) -> tuple[File, str |
     chained = {one["name"] for one in client.catalog()["tasks"] if one["shape"]["chained"]}
     if task in chained:
         return table, None
-    return dataclasses.replace(table, group=None), table.group
+    return table.naming("group", None), table.group
 
 
-def _target(client: Client, table: File) -> Reply | None:
+def with_known_target(client: Client, table: File, ref: str, if_filled: bool = False) -> File:
+    """A file that names no target has that of the model's session, if there is one.
+
+    With `if_filled`, most of its rows must have a label, since the others would be skipped.
+    """
+    if table.target is not None:
+        return table
+    try:
+        labelled = table.naming("target", client.session(ref.partition("@")[0])["target"])
+    except NotFound:
+        return table
+    if if_filled and labelled.target is not None:
+        described = client.describe_csv(table)
+        column = _target(described, labelled)
+        if column is None or 2 * column["n_missing"] > described["n_rows"]:
+            return table
+    return labelled
+
+
+def _target(described: Reply, table: File) -> Reply | None:
     """An absent target is left for the upload to report."""
-    by_name = {one["name"].casefold(): one for one in client.describe_csv(table)["columns"]}
+    by_name = {one["name"].casefold(): one for one in described["columns"]}
     return by_name.get(str(table.target).strip().casefold())
 
 

@@ -11,8 +11,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from statpredict.client.encoding import column_names, is_frame
-
-_OPTIONS = {"y": "target", "weights": "weight", "ids": "id"}
+from statpredict.client.files import COLUMN_OPTIONS
 
 
 @dataclass(frozen=True)
@@ -29,7 +28,7 @@ class ColumnarRows:
                 names, columns = column_names(x), [_from_series(x[name]) for name in x.columns]
             else:
                 names, columns = None, list(map(pa.array, x.T.astype("float64", order="C")))
-            others = {_OPTIONS[name]: _beside(values) for name, values in beside.items()}
+            others = {COLUMN_OPTIONS[name]: _beside(values) for name, values in beside.items()}
         except (pa.ArrowException, OverflowError, TypeError, ValueError):
             return None
         if not columns or not all(map(_is_plain, [*columns, *others.values()])):

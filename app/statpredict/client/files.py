@@ -1,12 +1,15 @@
 """Files for the server to read as they are."""
 
-from dataclasses import KW_ONLY, dataclass, field
+from dataclasses import KW_ONLY, asdict, dataclass, field
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 from statpredict.formats import MEDIA_TYPES, FileFormat
+
+COLUMN_OPTIONS = {"y": "target", "weights": "weight", "ids": "id"}
+"""What a file calls each of the lists that go beside rows."""
 
 _FORMATS: dict[str, FileFormat] = {
     ".xlsx": "workbook",
@@ -40,6 +43,11 @@ class File:
     def content(self) -> bytes:
         is_path = isinstance(self.source, str | PathLike)
         return Path(self.source).read_bytes() if is_path else bytes(self.source)  # type: ignore[arg-type]
+
+    def naming(self, option: str, column: str | None) -> "File":
+        """The same file, with another column as its `target`, `weight`, `id` or `group`."""
+        fields: dict[str, Any] = asdict(self) | {option: column}
+        return File(**fields)
 
     @property
     def headers(self) -> dict[str, str]:

@@ -1,13 +1,14 @@
 """Rows on their way to the server: whole, or in parts whose replies are joined again."""
 
 from collections.abc import Mapping, Sequence, Sized
+from dataclasses import fields
 from functools import cached_property
 from os import PathLike
 from typing import TYPE_CHECKING, Any
 
 from statpredict.client.connection import Payload, Reply, without_none
 from statpredict.client.encoding import as_column, as_rows, is_frame, take, to_json
-from statpredict.client.files import File
+from statpredict.client.files import COLUMN_OPTIONS, File
 from statpredict.errors import Invalid, StatpredictError
 from statpredict.formats import MEDIA_TYPES
 from statpredict.tables.text import is_placeholder
@@ -30,17 +31,31 @@ Table = Sized | File | PathLike[str]
 
 class OutgoingRows:
     def __init__(self, x: Table | None, *, as_file: bool = False, **beside: Sized | None) -> None:
-        """`beside` has one entry a row: `y`, `weights` or `ids`.
+        """`beside` has one entry a row: `y`, `weights` or `ids`. A string names a column of `x`.
 
         With `as_file`, even the smallest frame is sent as a file, and answered as one.
         """
         self._as_file = as_file
         self._x = File(x) if isinstance(x, str | PathLike) else as_rows(x)
         self._beside = {name: as_column(values) for name, values in without_none(beside).items()}
+        for name, column in list(self._beside.items()):
+            if isinstance(column, str):
+                self._take_column(name, column)
+
+    @property
+    def index(self) -> Any:
+        """That of a pandas frame."""
+        return getattr(self._x, "index", None) if is_frame(self._x) else None
 
     def payload(
         self, options: Mapping[str, object], span: slice = _ALL, keep: Sequence[str] = ()
     ) -> Payload:
+        if misplaced := sorted(options.keys() & {one.name for one in fields(File)}):
+            option = misplaced[0]
+            raise Invalid(
+                f"`{option}` is an option of a file, as in File(path, {option}=...). "
+                "`y`, `weights` and `ids` may also name a column of a file or a data frame."
+            )
         if isinstance(self._x, File):
             if self._beside:
                 raise Invalid(f"With a file, `{next(iter(self._beside))}` comes from a column.")
@@ -70,6 +85,16 @@ class OutgoingRows:
             return [_ALL]
         size = min(max(int(part_bytes / bytes_a_row), 1), _MOST_ROWS)
         return [slice(start, start + size) for start in range(0, count, size)]
+
+    def _take_column(self, name: str, column: str) -> None:
+        x = self._x
+        if isinstance(x, File):
+            self._x = x.naming(COLUMN_OPTIONS[name], column)
+            del self._beside[name]
+        elif is_frame(x) and column in x.columns:
+            self._x, self._beside[name] = x[[one for one in x.columns if one != column]], x[column]
+        else:
+            raise Invalid(f"`{name}` is {column!r}, but `x` has no column of that name.")
 
     @cached_property
     def _columnar(self) -> "ColumnarRows | None":
@@ -111,8 +136,8 @@ class OutgoingRows:
         return len(to_json(self._fields(slice(0, None, stride)))) / len(range(0, count, stride))
 
     def _fields(self, span: slice) -> dict[str, Any]:
-        fields = {"x": self._x, **self._beside}
-        return fields if span == _ALL else {name: take(one, span) for name, one in fields.items()}
+        whole = {"x": self._x, **self._beside}
+        return whole if span == _ALL else {name: take(one, span) for name, one in whole.items()}
 
 
 def in_later_part(error: StatpredictError, span: slice, outcome: str = "") -> StatpredictError:

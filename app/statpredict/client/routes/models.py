@@ -59,6 +59,17 @@ class ModelRoutes(SessionRoutes):
     def models(self, name: str | None = None) -> list[Reply]:
         return self._server.items(path("models"), name=name)
 
+    def picture(
+        self, ref: str, kind: str, file_format: Literal["svg", "png"] = "svg", **options: object
+    ) -> bytes:
+        """A version's `regions`, `fit` or other picture. `options` are those of its query."""
+        query = {
+            name: to_json(value).decode() if isinstance(value, Mapping) else value
+            for name, value in options.items()
+        }
+        body = Payload(query={**query, "format": file_format})
+        return self._server.send("GET", path("models", ref, "plots", kind), body).content
+
     def delete_model(self, ref: str) -> None:
         self._server.send("DELETE", path("models", ref))
 

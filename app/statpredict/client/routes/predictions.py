@@ -70,4 +70,4 @@ class PredictionRoutes(Routes):
             notes += notes_of(replies[-1], span)
             ref = replies[0]["model"]  # A fit or a promotion meanwhile must not mix two versions.
         joined = join(cast(list[Prediction], replies)) if replies[1:] else replies[0]
-        return PredictionReply(joined, **({"notes": notes} if notes else {}))
+        return PredictionReply({**joined, "notes": notes} if notes else joined, rows.index)

@@ -4,7 +4,7 @@ from collections.abc import Sequence, Sized
 from typing import Literal, Unpack
 
 from statpredict.client.connection import Payload, Progress, Reply, path
-from statpredict.client.options import BesideRows, Study, Tagged
+from statpredict.client.options import BesideRows, Study, Tagged, model_options
 from statpredict.client.routes.base import Routes
 from statpredict.client.rows import OutgoingRows, Table
 
@@ -50,6 +50,8 @@ class StudyRoutes(Routes):
 
     def run_study(self, kind: Study, progress: Progress | None = None, **fields: object) -> Reply:
         """`fields` are those of the study's request, such as `session` and `models`."""
+        if isinstance(models := fields.get("models"), list | tuple):
+            fields["models"] = list(map(model_options, models))
         return self._server.run_job(path("studies", kind), Payload.json(**fields), progress)
 
     def study(self, study_id: str) -> Reply:
