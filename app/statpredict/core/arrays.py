@@ -49,6 +49,7 @@ Mask = Annotated[NDArray[np.bool_], Layout(np.bool_, 1)]
 OutVector = Annotated[NDArray[np.float64], Layout(np.float64, 1, writable=True)]
 OutMatrix = Annotated[NDArray[np.float64], Layout(np.float64, 2, writable=True)]
 OutIndices = Annotated[NDArray[np.int64], Layout(np.int64, 1, writable=True)]
+OutIndexMatrix = Annotated[NDArray[np.int64], Layout(np.int64, 2, writable=True)]
 
 
 def freeze(value: object) -> None:

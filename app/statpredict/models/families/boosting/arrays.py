@@ -22,4 +22,3 @@ OutShorts = Annotated[NDArray[np.uint16], Layout(np.uint16, 1, writable=True)]
 OutRows = Annotated[NDArray[np.uint32], Layout(np.uint32, 1, writable=True)]
 OutSlots = OutRows
 OutChildren = Annotated[NDArray[np.int16], Layout(np.int16, 2, writable=True)]
-OutIndexMatrix = Annotated[NDArray[np.int64], Layout(np.int64, 2, writable=True)]

@@ -287,7 +287,7 @@ def grow(
             _survey(n_leaves - 1, parent, rows, stats, draws, view, _plain(NARROW), rules, work)
         else:
             _survey(n_leaves - 1, parent, rows, stats, draws, view, _plain(WIDE), rules, work)
-        parent = 0
+        parent = _plain(0)
         for leaf in range(n_leaves):
             if gains[leaf] > gains[parent] * _TIE:
                 parent = leaf

@@ -77,8 +77,10 @@ class MaskTable:
         mask_starts = np.searchsorted(lasts, np.append(lookup_starts, len(lookup)))
         owners = np.repeat(np.arange(self.n_tests), np.diff(mask_starts))
         examples = tops[bin_starts[test_column[owners]] + lasts - lookup_starts[owners]]
-        masks = _aligned(len(lasts) * _WORDS)
-        rule_out_leaves(forest.splits, trees, bits, test_of, mask_starts, examples, _WORDS, masks)
+        masks, room = _aligned(len(lasts) * _WORDS), np.empty(2 * _BITS, np.uint64)
+        rule_out_leaves(
+            forest.splits, trees, bits, test_of, mask_starts, examples, _WORDS, masks, room
+        )
 
         # Every array passed to a kernel slows a small call, so these go as one, led by their edges.
         parts = [columns, bin_starts, tree_starts, bits, forest.starts[trees] + trees]

@@ -92,26 +92,27 @@ def rule_out_leaves(
     examples: Vector,
     n_words: int,
     masks: OutWords,
+    below: OutWords,
 ) -> None:
     """Clear from each mask of a `MaskTable` the leaves that its example value cannot reach.
 
-    `test_of` has an entry for each split of the trees, in order.
+    `test_of` has an entry for each split of the trees, in order. `below` is room for the leaves
+    under each side of each split of one tree.
     """
     starts, children = splits[0], splits[6]
-    below = np.empty((64, 2), np.uint64)  # The leaves under each side of each split of one tree.
     done = 0
     for position in range(len(trees)):
         first, size = starts[trees[position]], starts[trees[position] + 1] - starts[trees[position]]
-        word, shift = divmod(bits[position], 64)
+        word, shift = bits[position] >> 6, bits[position] & 63
         for node in range(size - 1, -1, -1):
             for side in range(2):
                 child = np.int64(children[first + node, side])
                 if child < 0:
-                    below[node, side] = np.uint64(1) << np.uint64(shift + ~child)
+                    below[2 * node + side] = np.uint64(1) << np.uint64(shift + ~child)
                 else:
-                    below[node, side] = below[child, 0] | below[child, 1]
+                    below[2 * node + side] = below[2 * child] | below[2 * child + 1]
             test = test_of[done + node]
             for mask in range(mask_starts[test], mask_starts[test + 1]):
-                other_side = int(_goes_left(splits, first + node, examples[mask]))
-                masks[mask * n_words + word] &= ~below[node, other_side]
+                other_side = _goes_left(splits, first + node, examples[mask])
+                masks[mask * n_words + word] &= ~below[2 * node + other_side]
         done += size

@@ -4,11 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from statpredict.core.arrays import OutIndices, OutMatrix, OutVector
+from statpredict.core.arrays import OutIndexMatrix, OutIndices, OutMatrix, OutVector
 from statpredict.models.families.boosting.arrays import (
     OutBytes,
     OutChildren,
-    OutIndexMatrix,
     OutRows,
 )
 from statpredict.models.families.boosting.binning import BINS

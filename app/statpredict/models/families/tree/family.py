@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from itertools import groupby
+from operator import attrgetter
 
 import numpy as np
 
@@ -22,6 +23,7 @@ MARGIN_SHARE = 0.1
 steps leaves a margin of leaves around it, whose shrunk probabilities are low but not nil."""
 MOST_SHRUNK_CELLS = 2**24
 """Rows times classes. Shrunk leaves store every class, so a larger tree is not shrunk unasked."""
+_GROWTH = attrgetter(*(TreeOptions.model_fields.keys() - {"prune", "shrinkage"}))
 
 
 class TreeFamily(Family[TreeOptions]):
@@ -76,8 +78,8 @@ class TreeFamily(Family[TreeOptions]):
         """Neighbouring candidates that differ only in pruning and shrinkage share one tree."""
         from statpredict.models.families.tree.pruning import Pruner
 
-        for growth, run in groupby(candidates, lambda one: one.having(prune=0.0, shrinkage=0.0)):
-            yield from Pruner(design, growth).sweep(run, x)
+        for _, (first, *others) in groupby(candidates, _GROWTH):
+            yield from Pruner(design, first).sweep([first, *others], x)
 
 
 def _most_leaves(size: Size, options: TreeOptions) -> int:

@@ -11,6 +11,7 @@ from statpredict.models.families.family import Design
 from statpredict.models.families.tree import splitting
 from statpredict.models.families.tree.nodes import LEAF, subtree_ends
 from statpredict.models.families.tree.options import TreeOptions
+from statpredict.models.families.tree.sorting import sorted_entries
 
 EPSILON = float(np.finfo(np.float64).eps)
 LEAST_WEIGHT = 2.0**-36
@@ -36,7 +37,7 @@ def grow(design: Design, options: TreeOptions, class_weights: Vector) -> Grown:
     # Ties go to the first column, so the columns are taken in the order of their names.
     by_name = np.array(sorted(range(design.x.shape[1]), key=design.columns.names.__getitem__))
     values = np.ascontiguousarray(design.x.T[by_name])
-    lists = splitting.sorted_entries(values)
+    lists = sorted_entries(values)
 
     weights = design.weights
     if design.classes:
@@ -46,21 +47,18 @@ def grow(design: Design, options: TreeOptions, class_weights: Vector) -> Grown:
     criterion = CRITERIA[options.criterion] if design.classes else splitting.SQUARED_ERROR
     least_leaf = options.min_samples_leaf * (1 - 1e-12) if options.min_samples_leaf > 1 else 0.0
     table = _n_log_n_table(weights) if criterion == splitting.ENTROPY else np.empty(0)
-    y, leaf = design.y.astype(np.float64), np.empty(len(weights), np.int64)
-    nodes = splitting.split_all(
-        lists,
-        (y, weights, design.weights),
-        (criterion, least_leaf, options.min_share or 0.0, table),
-        len(design.classes),
-        options.max_depth or len(y),
-        leaf,
-    )
+    samples = design.y.astype(np.float64), weights, design.weights
+    max_depth = options.max_depth or len(weights)
+    rules = splitting.Rules(criterion, max_depth, least_leaf, options.min_share or 0.0, table)
+    nodes, leaf = splitting.split_all(lists, samples, rules, len(design.classes))
 
     column = np.where(nodes[:, 0] == LEAF, LEAF, by_name[nodes[:, 0]])
     ends = subtree_ends(column)
     weight, mean = _measure_leaves(design, leaf, len(column))
     _measure_splits(column, ends, weight, mean)
-    return Grown(column, _thresholds(nodes, values), ends, weight, mean, leaf)
+    threshold = np.zeros(len(column))
+    _place_thresholds(nodes, values, threshold)
+    return Grown(column, threshold, ends, weight, mean, leaf)
 
 
 def _n_log_n_table(weights: Vector) -> Vector:
@@ -96,9 +94,8 @@ def _measure_splits(column: Indices, ends: Indices, weight: OutVector, mean: Out
 
 
 @kernel
-def _thresholds(nodes: IndexMatrix, values: Matrix) -> Vector:
+def _place_thresholds(nodes: IndexMatrix, values: Matrix, thresholds: OutVector) -> None:
     """Midway between the values on either side of each cut. `values` are the sorted columns."""
-    thresholds = np.zeros(len(nodes))
     for node in range(len(nodes)):
         column, low, high = nodes[node, 0], nodes[node, 1], nodes[node, 2]
         if column == LEAF:
@@ -113,4 +110,3 @@ def _thresholds(nodes: IndexMatrix, values: Matrix) -> Vector:
             within = values[column, half] <= reach and values[column, half] < above
             low, high = (half, high) if within else (low, half)
         thresholds[node] = max(threshold, values[column, low])
-    return thresholds

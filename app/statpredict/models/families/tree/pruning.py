@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from statpredict.core.arrays import Indices, Mask, Matrix, Vector
+from statpredict.core.arrays import Indices, Mask, Matrix, OutIndices, OutMatrix, OutVector, Vector
 from statpredict.core.kernels import kernel
 from statpredict.models.families.family import Design
 from statpredict.models.families.tree.growing import grow
@@ -51,7 +51,8 @@ class Pruner:
 
     def sweep(self, candidates: Iterable[TreeOptions], x: Matrix) -> Iterator[Matrix]:
         """Each candidate's outputs. The rows walk the full tree once, for all of them."""
-        leaf = _leaves_reached(x, self._grown.column, self._grown.threshold, self._grown.ends)
+        grown, leaf = self._grown, np.empty(len(x), np.int64)
+        _find_leaves(x, grown.column, grown.threshold, grown.ends, leaf)
         for options in candidates:
             _, _, place, outputs = self._cut_back(options)
             yield outputs.take(place[leaf], axis=0)
@@ -60,11 +61,15 @@ class Pruner:
         """The nodes that are kept, whether each still splits, the place among them of every grown
         node or of the leaf that replaces it, and their outputs."""
         grown = self._grown
-        stays_split = _worth_splitting(grown.column, grown.ends, self._gain, float(options.prune))
-        kept, place = _survivors(stays_split, grown.ends)
-        stays_split, shrinkage = stays_split[kept], options.shrinkage or 0.0
-        outputs = _estimates(
-            kept, stays_split, place, grown.ends, grown.weight, grown.mean, shrinkage
+        worth = np.zeros(len(grown.column))
+        kept, place = np.empty_like(grown.column), np.empty_like(grown.column)
+        # Without pruning, even a split that gains nothing stays.
+        cost = float(options.prune) or -np.inf
+        kept = kept[: _prune(grown.column, grown.ends, self._gain, cost, worth, kept, place)]
+        stays_split, outputs = worth[kept] > 0, np.zeros((len(kept), grown.mean.shape[1]))
+        shrinkage = options.shrinkage or 0.0
+        _estimate(
+            kept, stays_split, place, grown.ends, grown.weight, grown.mean, shrinkage, outputs
         )
         if len(self._prior_votes):
             outputs *= grown.weight[kept, None]
@@ -87,32 +92,33 @@ class Pruner:
 
 
 @kernel
-def _worth_splitting(column: Indices, ends: Indices, gain: Vector, prune: float) -> Mask:
-    """Whether the best subtree at each node saves more impurity than its leaves cost."""
-    if prune == 0:
-        return np.not_equal(column, LEAF)
-    worth = np.zeros(len(column))
+def _prune(
+    column: Indices,
+    ends: Indices,
+    gain: Vector,
+    cost: float,
+    worth: OutVector,
+    kept: OutIndices,
+    place: OutIndices,
+) -> int:
+    """List the nodes that are kept, and give their number.
+
+    A node's `worth` is the impurity that its best subtree saves, less the cost of its splits.
+    """
     for node in range(len(column) - 1, -1, -1):
         if column[node] != LEAF:
-            worth[node] = max(0.0, gain[node] - prune + worth[node + 1] + worth[ends[node + 1]])
-    return worth > 0
+            worth[node] = max(0.0, gain[node] - cost + worth[node + 1] + worth[ends[node + 1]])
+    count = following = 0
+    for node in range(len(column)):
+        if node == following:
+            kept[count], following = node, node + 1 if worth[node] > 0 else ends[node]
+            count += 1
+        place[node] = count - 1
+    return count
 
 
 @kernel
-def _survivors(stays_split: Mask, ends: Indices) -> tuple[Indices, Indices]:
-    kept, place = np.empty_like(ends), np.empty_like(ends)
-    node = count = 0
-    while node < len(ends):
-        following = node + 1 if stays_split[node] else ends[node]
-        for replaced in range(node, following):
-            place[replaced] = count
-        kept[count] = node
-        node, count = following, count + 1
-    return kept[:count], place
-
-
-@kernel
-def _estimates(
+def _estimate(
     kept: Indices,
     stays_split: Mask,
     place: Indices,
@@ -120,28 +126,28 @@ def _estimates(
     weight: Vector,
     mean: Matrix,
     shrinkage: float,
-) -> Matrix:
-    """Each kept node's mean, shrunk toward those of the nodes above it."""
-    # What is added to each node's own mean. Without shrinkage it stays exactly 0.
-    estimates = np.zeros((len(kept), mean.shape[1]))
-    for at, node in enumerate(kept):
-        if stays_split[at]:
-            withheld = shrinkage / (weight[node] + shrinkage)
-            for child in (node + 1, ends[node + 1]):
-                for k in range(mean.shape[1]):
-                    step = mean[child, k] - mean[node, k]
-                    estimates[place[child], k] = estimates[at, k] - withheld * step
+    estimates: OutMatrix,
+) -> None:
+    """Each kept node's mean, shrunk toward those of the nodes above it. `estimates` start at 0."""
+    for at in range(len(kept)):
+        node = kept[at]
+        withheld = shrinkage / (weight[node] + shrinkage)
+        # A child is first given what shrinkage adds to its own mean, which may be exactly 0.
+        for side in range(2 * stays_split[at]):
+            child = ends[node + 1] if side else node + 1
+            for k in range(mean.shape[1]):
+                step = mean[child, k] - mean[node, k]
+                estimates[place[child], k] = estimates[at, k] - withheld * step
         for k in range(mean.shape[1]):
             estimates[at, k] += mean[node, k]
-    return estimates
 
 
 @kernel
-def _leaves_reached(x: Matrix, column: Indices, threshold: Vector, ends: Indices) -> Indices:
-    leaves = np.empty(len(x), np.int64)
+def _find_leaves(
+    x: Matrix, column: Indices, threshold: Vector, ends: Indices, leaves: OutIndices
+) -> None:
     for row in range(len(x)):
         node = 0
         while column[node] != LEAF:
             node = node + 1 if x[row, column[node]] <= threshold[node] else ends[node + 1]
         leaves[row] = node
-    return leaves

@@ -1,12 +1,14 @@
 """The exact search for splits, on columns that are sorted once.
 
-Each column is a list of entries, `rank << 32 | row`, in order of value. A node owns the same
-stretch of every list, and a split partitions the stretches stably, so that they stay sorted. A
-level of the tree thus costs two passes over the table, and only ranks are ever compared.
+A node owns the same stretch of every column's list of entries, and a split partitions the stretches
+stably, so that they stay sorted. A level of the tree thus costs two passes over the table, and only
+ranks are ever compared.
+
+`& ROW_MASK` also shows the compiler that an index is not negative, which spares it a test.
 """
 
 import math
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,21 +17,23 @@ from statpredict.core.arrays import (
     IndexMatrix,
     Indices,
     Layout,
-    Mask,
-    Matrix,
+    OutIndexMatrix,
     OutIndices,
     OutMatrix,
+    OutVector,
     Vector,
 )
 from statpredict.core.kernels import inlined, kernel
 from statpredict.models.families.tree.nodes import LEAF
+from statpredict.models.families.tree.sorting import RANK_SHIFT, ROW_MASK, Entries
 
-Entries = Annotated[NDArray[np.int64], Layout(np.int64, 2, writable=True)]
-Sides = NDArray[np.uint8]
+Sides = Annotated[NDArray[np.uint8], Layout(np.uint8, 1, writable=True)]
+Samples = tuple[Vector, Vector, Vector]
+"""Each row's target or class, its weight in the criterion, and its weight in the size of a leaf."""
+Scratch = tuple[OutVector, OutIndices, OutIndices, OutMatrix]
+"""Each row's deviation and its class's number within the node; each class's number and sums."""
 
 SQUARED_ERROR, GINI, ENTROPY = 0, 1, 2
-RANK_SHIFT = 32
-ROW_MASK = (1 << RANK_SHIFT) - 1
 
 # A split must beat the best so far by more than rounding could, as a share of the node's sum of
 # squares or of its weight. So ties go to the first column and the lowest cut, in any units.
@@ -37,50 +41,27 @@ SQUARES_TIE = 1e-9
 WEIGHT_TIE = 1e-11
 
 
-def sorted_entries(values: OutMatrix) -> Entries:
-    """Sort each column's `values` in place, and give its entries."""
-    # Sorting is twice as quick as argsort, so each value's last bits give way to its row.
-    rows = (1 << values.shape[1].bit_length()) - 1
-    lists = values.view(np.int64).copy()
-    _tag(lists, rows)
-    lists.sort(axis=1)
-    for column in np.flatnonzero(_rank(lists, values, rows)):
-        # Some values differed in those bits alone. A stable sort is quick on what is left.
-        own, order = lists[column, None], values[column].argsort(kind="stable")
-        unranked = own[0] & ROW_MASK
-        own[0] = order
-        _rank(own, values[column, None], ROW_MASK)
-        own[0] += unranked[order] - order
-    return lists
+class Rules(NamedTuple):
+    criterion: int
+    max_depth: int
+    least_leaf: float
+    least_share: float
+    n_log_n: OutVector
+    """n·ln n for each n, if all weights are whole; otherwise empty."""
 
 
-@kernel
-def _tag(bits: Entries, rows: int) -> None:
-    """Turn the bits of floats into integers in the same order, which end in their rows."""
-    for column in range(len(bits)):
-        for row in range(bits.shape[1]):
-            key = bits[column, row]
-            bits[column, row] = (key ^ (key >> 63 & 2**63 - 1)) & ~rows | row
-
-
-@kernel
-def _rank(lists: Entries, values: OutMatrix, rows: int) -> Mask:
-    """Put `values` in the order of the listed rows, and turn those into entries.
-
-    A rank is the place where the value first occurs. Gives the columns that are out of order.
-    """
-    disordered, unsorted = np.empty(len(lists), np.bool_), np.empty(lists.shape[1])
-    for column in range(len(lists)):
-        for row in range(len(unsorted)):
-            unsorted[row] = values[column, row]
-        rank, last, falls = 0, -math.inf, False
-        for place in range(len(unsorted)):
-            row = lists[column, place] & rows
-            value = values[column, place] = unsorted[row]
-            rank, falls, last = rank if value == last else place, falls | (value < last), value
-            lists[column, place] = rank << RANK_SHIFT | row
-        disordered[column] = falls
-    return disordered
+def split_all(
+    lists: Entries, samples: Samples, rules: Rules, n_classes: int
+) -> tuple[IndexMatrix, Indices]:
+    """Grow a tree. Gives, depth first, each node's column and the ranks on either side of its cut;
+    and each row's leaf."""
+    n = len(samples[0])
+    leaf, labels, spare = (np.empty(n, np.int64) for _ in range(3))
+    scratch = np.empty(n), labels, np.full(n_classes, -1), np.empty((3, n_classes))
+    nodes, waiting = np.empty((2 * n - 1, 3), np.int64), np.empty((n, 4), np.int64)
+    sides, waiting[0] = np.empty(n, np.uint8), (0, n, 0, 0)
+    n_nodes = _split_all(lists, samples, rules, scratch, sides, spare, waiting, nodes, leaf)
+    return nodes[:n_nodes], leaf
 
 
 @inlined
@@ -152,9 +133,9 @@ def _nearly_allowed(entries: Indices, sizes: Vector, least_side: float) -> tuple
     fewest, most = _allowed(entries, sizes, least_side)
     # Under uneven weights no cut may qualify; the two nearest then do.
     fewest, most = min(fewest, most), max(fewest, most)
-    while fewest > 0 and not _may_cut(entries, fewest - 1, 0):
+    while fewest > 0 and not _may_cut(entries, fewest - 1, fewest):
         fewest -= 1
-    while most < len(entries) and not _may_cut(entries, most - 1, 0):
+    while most < len(entries) and not _may_cut(entries, most - 1, most):
         most += 1
     return fewest, most
 
@@ -203,7 +184,7 @@ def _scan_gini(
         right_squares += totals[k] * totals[k]
     for place in range(len(entries) - 1):
         row = entries[place] & ROW_MASK
-        k, moved = labels[row] & ROW_MASK, weights[row]  # The mask spares a test for k < 0.
+        k, moved = labels[row] & ROW_MASK, weights[row]
         rise = 2 * counts[k] + moved
         counts[k] += moved
         left += moved
@@ -285,13 +266,13 @@ def _best_split(
     start: int,
     stop: int,
     member: int,
-    samples: tuple[Vector, Vector, Vector],
-    rules: tuple[int, float, float, Vector],
-    scratch: tuple[Vector, Indices, Indices, Matrix],
+    samples: Samples,
+    rules: Rules,
+    scratch: Scratch,
 ) -> tuple[int, int]:
     """The column and the number of entries that go left, or LEAF."""
     y, weights, sizes = samples
-    criterion, least_leaf, least_share, table = rules
+    criterion, _, least_leaf, least_share, table = rules
     amounts, labels, places, by_class = scratch
     members = lists[member, start:stop]
     weight, present, squares = 0.0, 0, 0.0
@@ -347,41 +328,40 @@ def _apply_split(
 
 
 @kernel
-def split_all(
+def _split_all(
     lists: Entries,
-    samples: tuple[Vector, Vector, Vector],
-    rules: tuple[int, float, float, Vector],
-    n_classes: int,
-    max_depth: int,
+    samples: Samples,
+    rules: Rules,
+    scratch: Scratch,
+    sides: Sides,
+    spare: OutIndices,
+    waiting: OutIndexMatrix,
+    nodes: OutIndexMatrix,
     leaf: OutIndices,
-) -> IndexMatrix:
-    """Grow a tree. Gives, depth first, each node's column and the ranks on either side of its cut.
-
-    `samples` holds the targets or classes, the criterion's weights, and the weights that a leaf's
-    size is measured in. `rules` holds the criterion, the least size of a leaf, the least share of a
-    side, and n·ln n for each n if all weights are whole. `leaf` receives each row's last node.
-    """
-    n = len(leaf)
-    places, by_class = np.full(n_classes, -1), np.empty((3, n_classes))
-    scratch = np.empty(n), np.empty(n, np.int64), places, by_class
-    sides, spare = np.empty(n, np.uint8), np.empty(n, np.int64)
-    nodes, n_nodes = np.empty((2 * n - 1, 3), np.int64), 0
-    # Each waiting node's stretch, its depth, and a column whose stretch lists its rows.
-    waiting = [(0, n, 0, 0)]
-    while waiting:
-        start, stop, depth, member = waiting.pop()
+) -> int:
+    """Gives the number of nodes. `waiting` is a stack that starts with the root: each node's
+    stretch, its depth, and a column whose stretch lists its rows."""
+    n_nodes = top = 0
+    while top >= 0:
+        start, stop = waiting[top, 0], waiting[top, 1]
+        depth, member = waiting[top, 2], waiting[top, 3]
         column, cut = LEAF, 0
-        if depth < max_depth and stop - start > 1:
+        if depth < rules.max_depth and stop - start > 1:
             column, cut = _best_split(lists, start, stop, member, samples, rules, scratch)
         nodes[n_nodes, 0] = column
         if column == LEAF:
             for place in range(start, stop):
                 leaf[lists[member, place] & ROW_MASK] = n_nodes
+            top -= 1
         else:
             nodes[n_nodes, 1] = lists[column, start + cut - 1] >> RANK_SHIFT
             nodes[n_nodes, 2] = lists[column, start + cut] >> RANK_SHIFT
             _apply_split(lists, start, stop, column, cut, sides, spare)
-            waiting.append((start + cut, stop, depth + 1, column))
-            waiting.append((start, start + cut, depth + 1, column))
+            # The right child takes its parent's place, under the left one.
+            right, top = top, top + 1
+            waiting[top, 0] = start
+            waiting[top, 1] = waiting[right, 0] = start + cut
+            waiting[top, 2] = waiting[right, 2] = depth + 1
+            waiting[top, 3] = waiting[right, 3] = column
         n_nodes += 1
-    return nodes[:n_nodes]
+    return n_nodes

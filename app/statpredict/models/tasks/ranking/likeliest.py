@@ -64,8 +64,9 @@ class CommonOrderings:
         by_pairs = decide(log_odds, n_objects)
         masses = np.outer(np.ones(len(log_odds)), self.shares)
         remainder = np.full(len(log_odds), 1 - self.shares.sum())
-        rest = np.zeros_like(log_odds)
-        _tilt(np.clip(log_odds, -SUREST, SUREST), self._sides, masses, remainder, rest)
+        rest = np.ones_like(log_odds)
+        _tilt(np.exp(np.clip(log_odds, -SUREST, SUREST)), self._sides, masses, remainder, rest)
+        np.log(rest, out=rest)
 
         # The remainder is spread over all orderings, so it adds to the common ones too.
         none_first = np.log(remainder) - np.logaddexp(0, rest).sum(axis=1)
@@ -94,32 +95,28 @@ class CommonOrderings:
 
 @reordering_kernel
 def _tilt(
-    log_odds: Matrix, sides: Matrix, masses: OutMatrix, remainder: OutVector, rest: OutMatrix
+    odds: Matrix, sides: Matrix, masses: OutMatrix, remainder: OutVector, rest: OutMatrix
 ) -> None:
-    """Rescale each row's masses, pair by pair, to its `log_odds`. `rest` gets the remainder's."""
+    """Rescale each row's masses, pair by pair, to its `odds`. `rest` holds the remainder's odds."""
     n_pairs, count = sides.shape
-    wanted, odds = np.empty(n_pairs), np.empty(n_pairs)
-    for row in range(len(log_odds)):
-        for pair in range(n_pairs):
-            wanted[pair], odds[pair] = np.exp(log_odds[row, pair]), 1.0
+    for row in range(len(odds)):
         for _ in range(MOST_SWEEPS):
             furthest = 0.0
             for pair in range(n_pairs):
-                rest_second = remainder[row] / (1 + odds[pair])
-                rest_first = rest_second * odds[pair]
+                wanted, own = odds[row, pair], rest[row, pair]
+                rest_second = remainder[row] / (1 + own)
+                rest_first = rest_second * own
                 first, second = rest_first, rest_second
                 for one in range(count):
                     first += masses[row, one] * sides[pair, one]
                     second += masses[row, one] * (1 - sides[pair, one])
-                down = 1 / (1 + wanted[pair]) / second
-                up = wanted[pair] / (1 + wanted[pair]) / first
+                down = 1 / (1 + wanted) / second
+                up = wanted / (1 + wanted) / first
                 furthest = max(furthest, abs(first * up - first))
                 for one in range(count):
                     factor = up if sides[pair, one] else down
                     masses[row, one] = max(masses[row, one] * factor, LEAST_MASS)
                 remainder[row] = max(rest_first * up + rest_second * down, LEAST_MASS)
-                odds[pair] = min(max(odds[pair] * (up / down), 1e-100), 1e100)
+                rest[row, pair] = min(max(own * (up / down), 1e-100), 1e100)
             if furthest < TOLERANCE:
                 break
-        for pair in range(n_pairs):
-            rest[row, pair] = np.log(odds[pair])

@@ -5,7 +5,15 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from statpredict.core.arrays import IndexMatrix, Matrix, OutIndices, Vector
+from statpredict.core.arrays import (
+    IndexMatrix,
+    Matrix,
+    OutIndexMatrix,
+    OutIndices,
+    OutMatrix,
+    OutVector,
+    Vector,
+)
 from statpredict.core.kernels import inlined, kernel
 from statpredict.models.decision import Rule, require_moderate
 
@@ -71,41 +79,62 @@ def _sort_by(scores: Vector, order: OutIndices) -> None:
         order[place] = item
 
 
-@kernel
-def _order_exactly(ahead: Matrix, order: OutIndices) -> None:
-    """Reorder some objects for the greatest sum, by the best ordering of each subset of them."""
-    size, objects = len(order), order.copy()
-    # gains[s, j] is what object j earns by standing before all of the subset s.
-    gains = np.empty((1 << size, size))
-    best, leader = np.zeros(1 << size), np.zeros(1 << size, np.int64)
+@inlined
+def _order_exactly(ahead: Matrix, order: OutIndices, gains: OutMatrix, links: OutIndices) -> None:
+    """Reorder some objects for the greatest sum, by the best ordering of each subset of them.
+
+    gains[s, j] is what object j earns by standing before all of the subset s, and gains[s, size]
+    is the sum of that subset's best ordering.
+    """
+    size = len(order)
+    objects, leader = links[:size], links[size:]
     for j in range(size):
-        gains[0, j] = 0.0
+        objects[j], gains[0, j] = order[j], 0.0
+    gains[0, size] = 0.0
     for newest in range(size):
         for subset in range(1 << newest, 2 << newest):
-            best[subset] = -1.0
+            best = -1.0
             for j in range(size):
                 earned = ahead[objects[j], objects[newest]]
                 gains[subset, j] = gains[subset - (1 << newest), j] + earned
                 if subset >> j & 1:
                     rest = subset - (1 << j)
-                    if best[rest] + gains[rest, j] > best[subset]:
-                        best[subset], leader[subset] = best[rest] + gains[rest, j], j
+                    if gains[rest, size] + gains[rest, j] > best:
+                        best, leader[subset] = gains[rest, size] + gains[rest, j], j
+            gains[subset, size] = best
     subset = (1 << size) - 1
     for place in range(size):
         order[place] = objects[leader[subset]]
         subset -= 1 << leader[subset]
 
 
-@kernel
 def best_orderings(probabilities: Matrix, choices: IndexMatrix, n_objects: int) -> IndexMatrix:
     """The orderings with the greatest sum of pair probabilities, or by Borda count if too long.
 
     `choices` is 1 where a pair's first object wins. Objects that win against all the rest stand
     before them in a best ordering, so only groups that beat each other in a circle are searched.
     """
-    exact = n_objects <= MOST_ORDERED_EXACTLY
+    searched = n_objects if n_objects <= MOST_ORDERED_EXACTLY else 0
     orders = np.empty((len(probabilities), n_objects), np.int64)
     ahead, scores = np.zeros((n_objects, n_objects)), np.empty(n_objects)
+    gains = np.empty((1 << searched, searched + 1))
+    links = np.empty(searched + len(gains), np.int64)
+    _order_rows(probabilities, choices, orders, ahead, scores, gains, links)
+    return orders
+
+
+@kernel
+def _order_rows(
+    probabilities: Matrix,
+    choices: IndexMatrix,
+    orders: OutIndexMatrix,
+    ahead: OutMatrix,
+    scores: OutVector,
+    gains: OutMatrix,
+    links: OutIndices,
+) -> None:
+    n_objects = len(scores)
+    exact = n_objects <= MOST_ORDERED_EXACTLY
     for row in range(len(probabilities)):
         for a in range(n_objects):
             scores[a] = 0.0
@@ -113,7 +142,7 @@ def best_orderings(probabilities: Matrix, choices: IndexMatrix, n_objects: int) 
         for a in range(n_objects):
             for b in range(a + 1, n_objects):
                 ahead[a, b], ahead[b, a] = probabilities[row, pair], 1 - probabilities[row, pair]
-                won = float(choices[row, pair]) if exact else ahead[a, b]
+                won = choices[row, pair] if exact else ahead[a, b]
                 scores[a] += won
                 scores[b] += 1 - won
                 pair += 1
@@ -123,6 +152,5 @@ def best_orderings(probabilities: Matrix, choices: IndexMatrix, n_objects: int) 
             wins_short += n_objects - 1 - place - scores[orders[row, place]]
             if wins_short == 0:
                 if place > start:
-                    _order_exactly(ahead, orders[row, start : place + 1])
+                    _order_exactly(ahead, orders[row, start : place + 1], gains, links)
                 start = place + 1
-    return orders

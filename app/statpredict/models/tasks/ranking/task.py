@@ -22,7 +22,6 @@ from statpredict.models.tasks.ranking.ordering import (
     Precedence,
     best_orderings,
     count_pairs,
-    precedence,
 )
 from statpredict.models.tasks.ranking.pairs import (
     Pairs,
@@ -88,7 +87,7 @@ class Ranking(StructuredTask):
             )
         shares = np.average(truth, axis=0, weights=rows.weights)[None]
         best = best_orderings(shares, (shares >= 0.5).astype(np.int64), len(rows.classes))
-        return mean_loss((precedence(best) != truth).mean(axis=1), rows.weights)
+        return mean_loss(ranking_losses(best, truth, loss), rows.weights)
 
     def answer(
         self, model: Model, outputs: Matrix, asked: PredictOptions, rows: Encoded | None
@@ -118,7 +117,7 @@ class Ranking(StructuredTask):
         best = _decide(model, outputs, asked).best
         right = best == rows.codes
         metrics = {
-            "kendall_tau": 1 - 2 * mean_loss((precedence(best) != truth).mean(axis=1), weights),
+            "kendall_tau": 1 - 2 * mean_loss(ranking_losses(best, truth, KENDALL), weights),
             "exact_match": mean_loss(1.0 * right.all(axis=1), weights),
             "top_accuracy": mean_loss(1.0 * right[:, 0], weights),
             "accuracy": mean_loss(right.mean(axis=1), weights),

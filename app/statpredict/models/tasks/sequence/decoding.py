@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from statpredict.core.arrays import Indices, Matrix, OutMatrix, OutVector, Vector
+from statpredict.core.arrays import Indices, Matrix, OutIndices, OutMatrix, OutVector, Vector
 from statpredict.core.kernels import inlined, kernel, reordering_kernel
 
 LARGEST_TRANSITION = 100.0
@@ -33,7 +33,7 @@ class Messages(NamedTuple):
     def of(cls, emissions: Matrix, transitions: Matrix, lengths: Indices) -> "Messages":
         own, tops = _relative_odds(emissions)
         before, after = np.empty_like(own), np.ones_like(own)
-        scales = _forward_backward(own, np.exp(transitions), lengths, before, after)
+        scales = _forward_backward(own, transitions, lengths, before, after)
         return cls(before, own, after, tops + np.log(scales))
 
 
@@ -41,7 +41,7 @@ def log_marginals(emissions: Matrix, transitions: Matrix, lengths: Indices) -> M
     """For each row, ln p(class | the whole chain) up to a constant."""
     own, _ = _relative_odds(emissions)
     context = np.empty_like(own)
-    _forward_backward(own, np.exp(transitions), lengths, context, context)
+    _forward_backward(own, transitions, lengths, context, context)
     np.log(context, out=context)
     context += emissions
     return context
@@ -71,63 +71,101 @@ def _below_top(emissions: Matrix, relative: OutMatrix, tops: OutVector) -> None:
         tops[row] = top
 
 
-@inlined
-def _pass_on(belief: Vector, steps: Matrix, messages: OutMatrix, row: int) -> None:
-    for k in range(len(belief)):
-        total = 0.0
-        for j in range(len(belief)):
-            total += steps[k, j] * belief[j]
-        messages[row, k] = total
-
-
-@reordering_kernel
 def _forward_backward(
-    own: OutMatrix, steps: Matrix, lengths: Indices, before: OutMatrix, after: OutMatrix
+    own: OutMatrix, transitions: Matrix, lengths: Indices, before: OutMatrix, after: OutMatrix
 ) -> Vector:
     """Divide each row of `own` by its scale, and give the scales.
 
     It fills `before` and then multiplies into `after`, so one array can take their product.
     """
-    n_rows, size = own.shape
-    scales, later = np.empty(n_rows), np.empty((1, size))
-    arriving, belief = steps[:size].T.copy(), np.empty(size)
-    stop = 0
-    for length in lengths:
-        start, stop = stop, stop + length
-        for k in range(size):
-            before[start, k], later[0, k] = steps[size, k], 1.0
+    steps, scales, belief = np.exp(transitions), np.empty(len(own)), np.empty(own.shape[1])
+    _sum_paths(
+        own, steps, steps[:-1].T.copy(), lengths, before, after, scales, belief, belief.copy()
+    )
+    return scales
+
+
+@inlined
+def _weighed(steps: Matrix, k: int, belief: Vector) -> float:
+    total = 0.0
+    for j in range(len(belief)):
+        total += steps[k, j] * belief[j]
+    return total
+
+
+@reordering_kernel
+def _sum_paths(
+    own: OutMatrix,
+    steps: Matrix,
+    arriving: Matrix,
+    lengths: Indices,
+    before: OutMatrix,
+    after: OutMatrix,
+    scales: OutVector,
+    belief: OutVector,
+    later: OutVector,
+) -> None:
+    size, stop = len(belief), 0
+    for chain in range(len(lengths)):
+        start, stop = stop, stop + lengths[chain]
         for row in range(start, stop):
-            if row > start:
-                _pass_on(belief, arriving, before, row)
             total = 0.0
             for k in range(size):
+                before[row, k] = _weighed(arriving, k, belief) if row > start else steps[size, k]
                 total += own[row, k] * before[row, k]
             scales[row], share = total, 1 / total
             for k in range(size):
                 own[row, k] *= share
-                belief[k] = own[row, k] * before[row, k]
+                belief[k], later[k] = own[row, k] * before[row, k], 1.0
         for row in range(stop - 1, start, -1):
             for k in range(size):
-                belief[k] = own[row, k] * later[0, k]
-            _pass_on(belief, steps, later, 0)
+                belief[k] = own[row, k] * later[k]
             for k in range(size):
-                after[row - 1, k] *= later[0, k]
-    return scales
+                later[k] = _weighed(steps, k, belief)
+                after[row - 1, k] *= later[k]
+
+
+def viterbi(emissions: Matrix, transitions: Matrix, lengths: Indices) -> Indices:
+    """Each row's class in its chain's likeliest labelling; a tie goes to the later class."""
+    path = np.empty(len(emissions), np.int64)
+    _trace_back(_best_scores(emissions, transitions, lengths, 1), transitions, lengths, path)
+    return path
+
+
+def max_marginals(emissions: Matrix, transitions: Matrix, lengths: Indices) -> Matrix:
+    """For each row and class, the log-score of the best labelling with it, up to a constant."""
+    reversed_steps = np.zeros_like(transitions)
+    reversed_steps[:-1] = transitions[:-1].T
+    scores = _best_scores(emissions, transitions, lengths, 1)
+    scores -= emissions  # Both directions count them.
+    scores += _best_scores(emissions, reversed_steps, lengths, -1)
+    return scores
+
+
+def _best_scores(emissions: Matrix, steps: Matrix, lengths: Indices, direction: int) -> Matrix:
+    """For each row and class, the log-score of the best path to it, up to a constant. Paths come
+    from the chain's first row if `direction` is 1, and from its last if it is −1."""
+    scores = np.empty(emissions.shape)
+    _max_paths(emissions, steps, lengths, direction, np.empty(emissions.shape[1]), scores)
+    return scores
 
 
 @kernel
-def viterbi(emissions: Matrix, transitions: Matrix, lengths: Indices) -> Indices:
-    """Each row's class in its chain's likeliest labelling; a tie goes to the later class."""
-    n_rows, size = emissions.shape
-    path, scores = np.empty(n_rows, np.int64), np.empty((n_rows, size))
-    reach = np.empty(size)
-    stop = 0
-    for length in lengths:
-        start, stop = stop, stop + length
+def _max_paths(
+    emissions: Matrix,
+    steps: Matrix,
+    lengths: Indices,
+    direction: int,
+    reach: OutVector,
+    scores: OutMatrix,
+) -> None:
+    size, stop = len(reach), 0
+    for chain in range(len(lengths)):
+        start, stop = stop, stop + lengths[chain]
         for k in range(size):
-            reach[k] = transitions[size, k]
-        for row in range(start, stop):
-            top = -math.inf
+            reach[k] = steps[size, k]
+        for passed in range(stop - start):
+            row, top = start + passed if direction > 0 else stop - 1 - passed, -math.inf
             for k in range(size):
                 top = max(top, emissions[row, k] + reach[k])
             # Measured from the best, so that a far-off row does not swamp those after it.
@@ -137,46 +175,17 @@ def viterbi(emissions: Matrix, transitions: Matrix, lengths: Indices) -> Indices
             for previous in range(size):
                 score = scores[row, previous]
                 for k in range(size):
-                    reach[k] = max(reach[k], score + transitions[previous, k])
-        for row in range(stop - 1, start - 1, -1):
-            top, path[row] = -math.inf, 0
-            for k in range(size):
-                score = scores[row, k] + (transitions[k, path[row + 1]] if row < stop - 1 else 0.0)
-                if score >= top:
-                    top, path[row] = score, k
-    return path
-
-
-@inlined
-def _pass_best(
-    emissions: Matrix, steps: Matrix, row: int, reach: Vector, own: Vector, scores: OutMatrix
-) -> None:
-    """Add to a row's scores the best ways to `reach` it, and carry those on to its neighbour."""
-    top = -math.inf
-    for k in range(len(reach)):
-        scores[row, k] += reach[k]
-        top = max(top, emissions[row, k] + reach[k])
-    for k in range(len(reach)):
-        own[k], reach[k] = emissions[row, k] - top + reach[k], -math.inf
-    for here in range(len(reach)):
-        for k in range(len(reach)):
-            reach[k] = max(reach[k], own[here] + steps[here, k])
+                    reach[k] = max(reach[k], score + steps[previous, k])
 
 
 @kernel
-def max_marginals(emissions: Matrix, transitions: Matrix, lengths: Indices) -> Matrix:
-    """For each row and class, the log-score of the best labelling with it, up to a constant."""
-    size = emissions.shape[1]
-    scores, reach, own = emissions.copy(), np.empty(size), np.empty(size)
-    backward = transitions[:size].T.copy()
+def _trace_back(scores: Matrix, transitions: Matrix, lengths: Indices, path: OutIndices) -> None:
     stop = 0
-    for length in lengths:
-        start, stop = stop, stop + length
-        for k in range(size):
-            reach[k] = transitions[size, k]
-        for row in range(start, stop):
-            _pass_best(emissions, transitions, row, reach, own, scores)
-        reach.fill(0.0)
+    for chain in range(len(lengths)):
+        start, stop = stop, stop + lengths[chain]
         for row in range(stop - 1, start - 1, -1):
-            _pass_best(emissions, backward, row, reach, own, scores)
-    return scores
+            top, path[row] = -math.inf, 0
+            for k in range(scores.shape[1]):
+                score = scores[row, k] + (transitions[k, path[row + 1]] if row < stop - 1 else 0.0)
+                if score >= top:
+                    top, path[row] = score, k
