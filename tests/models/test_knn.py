@@ -225,3 +225,9 @@ def test_rows_in_time_are_predicted_from_earlier_rows_alone():
     (nearest,), _ = trial.losses_and_scores([1], KnnOptions(), np.ones(1))
     assert sorted(trial.rows) == list(range(80, 100))
     assert set(nearest) == {79}
+
+
+def test_a_regression_with_wider_neighbours_is_refused():
+    predictor = fit(design_of([[0], [1], [2]], [0.0, 1.0, 1.5]), k=1, wide_k=2).predictor
+    with pytest.raises(ValueError, match="wide_k for classes only"):
+        replace(predictor, wide_k=2)

@@ -16,10 +16,6 @@ from statpredict.tables.table import Label
 
 Chosen = TypeVar("Chosen", bound=FamilyOptions)
 
-_MEMBERS = 5
-_ONE_MEMBER_ABOVE = 100_000
-_MOST_HELD_OUT = 40_000
-
 
 @dataclass(frozen=True)
 class Design:
@@ -38,7 +34,7 @@ class Design:
     """Set where an option is "auto". Rows that must be held out together share a number, and the
     numbers are a seeded shuffle that does not depend on the order of rows."""
     losses: Callable[[Matrix, Indices], Vector] | None = None
-    """Set where an option is "auto": the loss of each of some rows, given outputs for them."""
+    """The session's loss on each of some rows, given outputs for them."""
     scores: Callable[[Matrix, Indices], Vector] | None = None
     """Like `losses`, but a proper score, where the loss is not one itself."""
     times: Indices | None = None
@@ -49,6 +45,14 @@ class Design:
     def class_shares(self) -> Vector:
         totals = np.bincount(self.y.astype(np.int64), self.weights, len(self.classes))
         return np.asarray(totals / totals.sum(), dtype=np.float64)
+
+    @cached_property
+    def latest(self) -> Mask | None:
+        """About the last fifth of the rows, in whole instants, if they span more than one."""
+        if self.times is None or np.ptp(self.times) == 0:
+            return None
+        last_early = min(np.quantile(self.times, 0.8, method="lower"), self.times.max() - 1)
+        return np.asarray(self.times > last_early)
 
     def take(self, rows: Indices) -> "Design":
         """Some of the rows, for a member of a `BaggedFamily`. A class may be absent from them."""
@@ -173,66 +177,3 @@ class Family(ABC, Generic[Chosen]):
         """Each candidate's outputs at `x`. Families override this to share work among them."""
         for options in candidates:
             yield self.fit(design, options).predictor.outputs(x)
-
-
-@dataclass(frozen=True)
-class Member(Generic[Chosen]):
-    """One fold's model."""
-
-    predictor: Predictor
-    outputs: Matrix
-    """For the held-out rows. No row's label has shaped its own outputs, so they can validate."""
-    options: Chosen
-    """Every option as resolved."""
-
-
-class BaggedFamily(Family[Chosen]):
-    """A family whose model is the average of one member a fold, so validating it also fits it."""
-
-    @abstractmethod
-    def fit_member(
-        self, train: Design, held_out: Design, options: Chosen, seconds: float | None = None
-    ) -> Member[Chosen]:
-        """Fit on `train`, and settle the "auto" options on `held_out`, whose groups stay whole.
-
-        Both have the columns and classes of the whole design, though a class may be absent from
-        their rows. After `seconds`, it returns the best that it has.
-        """
-
-    @abstractmethod
-    def typical(self, members: Sequence[Member[Chosen]]) -> Chosen:
-        """Options, with none left "auto", that fit one model like most of the members."""
-
-    @abstractmethod
-    def merge(
-        self, members: Sequence[Member[Chosen]], design: Design, options: Chosen
-    ) -> Fitted[Chosen]:
-        """The members' average as one predictor."""
-
-    def fit(self, design: Design, options: Chosen) -> Fitted[Chosen]:
-        folds = _held_out(design) if options.automatic else [np.zeros(len(design.x), np.bool_)]
-        members = [
-            self.fit_member(
-                design.take(np.flatnonzero(~fold)), design.take(np.flatnonzero(fold)), options
-            )
-            for fold in folds
-        ]
-        fitted = self.merge(members, design, options)
-        # The latest rows say the most about the future, so the model must not do without them.
-        refits = options.automatic and design.times is not None
-        return self.fit(design, fitted.options) if refits else fitted
-
-
-def _held_out(design: Design) -> list[Mask]:
-    """The rows that each member holds out. Among very many rows, one member is enough."""
-    assert design.groups is not None
-    if design.times is not None:
-        last_fitted = np.quantile(design.times, 1 - 1 / _MEMBERS, method="lower")
-        return [design.times > min(last_fitted, max(design.times.max() - 1, design.times.min()))]
-    groups, n_rows = np.unique(design.groups, return_inverse=True)[1], len(design.x)
-    n_groups = int(groups.max()) + 1
-    if n_groups == 1:  # Such as one long chain, whose later rows must then serve.
-        return [np.arange(n_rows) >= n_rows - n_rows // _MEMBERS]
-    if n_rows > _ONE_MEMBER_ABOVE:
-        return [groups % max(_MEMBERS, n_rows // _MOST_HELD_OUT) == 0]
-    return [groups % _MEMBERS == fold for fold in range(min(_MEMBERS, n_groups))]

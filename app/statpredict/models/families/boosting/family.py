@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 from typing import cast
 
+from statpredict.models.families.bagging import BaggedFamily, Member
 from statpredict.models.families.boosting.masks import LARGEST_TABLE
 from statpredict.models.families.boosting.options import BoostingOptions
 from statpredict.models.families.boosting.plan import Plan
 from statpredict.models.families.boosting.predictor import BoostingPredictor
 from statpredict.models.families.boosting.workspace import NARROW, WIDE
-from statpredict.models.families.family import BaggedFamily, Design, Fitted, Member, Size, Tags
+from statpredict.models.families.family import Design, Fitted, Size, Tags
 
 _FEW_ROWS, _MANY_ROWS = 300, 100_000
 _MOST_PAIRED_ROWS = 30_000

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from statpredict.core.arrays import Indices, Vector
+from statpredict.models.families.bagging import Member
 from statpredict.models.families.boosting.arrays import Words
 from statpredict.models.families.boosting.binning import Binned
 from statpredict.models.families.boosting.booster import Booster
@@ -20,7 +21,7 @@ from statpredict.models.families.boosting.options import BoostingOptions
 from statpredict.models.families.boosting.plan import Plan
 from statpredict.models.families.boosting.predictor import BoostingPredictor, as_outputs
 from statpredict.models.families.boosting.stopping import EarlyStopping
-from statpredict.models.families.family import Design, Member, Size
+from statpredict.models.families.family import Design, Size
 from statpredict.tables.encoding.columns import Columns
 
 _ABSENT_CLASS_WEIGHT = 0.5

@@ -57,6 +57,7 @@ class KnnPredictor(Predictor, kind="knn"):
         require(len(self.weights) == len(y), "a weight for each sample")
         require(1 <= self.k <= len(y), "k between 1 and the number of samples")
         require(0 <= self.wide_k <= len(y), "wide_k at most the number of samples")
+        require(len(self.prior_votes) or not self.wide_k, "wide_k for classes only")
         require(are_counts(self.weights), "positive, finite weights")
         require(are_counts(self.prior_votes), "positive, finite prior votes")
         for values in (points, y):

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from statpredict.core.arrays import Cube, Indices, Mask, Matrix, Vector
+from statpredict.core.arrays import Cube, Indices, Matrix, Vector
 from statpredict.models.averages import relative
 from statpredict.models.families.family import Design
 from statpredict.models.families.knn.options import KnnOptions
@@ -36,7 +36,7 @@ class LeaveOneOut:
         cast: Casting = Ballots.of,
     ) -> None:
         self._design, self._losses, self._cast = design, losses, cast
-        late = _latest(design.times)
+        late = design.latest
         among = np.arange(len(point)) if late is None else np.flatnonzero(late)
         self.rows, self.weights = _queries(design, point, groups, among)
         self._draws = np.unique(groups[self.rows], return_inverse=True)[1]
@@ -89,13 +89,6 @@ class LeaveOneOut:
         mean = gains @ self.weights
         deviations = np.bincount(self._draws, (gains - mean) * self.weights)
         return bool(mean > errors * np.linalg.norm(deviations))
-
-
-def _latest(times: Indices | None) -> Mask | None:
-    """The last fifth of the rows, unless they have no order in time."""
-    if times is None or np.ptp(times) == 0:
-        return None
-    return np.asarray(times >= max(np.quantile(times, 0.8, method="higher"), times.min() + 1))
 
 
 def _queries(

@@ -13,7 +13,8 @@ from statpredict.errors import Invalid, StatpredictError, TooLarge
 from statpredict.models.averages import mean_loss
 from statpredict.models.encoded import Encoded
 from statpredict.models.families import FAMILIES, Options
-from statpredict.models.families.family import BaggedFamily, Design, Member
+from statpredict.models.families.bagging import BaggedFamily, Member
+from statpredict.models.families.family import Design
 from statpredict.models.model import Model
 from statpredict.models.selection.problem import Problem
 from statpredict.models.selection.racing.pace import Clock
