@@ -41,7 +41,7 @@ class JobRecords:
     def __init__(self, database: Database) -> None:
         self._database = database
         self._owner = uuid4().hex
-        self._presence = Presence(database.folder / "servers", self._owner)
+        self._presence = Presence(database.folder, self._owner)
 
     def close(self) -> None:
         self._presence.close()
