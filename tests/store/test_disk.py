@@ -114,3 +114,20 @@ def test_a_disk_that_another_program_filled_is_freed_by_deleting(small_disk):
     wait_until(lambda: is_nearly_empty(folder), 60)
     create(http, "large")
     ok(http.post("/v1/sessions/large/samples", json=batch(0)))
+
+
+def test_the_log_of_large_writes_is_emptied_and_stays_bounded(tmp_path):
+    size, log = 20 * 2**20, tmp_path / "statpredict.db-wal"
+    with closing(Database(None, tmp_path)) as database:
+        with database.read(), database.read():  # Closing the only connection would end the log.
+            pass
+        database.tend()
+        for number in range(5):
+            with database.write() as connection:
+                connection.exec_driver_sql(
+                    f"INSERT INTO studies (id, result) VALUES ('{number}', zeroblob({size}))"
+                )
+            assert log.stat().st_size < 2.1 * size
+        database.tend()
+        assert log.stat().st_size == 0
+        assert (tmp_path / "statpredict.db").stat().st_size > 5 * size

@@ -85,8 +85,14 @@ class Database:
         """
         with self._write(urgent) as connection:
             yield connection
-            if self._file:
-                self._file.require_room(_driver(connection))
+            if not self._file:
+                return
+            self._file.require_room(_driver(connection))
+            if not self._file.may_defer_checkpoint(_driver(connection)):
+                return
+            connection.exec_driver_sql("PRAGMA wal_autocheckpoint = 0")
+            connection.detach()  # The setting must not reach another write.
+        self._file.needs_scrub = True
 
     @contextmanager
     def deleting(self, in_bulk: bool = False) -> Iterator[Connection]:

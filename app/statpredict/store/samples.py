@@ -1,5 +1,6 @@
 """A session's samples, in chunks of bounded size, so that a change costs only what it touches."""
 
+import json
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -22,6 +23,23 @@ _CHUNK_SAMPLES = 8192
 _CHUNK_CELLS = 2**17
 _BYTES_A_LISTED_CELL = 200
 _IDS_A_QUERY = 5000
+_DIGEST_BYTES = 16
+# The database cuts the rows from two values: binding three a row would take most of an upload.
+_INDEX_IDS = {
+    dialect: sa.text(
+        "INSERT INTO sample_ids (session, digest, chunk) SELECT :session, "
+        f"substr(:digests, CAST({place} * {_DIGEST_BYTES} + 1 AS INTEGER), {_DIGEST_BYTES}), "
+        f"CAST(value AS BIGINT) FROM {starts}"
+    )
+    for dialect, place, starts in (
+        ("sqlite", "key", "json_each(:starts)"),
+        (
+            "postgresql",
+            "(ordinality - 1)",
+            "json_array_elements_text(CAST(:starts AS json)) WITH ORDINALITY",
+        ),
+    )
+}
 
 
 @dataclass(frozen=True)
@@ -140,30 +158,26 @@ def page(
 def _append(connection: Connection, session: Session, samples: Samples, added: Indices) -> None:
     step = int(np.clip(_CHUNK_CELLS * len(samples) // samples.x.values.size, 1, _CHUNK_SAMPLES))
     digests: list[bytes] = []
-    starts: list[int] = []
-    for first in range(0, len(added), step):
-        part, start = samples.take(added[first : first + step]), session.next_serial + first
+    starts = range(session.next_serial, session.next_serial + len(added), step)
+    for start, first in zip(starts, range(0, len(added), step), strict=True):
+        part = samples.take(added[first : first + step])
         content = _packed(start + np.arange(len(part)), part)
         row = {"session": session.key, "start": start, "content": content}
         connection.execute(chunks.insert(), row)
-        digests += [_digest(one) for one in part.ids or () if one is not None]
-        starts += [start] * (len(digests) - len(starts))
-    _index(connection, session, digests, starts)
+        digests.append(b"".join([_digest(one) for one in part.ids or () if one is not None]))
+    counts = [len(joined) // _DIGEST_BYTES for joined in digests]
+    _index(connection, session, b"".join(digests), np.repeat(starts, counts))
 
 
-def _index(
-    connection: Connection, session: Session, digests: list[bytes], starts: list[int]
-) -> None:
-    """Record each id's chunk. Row by row through SQLAlchemy, that would take most of an upload."""
-    marks = "(?, ?, ?)" if connection.dialect.paramstyle == "qmark" else "(%s, %s, %s)"
+def _index(connection: Connection, session: Session, digests: bytes, starts: Indices) -> None:
+    """Record each id's chunk."""
     # A B-tree takes keys far quicker in order, and the first half of a digest all but settles it.
-    order = np.frombuffer(b"".join(digests), ">u8")[::2].argsort()
+    halves = np.frombuffer(digests, ">u8").reshape(-1, 2)
+    order = halves[:, 0].argsort()
     for first in range(0, len(order), _IDS_A_QUERY):
-        some = order[first : first + _IDS_A_QUERY].tolist()
-        values = tuple(cell for at in some for cell in (session.key, digests[at], starts[at]))
-        rows = ", ".join([marks] * len(some))
-        insert = f"INSERT INTO sample_ids (session, digest, chunk) VALUES {rows}"
-        connection.exec_driver_sql(insert, values)
+        some = order[first : first + _IDS_A_QUERY]
+        values = {"digests": halves[some].tobytes(), "starts": json.dumps(starts[some].tolist())}
+        connection.execute(_INDEX_IDS[connection.dialect.name], {"session": session.key, **values})
 
 
 def _packed(serials: Indices, samples: Samples) -> bytes:
@@ -193,4 +207,4 @@ def _among(session: Session, digests: Sequence[bytes]) -> sa.ColumnElement[bool]
 
 def _digest(id_: SampleId) -> bytes:
     """An id may be any text; an index key is better short and of one size."""
-    return blake2b(str(id_).encode(), digest_size=16).digest()
+    return blake2b(str(id_).encode(), digest_size=_DIGEST_BYTES).digest()

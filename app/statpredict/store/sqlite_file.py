@@ -19,6 +19,7 @@ from statpredict.errors import Unavailable
 
 LOCK_WAIT_SECONDS = 60
 _MOST_RESERVED_BYTES = 8 * 2**20
+_LARGE_WRITE_BYTES = 16 * 2**20
 _PAGES_A_STEP = 512
 # The longest that emptying the log keeps writers waiting, for readers that are about to end.
 _READER_WAIT_SECONDS = 0.2
@@ -59,12 +60,16 @@ class SqliteFile:
 
     def require_room(self, connection: sqlite3.Connection) -> None:
         """Refuse a write that fits the log but not the file: that log could never be emptied."""
-        size = _pragma(connection, "page_count") * _pragma(connection, "page_size")
-        growth = size - self.path.stat().st_size
+        size, growth = self._size_and_growth(connection)
         if growth > 0 and growth + _reserved_for(size) > self._room():
             raise Unavailable(
                 "The disk is full. Delete sessions, models or studies to give space back."
             )
+
+    def may_defer_checkpoint(self, connection: sqlite3.Connection) -> bool:
+        """A large write need not wait to be copied from the log. One at a time bounds the log."""
+        is_idle = not (self.needs_scrub or self._scrubbing.locked())
+        return is_idle and self._size_and_growth(connection)[1] > _LARGE_WRITE_BYTES
 
     def must_skip_zeros(self) -> bool:
         """Whether the log may lack room for the zeros that would overwrite a large deletion.
@@ -139,6 +144,11 @@ class SqliteFile:
         connection = sqlite3.connect(self.path, timeout=wait_seconds, isolation_level=None)
         connection.execute("PRAGMA secure_delete = ON")
         return connection
+
+    def _size_and_growth(self, connection: sqlite3.Connection) -> tuple[int, int]:
+        """The file's size after a checkpoint, and how much more that is than now."""
+        size = _pragma(connection, "page_count") * _pragma(connection, "page_size")
+        return size, size - self.path.stat().st_size
 
     def _room(self) -> int:
         """By how many bytes the file could grow."""
