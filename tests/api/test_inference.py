@@ -120,6 +120,37 @@ def test_named_columns_in_any_order_with_text_and_nan(client, http, mixed):
         client.infer(mixed, [tensor(X[:, :2])])
 
 
+@pytest.mark.parametrize("headers", [{}, ORDINARY])
+def test_large_json_tensors_are_read_as_small_ones_are(http, plain, headers):
+    def infer(name, *inputs):
+        return http.post(f"/v2/models/{name}/infer", json={"inputs": inputs}, headers=headers)
+
+    def chances(reply):
+        return next(one["data"] for one in ok(reply)["outputs"] if one["name"] == "predict_proba")
+
+    def of_v1(name, x):
+        reply = ok(http.post(f"/v1/models/{name}/predict", json={"x": x}))
+        return np.ravel(reply["probabilities"]).tolist()
+
+    table = {"name": "x", "datatype": "FP64", "shape": [60, 3]}
+    for data in (X, X.ravel()):
+        assert chances(infer(plain, table | {"data": data.tolist()})) == of_v1(plain, X.tolist())
+    for data, fault in ((X.T, "row 0 of its"), (X[1:], "177 values"), (X[None], "row 0 of its")):
+        assert fault in error(infer(plain, table | {"data": data.tolist()}), 422)
+
+    rows = [{"code": i % 3, "size": i % 7} for i in range(600)]
+    session = {"task": "classification", "model": {"kind": "linear"}, "categorical": ["code"]}
+    coded = ok(http.post("/v1/sessions", json=session))["name"]
+    samples = {"x": rows, "y": [row["code"] == 1 for row in rows]}
+    ok(http.post(f"/v1/sessions/{coded}/samples", json=samples))
+    ok(http.post(f"/v1/sessions/{coded}/fit", json={"validate": False}))
+    columns = [
+        {"name": name, "datatype": "INT64", "shape": [600], "data": [row[name] for row in rows]}
+        for name in rows[0]
+    ]
+    assert chances(infer(coded, *columns)) == of_v1(coded, rows)
+
+
 def test_rankings_and_chains(client, http):
     rankings = np.array(["a", "b", "c"])[np.argsort(X)].tolist()
     ranker = fitted(http, X.tolist(), rankings, "ranking")

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from statpredict.errors import Malformed
 from statpredict.tables.json import pieces
-from statpredict.tables.json.body import decode_json
+from statpredict.tables.json.body import Bulk, decode_json
 
 PADDING = " " * 2048
 
@@ -105,6 +105,26 @@ def test_an_odd_cell_is_left_to_the_general_reader(odd):
 )
 def test_only_the_outermost_x_is_a_matrix(text):
     assert_read_as_by_python(text)
+
+
+@pytest.mark.parametrize(
+    ("text", "is_array"),
+    [
+        ('{"in": [{"data": [1, 2]}, {"data": [3]}]}', True),
+        ('{"data": [0], "in": [{"dat": [1], "data": [ [1], [2]]}]}', True),
+        ('{"in": [{"data": [[[1]]]}]}', False),
+        ('{"in": [{}, {"data": [1]}]}', False),
+        ('{"out": [{"data": [1]}], "in": [{"data": [2]}]}', False),
+        ('{"in": {"a": {"data": [1]}}}', False),
+        ('{"in": [{"data": [1]}], "in": 2}', False),
+    ],
+)
+def test_only_the_value_at_the_path_is_an_array(text, is_array):
+    found = decode_json((PADDING + text).encode(), Bulk(("in", 0, "data"), (1, 2)))
+    arrays = []
+    written = json.dumps(found, default=lambda array: arrays.append(array) or array.tolist())
+    assert json.loads(written) == json.loads(text)
+    assert len(arrays) == is_array
 
 
 numbers = st.integers(-99, 99) | st.floats(allow_nan=False, allow_infinity=False)

@@ -28,7 +28,6 @@ from statpredict.service.replies import to_json
 from statpredict.service.service import Service
 from statpredict.store.registry import Version
 from statpredict.tables.json.body import LARGE_BYTES, decode_json
-from statpredict.tables.json.pieces import decode
 
 HeaderList = list[tuple[bytes, bytes]]
 Answer = tuple[bytes, int, bytes]
@@ -145,7 +144,7 @@ class InferenceRoute(FastRoute):
 
     def _predict(self, version: Version, headers: HeaderList, body: bytes) -> Answer | None:
         text, binary = split_body(body, dict(headers).get(_JSON_LENGTH))
-        request = InferenceRequest.model_validate(decode(text, 0, len(text)))
+        request = InferenceRequest.model_validate(decode_json(text, InferenceRequest.bulk))
         if count_cells(request.inputs) > _MOST_TENSOR_CELLS:
             return None
         x = inferring.read_tensors(version, request, binary, self._limits)

@@ -14,7 +14,7 @@ from statpredict.errors import Invalid, Malformed
 from statpredict.formats import MEDIA_TYPES, FileFormat
 from statpredict.tables.batch import Batch, TableFile
 from statpredict.tables.files.unpacking import gunzip
-from statpredict.tables.json.body import decode_json
+from statpredict.tables.json.body import ROWS, decode_json
 from statpredict.tables.labels import listed
 
 _FORMATS = {media_type: name for name, media_type in MEDIA_TYPES.items()}
@@ -56,7 +56,7 @@ def read_body(
 ) -> Any:
     query = dict(pairs)
     if (file_format := format_of(content_type)) is None:
-        return validated(body_type, decode_json(content))
+        return validated(body_type, decode_json(content, getattr(body_type, "bulk", ROWS)))
     kind = (get_args(body_type) or [body_type])[0]  # An optional body is a union with None.
     if not issubclass(kind, RowsBody):
         raise Invalid("This route takes JSON, not CSV or another file.")

@@ -24,7 +24,7 @@ JSON_LENGTH_HEADER = "inference-header-content-length"
 _BYTES_A_ROW = 240
 
 Cells = list[Any] | NDArray[Any]
-"""A tensor's values, flat: a list from JSON or BYTES, and an array from other binary data."""
+"""A tensor's values, flat: an array, or a list where they are few or not all numbers."""
 
 _DTYPES: dict[str, np.dtype[Any]] = {
     "BOOL": np.dtype("u1"),
@@ -129,7 +129,7 @@ def _read_cells(tensors: Sequence[Input], binary: memoryview) -> list[Cells]:
         if size is None:
             cells.append(_from_json(tensor))
             continue
-        if tensor.data:
+        if tensor.data is not None and len(tensor.data):
             raise _misfit(tensor, "it has both `data` and a `binary_data_size`")
         if used + size > len(binary):
             raise _misfit(tensor, f"{len(binary) - used:,} of its {size:,} bytes follow the JSON")
@@ -140,10 +140,13 @@ def _read_cells(tensors: Sequence[Input], binary: memoryview) -> list[Cells]:
     return cells
 
 
-def _from_json(tensor: Input) -> list[Any]:
-    cells = tensor.data or []
-    if cells and type(cells[0]) is list:
-        width = prod(tensor.shape[1:])
+def _from_json(tensor: Input) -> Cells:
+    cells: Cells = [] if tensor.data is None else tensor.data
+    width = prod(tensor.shape[1:])
+    if isinstance(cells, np.ndarray):
+        # Its rows are all of one width, so the first shows what is wrong with any.
+        cells = cells.ravel() if cells.shape[1:] in ((), (width,)) else cells[:1].tolist()
+    if len(cells) and type(cells[0]) is list:
         for index, row in enumerate(cells):
             if type(row) is not list or len(row) != width:
                 raise _misfit(tensor, f"row {index} of its `data` is {quoted(row)}")

@@ -1,12 +1,14 @@
 """The protocol's JSON objects."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
-from pydantic import ConfigDict, Field
+import numpy as np
+from pydantic import ConfigDict, Field, WrapValidator
 
 from statpredict.api.http.replies import View
 from statpredict.core.spec import Spec
 from statpredict.tables.encoding.blueprint import Unknown
+from statpredict.tables.json.body import Bulk
 
 Datatype = Literal[
     "BOOL",
@@ -25,6 +27,9 @@ Datatype = Literal[
     "BYTES",
 ]
 OutputName = Literal["predict", "predict_proba", "confidence", "score"]
+_UNLESS_READ_AS_ARRAY = WrapValidator(
+    lambda data, validate: data if type(data) is np.ndarray else validate(data)
+)
 
 
 class Parameters(Spec):
@@ -58,7 +63,7 @@ class Input(Spec):
     """A feature's name for a column; any name for the whole table."""
     shape: list[Annotated[int, Field(ge=1, lt=2**40)]] = Field(min_length=1, max_length=2)
     datatype: Datatype
-    data: list[Any] | None = None
+    data: Annotated[list[Any] | None, _UNLESS_READ_AS_ARRAY] = None
     """Row after row, flat or nested. `null` is missing."""
     parameters: InputParameters | None = None
 
@@ -69,6 +74,8 @@ class RequestedOutput(Spec):
 
 
 class InferenceRequest(Spec):
+    bulk: ClassVar = Bulk(("inputs", 0, "data"), (1, 2))
+
     inputs: list[Input] = Field(min_length=1)
     outputs: list[RequestedOutput] | None = None
     """By default, all that the model has."""

@@ -1,4 +1,4 @@
-"""A JSON array of rows of numbers, read straight into a matrix while other threads run.
+"""JSON arrays of numbers, read straight into NumPy while other threads run.
 
 Each number gets the bits that `float()` gives it, by the method of Lemire, "Number Parsing at a
 Gigabyte per Second" (2021). Anything unusual is declined, and left to the general reader.
@@ -28,17 +28,21 @@ _MOST_DIGITS = 19  # What 64 bits always hold.
 # Within these powers of ten, no number is subnormal or infinite.
 _LEAST_POWER, _MOST_POWER = -300, 280
 _TENS = 10 ** np.arange(9, dtype=u64)
+_FLOAT = np.dtype(np.float64)
 _EACH_BYTE = 0x0101010101010101
 
 
-def read_matrix(text: Text, start: int, most: int) -> tuple[NDArray[Any] | Chains, int] | None:
-    """The rows, or chains of rows, at `start`, and where they end. `most` bounds their numbers."""
-    bits, lengths = np.empty(most, u64), np.empty(most if _is_nested(text, start) else 0, np.int64)
-    end, count, width, n_chains = _read_table(text, start, _FIVES, bits, lengths)
+def read_array(
+    text: Text, start: int, depth: int, most: int
+) -> tuple[NDArray[Any] | Chains, int] | None:
+    """The list, rows or chains at `start`, and where they end. `most` bounds their numbers."""
+    bits, lengths = np.empty(most, u64), np.empty(most if depth == 3 else 0, np.int64)
+    end, count, width, n_chains = _read_table(text, start, depth, _FIVES, bits, lengths)
     if end == _DECLINED:
         return None
-    rows = bits[:count].view(np.float64).reshape(-1, width)
-    return Chains(rows, lengths[:n_chains].copy()) if n_chains else rows, end
+    shape = (count // width, width) if depth > 1 else (count,)
+    values: NDArray[Any] = np.ndarray(shape, _FLOAT, bits)
+    return Chains(values, lengths[:n_chains].copy()) if n_chains else values, end
 
 
 def _leading_bits(power: int) -> tuple[int, int]:
@@ -180,15 +184,6 @@ def _number(text: Text, at: int, fives: Words) -> tuple[int, Any]:
     return at, _nearest_float(digits, power, fives) | (u64(negative) << u64(63))
 
 
-@kernel
-def _is_nested(text: Text, at: int) -> bool:
-    for _ in range(3):
-        if _byte(text, at) != _OPEN:
-            return False
-        at = _past_spaces(text, at + 1)
-    return True
-
-
 @inlined
 def _row(text: Text, at: int, fives: Words, bits: OutWords, count: int) -> tuple[int, int]:
     """Where the row ends, and the count of numbers with its own."""
@@ -203,25 +198,27 @@ def _row(text: Text, at: int, fives: Words, bits: OutWords, count: int) -> tuple
 
 @kernel
 def _read_table(
-    text: Text, at: int, fives: Words, bits: OutWords, lengths: OutIndices
+    text: Text, at: int, depth: int, fives: Words, bits: OutWords, lengths: OutIndices
 ) -> tuple[int, int, int, int]:
-    """The end, and the counts of numbers, columns and chains. With no `lengths`, no chains."""
+    """The end, and the counts of numbers, columns and chains."""
     count = width = n_chains = 0
     declined = (_DECLINED, 0, 0, 0)
-    if len(lengths):
+    if depth == 3:
         at = _past_spaces(text, at + 1)
     while True:
         separator, n_rows = _OPEN, 0
         while _byte(text, at) == separator:
             before = count
-            at, count = _row(text, _past_spaces(text, at + 1), fives, bits, count)
+            at, count = _row(text, _past_spaces(text, at + (depth > 1)), fives, bits, count)
             width = width or count
             if at == _DECLINED or count - before != width:
                 return declined
+            if depth == 1:
+                return at, count, width, 0
             at, separator, n_rows = _past_spaces(text, at), _COMMA, n_rows + 1
         if n_rows == 0 or _byte(text, at) != _CLOSE:
             return declined
-        if len(lengths) == 0:
+        if depth == 2:
             return at + 1, count, width, 0
         lengths[n_chains] = n_rows
         at, n_chains = _past_spaces(text, at + 1), n_chains + 1

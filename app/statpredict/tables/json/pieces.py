@@ -16,7 +16,7 @@ PIECE_BYTES = 2**17
 _DEEPEST = 16
 # orjson's working memory, and the text at four bytes a character.
 _BYTES_A_BYTE = 16
-_QUOTE, _BACKSLASH, _COMMA, _COLON, _OPEN, _CLOSE, _X, _POINT, _ZERO = b'"\\,:{}x.0'
+_QUOTE, _BACKSLASH, _COMMA, _COLON, _OPEN, _CLOSE, _BRACKET, _POINT, _ZERO = b'"\\,:{}[.0'
 _LONG_DIGITS = 19
 _KEY = re.compile(rb'[ \t\r\n]*+("(?:[^"\\]++|\\.)*+")[ \t\r\n]*+:')
 
@@ -131,17 +131,28 @@ def _cut(text: Text, start: int, end: int, size: int) -> int:
     return end if last < 0 or end - start <= size else last
 
 
+@inlined
+def _spells(text: Text, start: int, end: int, word: Text) -> bool:
+    same = end - start == len(word)
+    for at in range(len(word) * same):
+        same &= text[start + at] == word[at]
+    return same
+
+
 @kernel
-def find_x(text: Text) -> int:
-    """Where the value of the outermost object's `x` starts, or -1."""
-    at, depth, end, follows_x = 0, 0, len(text), False
-    while at < end:
+def find_array(text: Text, key: Text, level: int) -> tuple[int, int]:
+    """Where the first value of `key` within `level` brackets starts, and how many `[` open it."""
+    at, depth, end, follows_key = 0, 0, len(text), False
+    while at < end and not (text[at] == _COLON and depth == level and follows_key):
         if text[at] == _QUOTE:
             opening, at = at, _closing_quote(text, at, end)
-            follows_x = at == opening + 2 and text[opening + 1] == _X
-        elif text[at] == _COLON and depth == 1 and follows_x:
-            return _trimmed(text, at + 1, end)[0]
+            follows_key = at < end and _spells(text, opening + 1, at, key)
         else:
             depth += _nesting(text[at])
         at += 1
-    return -1
+    start, depth = _trimmed(text, at + 1, end)[0], 0
+    for byte in text[start:]:
+        if not (byte == _BRACKET or _is_space(byte)):
+            break
+        depth += byte == _BRACKET
+    return start, depth
