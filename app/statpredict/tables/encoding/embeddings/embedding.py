@@ -15,6 +15,7 @@ from statpredict.tables.encoding.embeddings.terms import (
     SingleMatrix,
     Singles,
     code_points,
+    count_terms,
     project,
     weigh_terms,
 )
@@ -42,7 +43,9 @@ class Vocabulary:
 
     def weigh(self, texts: Sequence[str]) -> tuple[Indices, Integers, Singles]:
         """The TF-IDF matrix of texts in `normal_form`, by sparse rows."""
-        return weigh_terms(*code_points(texts), self.runs, *self._index, self.rarities)
+        starts, places, weights = count_terms(*code_points(texts), self.runs)
+        end = weigh_terms(starts, places, weights, *self._index, self.rarities)
+        return starts, places[:end], weights[:end]
 
     @cached_property
     def _index(self) -> tuple[Integers, Integers]:

@@ -16,6 +16,8 @@ from statpredict.core.kernels import inlined, kernel, reordering_kernel
 
 Integers = Annotated[NDArray[np.int32], Layout(np.int32, 1)]
 Singles = Annotated[NDArray[np.float32], Layout(np.float32, 1)]
+OutIntegers = Annotated[NDArray[np.int32], Layout(np.int32, 1, writable=True)]
+OutSingles = Annotated[NDArray[np.float32], Layout(np.float32, 1, writable=True)]
 SingleMatrix = Annotated[NDArray[np.float32], Layout(np.float32, 2)]
 
 HASH_BITS = 31
@@ -56,16 +58,16 @@ def _in_word(point: int) -> bool:
 
 
 @inlined
-def _list_terms(text: Integers, runs: bool, terms: OutIndices) -> int:
+def _list_terms(text: Integers, start: int, stop: int, runs: bool, terms: OutIndices) -> int:
     """Write each occurrence of a term, at most six a character, and count them."""
     count, whole = 0, _mixed(0, _WHOLE)
     word = shape = previous = 0
-    for at in range(len(text)):
+    for at in range(start, stop):
         point = int(text[at])
         whole = _mixed(whole, point)
         if runs:
             run = _mixed(_RUN * _PRIME, point)
-            for later in range(at + 1, min(at + 4, len(text))):
+            for later in range(at + 1, min(at + 4, stop)):
                 run = _mixed(run, text[later])
                 terms[count] = _term(run)
                 count += 1
@@ -87,22 +89,37 @@ def _list_terms(text: Integers, runs: bool, terms: OutIndices) -> int:
     return count + 1
 
 
-@kernel
 def count_terms(points: Integers, edges: Indices, runs: bool) -> tuple[Indices, Integers, Singles]:
     """A sparse matrix by rows: where each text starts, its distinct terms, and their counts."""
+    # A kernel that makes or slices arrays takes much longer to compile.
+    most, most_in_one = 6 * len(points), 6 * min(len(points), LONGEST + 2)
     starts = np.zeros(len(edges), np.int64)
-    terms, counts = np.empty(6 * len(points), np.int32), np.empty(6 * len(points), np.float32)
-    longest = 0
-    for row in range(len(edges) - 1):
-        longest = max(longest, edges[row + 1] - edges[row])
-    listed, places = np.empty(6 * longest, np.int64), np.empty(12 * longest, np.int64)
+    terms, counts = np.empty(most, np.int32), np.empty(most, np.float32)
+    listed, places = np.empty(most_in_one, np.int64), np.empty(2 * most_in_one, np.int64)
+    end = _count(points, edges, runs, listed, places, starts, terms, counts)
+    return starts, terms[:end], counts[:end]
+
+
+@kernel
+def _count(
+    points: Integers,
+    edges: Indices,
+    runs: bool,
+    listed: OutIndices,
+    places: OutIndices,
+    starts: OutIndices,
+    terms: OutIntegers,
+    counts: OutSingles,
+) -> int:
     end = 0
     for row in range(len(edges) - 1):
-        count = _list_terms(points[edges[row] : edges[row + 1]], runs, listed)
+        count = _list_terms(points, edges[row], edges[row + 1], runs, listed)
         # A hash table, at most half full, finds the terms that this text has had already.
         size = 2 * count
-        places[:size] = -1
-        for term in listed[:count]:
+        for slot in range(size):
+            places[slot] = -1
+        for at in range(count):
+            term = listed[at]
             slot = (term * size) >> HASH_BITS
             while places[slot] >= 0 and terms[places[slot]] != term:
                 slot = slot + 1 if slot + 1 < size else 0
@@ -111,25 +128,24 @@ def count_terms(points: Integers, edges: Indices, runs: bool) -> tuple[Indices, 
                 end += 1
             counts[places[slot]] += 1
         starts[row + 1] = end
-    return starts, terms[:end], counts[:end]
+    return end
 
 
 @kernel
 def weigh_terms(
-    points: Integers,
-    edges: Indices,
-    runs: bool,
+    starts: OutIndices,
+    terms: OutIntegers,
+    counts: OutSingles,
     directory: Integers,
     entries: Integers,
     rarities: Singles,
-) -> tuple[Indices, Integers, Singles]:
-    """As `count_terms`, with each known term's place in the vocabulary and its TF-IDF weight.
+) -> int:
+    """Rewrite `count_terms`' matrix as places in the vocabulary and TF-IDF weights; count those.
 
     `entries` has the terms in order, each followed by its place, and `directory` says where each
     equal range of hashes starts in it. The last rarity is that of any unknown term, which counts
     toward a row's length of 1 and is then left out.
     """
-    starts, terms, counts = count_terms(points, edges, runs)
     end = first = 0
     for row in range(len(starts) - 1):
         start, squares = end, 0.0
@@ -147,7 +163,7 @@ def weigh_terms(
         for at in range(start, end):
             counts[at] *= scale
         first, starts[row + 1] = starts[row + 1], end
-    return starts, terms[:end], counts[:end]
+    return end
 
 
 @reordering_kernel
