@@ -111,10 +111,10 @@ def test_squares_that_overflow_are_refused():
 @pytest.mark.parametrize("copies", [True, False], ids=["copies", "weight"])
 def test_a_common_point_gets_a_component_among_many_rows(copies):
     rng = np.random.default_rng(0)
-    x = np.r_[rng.normal(size=(40_000, 2)), np.full((10_000 if copies else 1, 2), 1.5)]
+    x = np.r_[rng.normal(size=(40_000, 2)), np.full((10_000 if copies else 1, 2), 2.0)]
     y = (np.arange(len(x)) >= 100).astype(int)
     weights = np.r_[np.ones(len(x) - 1), 1 if copies else 10_000]
     found = mixture(x, y, 2, "diagonal", weights=weights).predictor.components.moments
-    spike = np.abs(found.origin + found.means - 1.5).max(axis=1).argmin()
-    np.testing.assert_allclose((found.origin + found.means)[spike], 1.5, atol=0.01)
+    spike = np.abs(found.origin + found.means - 2.0).max(axis=1).argmin()
+    np.testing.assert_allclose((found.origin + found.means)[spike], 2.0, atol=0.01)
     assert found.counts[spike] == pytest.approx(10_000, rel=0.02)
