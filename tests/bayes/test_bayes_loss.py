@@ -177,6 +177,22 @@ def test_sampling_covers_the_simplex(n_classes, distance):
     assert_covers(estimate, truth, "sampling", 2e-3)
 
 
+@pytest.mark.parametrize(("offset", "variance"), [(1e17, 1), (1e25, 1), (1, 1e-40), (0, 1e-60)])
+def test_sampling_keeps_a_spread_that_is_tiny_beside_its_mean(offset, variance):
+    means, variances = np.eye(3) * [0, 1, 1], np.array([[1, 1, 1], [4, 2, 1], [16, 1, 3]])
+    plain = value_of(gaussians(means, variances))
+    moved = gaussians(np.add(means, [offset, 0, 0]), variances * [variance, 1, 1])
+    assert_covers(value_of(moved, tolerance=1e-3), plain.value, "sampling", 1e-3)
+
+
+@pytest.mark.parametrize("far", [1e9, 1e17, 1e29])
+def test_far_classes_do_not_hide_the_gap_between_near_ones(far):
+    means = np.diag([far, 0, far, far, 0])[[0, 1, 1, 2, 3]]
+    means[0, 1], means[2, 0] = far, 1
+    found = value_of(gaussians(means, [1] * 5), tolerance=1e-3)
+    assert found.value == pytest.approx(0.4 * stats.norm.cdf(-0.5), abs=min(found.error, 1e-3))
+
+
 def test_nearly_equal_mixtures_are_a_coin_toss():
     def components(shift):
         return [(0.5, [-1, shift], 1), (0.5, [1 + shift, 0], 2)]

@@ -9,13 +9,22 @@ from statpredict.bayes.rules import bayes_model
 from statpredict.bayes.sampling import probe, sample
 from statpredict.errors import Invalid
 from statpredict.models.families.tree.options import TreeOptions
+from statpredict.models.given import linear_model
 from statpredict.models.losses import Priors
 from statpredict.models.selection.problem import Problem, ProblemSpec
 from statpredict.models.selection.training import fit
 from statpredict.tables.labels import positions_of
 from statpredict.tables.schema import Schema
 from statpredict.tables.table import Table
-from tests.bayes.builders import EXAMPLES, assert_covers, cost_matrix, fitted, gaussians, parse
+from tests.bayes.builders import (
+    EXAMPLES,
+    assert_covers,
+    boxes,
+    cost_matrix,
+    fitted,
+    gaussians,
+    parse,
+)
 
 MODELS = {
     "linear": {"kind": "linear"},
@@ -138,6 +147,44 @@ def test_sampling_that_sees_no_mistake_still_admits_an_error():
     estimate = expected_loss(fitted(distribution, MODELS["knn"]), distribution, tolerance=1e-2)
     assert estimate.method == S
     assert estimate.value + estimate.error >= stats.norm.cdf(-5)
+
+
+@pytest.mark.parametrize("n_classes", [2, 3])
+@pytest.mark.parametrize("size", [2e-11, 1e-170, 1e-320])
+def test_the_size_of_a_linear_rules_coefficients_changes_nothing(n_classes, size):
+    steps = np.arange(n_classes)
+    slopes, intercepts = size * np.outer(steps, [1, 1]), -size * steps**2
+    model = linear_model(
+        "classification", slopes.tolist(), intercepts.tolist(), None, range(n_classes)
+    )
+    found = expected_loss(
+        model, gaussians(np.outer(steps, [1, 1]), [1] * n_classes), tolerance=1e-4
+    )
+    truth = 2 * (1 - 1 / n_classes) * stats.norm.cdf(-(0.5**0.5))
+    assert abs(found.value - truth) <= found.error <= 1e-4
+
+
+@pytest.mark.parametrize("kind", ["gaussian", "uniform"])
+def test_a_sampled_error_covers_draws_that_round_to_few_values(kind):
+    far = 2.0**60  # Floats lie 256 apart from here up.
+    model = fitted(gaussians([[far - 256], [far + 256]], [1, 1]), MODELS["knn"])
+    if kind == "gaussian":
+        rounded, truth = gaussians([[far + 256], [far]], [1, 1]), 0.75
+    else:
+        rounded, truth = boxes([[far - 256], [far]], [[far], [far + 256]]), 0
+    found = expected_loss(model, rounded, tolerance=1e-2)
+    assert found.method == S
+    assert abs(found.value - truth) <= found.error
+
+
+def test_a_sampled_error_covers_a_true_mean_that_is_lost_in_rounding():
+    far = 1e17
+    line = {"kind": "linear_gaussian", "coefficients": [1], "noise_variance": 0}
+    line = parse(line | {"mean": [far], "intercept": -far})
+    # Every sample's target rounds to 0, so the model is 0 and loses the feature's variance.
+    found = expected_loss(fitted(line, MODELS["knn"]), line)
+    assert found.method == S
+    assert abs(found.value - 1) <= found.error
 
 
 def test_a_class_that_the_model_lacks_is_always_missed():

@@ -1,3 +1,4 @@
+import mpmath
 import numpy as np
 import pytest
 from pydantic import TypeAdapter, ValidationError
@@ -60,6 +61,23 @@ def test_flat_and_steep_log_odds():
     assert bayes_loss(logistic(coefficients=[0, 0]))[0].value == pytest.approx(expit(-3))
     steep = logistic(coefficients=[1e9], mean=None, covariance=1.0, intercept=0.0)
     assert bayes_loss(steep)[0].value == pytest.approx(2 * np.log(2) * norm.pdf(0) / 1e9)
+
+
+@pytest.mark.parametrize(
+    ("mean", "deviation", "center"), [(1e8, 10, 1), (1e13, 10, 1), (0, 1e6, 5e5)]
+)
+def test_the_error_covers_digits_lost_in_the_log_odds(mean, deviation, center):
+    intercept = center - 0.1 * mean
+    found, _ = bayes_loss(
+        logistic(coefficients=[0.1], mean=[mean], covariance=deviation**2, intercept=intercept)
+    )
+    with mpmath.workdps(40):
+        slope = mpmath.mpf(0.1)
+        score = slope * mean + intercept, slope * deviation
+        truth = mpmath.quad(
+            lambda s: mpmath.npdf(s, *score) / (1 + mpmath.exp(abs(s))), [-60, -8, 0, 8, 60]
+        )
+    assert abs(found.value - truth) <= found.error < 0.01 * truth
 
 
 @pytest.mark.parametrize("change", [{"intercept": 1e9}, {"classes": [1, 1]}, {"mean": [0]}])

@@ -1,31 +1,30 @@
 """A classifier's expected loss, by the most exact method that its form allows."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 
-from statpredict.bayes.chi_square import ChiSquare
-from statpredict.bayes.estimate import EPSILON, Estimate, Method, Rates, overflow
-from statpredict.bayes.gaussian import Gaussian, normal_mass
-from statpredict.bayes.laws.law import LARGEST, ClassLaw
-from statpredict.bayes.laws.logistic import LogisticLaw, joint_chances
+from statpredict.bayes.estimate import EPSILON, Estimate, Rates, overflow
+from statpredict.bayes.gaussian import Gaussian
+from statpredict.bayes.laws.law import ClassLaw
+from statpredict.bayes.laws.logistic import LogisticLaw
 from statpredict.bayes.laws.mixture import MixtureLaw
 from statpredict.bayes.laws.piecewise import DiscreteLaw, UniformLaw
-from statpredict.bayes.quadratic_forms import QuadraticForms
+from statpredict.bayes.quadratic_forms import QuadraticForms, TermsIn
 from statpredict.bayes.quadrature_2d import plane_rates
 from statpredict.bayes.sampled_rates import sampled_rates
+from statpredict.bayes.two_classes import logistic_rates, two_class_rates
 from statpredict.core.arrays import Matrix, Vector
-from statpredict.core.parallel import report_progress
 from statpredict.models.decision import Rule
 from statpredict.models.predictor import Boxes, Predictor, Quadric
 
 # Quadrature's work grows with the rule's terms times the distribution's components.
 _MOST_TERMS = 256
-
-TermsIn = Callable[[Gaussian], QuadraticForms]
+# About the least error that sampling reaches in its time, as a share of the highest stake.
+_BEST_SAMPLED_ERROR = 1e-5
 
 
 @dataclass(frozen=True)
@@ -47,8 +46,8 @@ class Matchup:
     def run(self, tolerance: float) -> tuple[Estimate, Matrix]:
         """The expected loss, and P(prediction | truth)."""
         rates = self._exact_rates()
-        # Quadrature does this badly only where it cannot tell nearly equal classes apart.
-        if rates is None or rates.error > max(tolerance, 1e-3 * self.stakes.max()):
+        # Sampling may beat quadrature where classes are nearly equal or boundaries are crowded.
+        if rates is None or rates.error > max(tolerance, _BEST_SAMPLED_ERROR * self.stakes.max()):
             sampled = sampled_rates(self.predictor, self.rule, self.law, self.stakes, tolerance)
             rates = rates if rates and rates.error < sampled.error else sampled
         avoidable = float(np.vdot(self.stakes, rates.matrix))
@@ -77,24 +76,8 @@ class Matchup:
                 law, partial(QuadraticForms.of, geometry), predictor.n_outputs
             )
         if isinstance(law, LogisticLaw) and isinstance(geometry, Quadric):
-            return self._logistic_rates(law, geometry) if geometry.quadratic is None else None
+            return logistic_rates(geometry, self.rule, law, self.stakes)
         return None
-
-    def _logistic_rates(self, law: LogisticLaw, line: Quadric) -> Rates:
-        slope, step = line.linear[1] - line.linear[0], law.log_odds.mean - line.center
-        with np.errstate(over="ignore", invalid="ignore"):
-            at_center = float(np.diff(line.constant + self.rule.shift)[0]) - _threshold(
-                self.rule.costs
-            )
-            at_mean = at_center + float(slope @ step)
-        if not max(abs(at_mean), np.abs(slope).max()) < LARGEST**5:
-            raise overflow()
-        fine, coarse = (
-            joint_chances(law.log_odds, slope, at_mean, nodes) / law.priors[:, None]
-            for nodes in (20, 12)
-        )
-        error = np.vdot(self.stakes, np.abs(fine - coarse) + 64 * EPSILON * fine)
-        return Rates(fine, float(error), "quadrature")
 
     def _finite_rates(self, law: DiscreteLaw) -> Rates:
         answers = self.rule.choose(self.predictor.outputs(law.points))
@@ -130,46 +113,9 @@ class Matchup:
 
         stakes = self.stakes[law.owners] * law.weights[:, None]
         if n_terms == 2:
-            rates: Rates | None = _two_class_rates(shifted, self.rule.costs, law, stakes)
+            rates: Rates | None = two_class_rates(shifted, self.rule.costs, law, stakes)
         elif max(n_terms, len(stakes)) <= _MOST_TERMS:
             rates = plane_rates(shifted, self.rule.costs, law, stakes)
         else:
             return None
         return rates and Rates(law.by_class(rates.matrix), rates.error, rates.method)
-
-
-def _threshold(costs: Matrix | None) -> float:
-    """The log-odds from which the second of two classes is the answer."""
-    if costs is None:
-        return 0.0
-    return math.log(costs[0, 1] - costs[0, 0]) - math.log(costs[1, 0] - costs[1, 1])
-
-
-def _two_class_rates(
-    terms_in: TermsIn, costs: Matrix | None, law: MixtureLaw, stakes: Matrix
-) -> Rates:
-    """Under each component the score is normal, or a generalised chi-square."""
-    threshold = _threshold(costs)
-    matrix, errors, rounding = np.empty_like(stakes), np.zeros(len(stakes)), law.rounding
-    method: Method = "closed_form"
-    for place, frame in enumerate(law.components):
-        score = terms_in(frame).less(0)
-        curvature, slope, deviation = score.curvature[1], score.slope[1], score.deviations[1]
-        constant = score.constant[1] + (score.offset[1] - threshold)
-        if deviation == 0:
-            matrix[place] = constant < 0, constant >= 0
-            continue
-        curvature, slope, constant = curvature / deviation, slope / deviation, constant / deviation
-        slack = score.slack[1] / deviation + rounding * (1 + abs(constant))
-        if curvature.any():
-            if not score.is_diagonal:
-                curvature, axes = np.linalg.eigh(curvature)
-                slope = slope @ axes
-            matrix[place], errors[place] = ChiSquare(curvature, slope, constant).signs(slack)
-            method = "quadrature"
-        else:
-            low = np.array([-np.inf, -constant, -constant - slack])
-            chances = normal_mass(low, np.array([-constant, np.inf, -constant + slack]))
-            matrix[place], errors[place] = chances[:2], chances[2]
-        report_progress((place + 1) / len(stakes))
-    return Rates(matrix, float(errors @ stakes.max(axis=1)), method)

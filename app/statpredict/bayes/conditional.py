@@ -6,7 +6,7 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from statpredict.bayes.covariance import Covariance, check_covariance, root_of
-from statpredict.bayes.laws.law import LARGEST
+from statpredict.bayes.laws.law import LARGEST, LARGEST_VARIANCE
 from statpredict.bayes.laws.logistic import LogisticLaw
 from statpredict.bayes.laws.regression import LinearGaussianLaw, PolynomialLaw
 from statpredict.bayes.specification import (
@@ -23,7 +23,7 @@ from statpredict.tables.table import Label
 
 MOST_COEFFICIENTS = 101
 
-NoiseVariance = Annotated[float, Field(ge=0, le=LARGEST**2)]
+NoiseVariance = Annotated[float, Field(ge=0, le=LARGEST_VARIANCE)]
 
 
 class Regression(KnownDistribution):

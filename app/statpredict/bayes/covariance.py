@@ -3,7 +3,7 @@
 import numpy as np
 
 from statpredict.bayes.gaussian import Square, diagonal
-from statpredict.bayes.laws.law import LARGEST, SMALLEST
+from statpredict.bayes.laws.law import LARGEST_VARIANCE, SMALLEST_VARIANCE
 from statpredict.errors import TooLarge
 
 Covariance = float | list[float] | list[list[float]]
@@ -24,8 +24,10 @@ def check_covariance(covariance: Covariance, n_features: int, name: str) -> None
         raise ValueError(
             f"{name} is not positive definite: it has a variance of {variances.min():g}"
         )
-    if variances.min() < SMALLEST**2 or np.abs(values).max() > LARGEST**2:
-        raise ValueError(f"{name} must have variances from {SMALLEST**2:g} to {LARGEST**2:g}")
+    if variances.min() < SMALLEST_VARIANCE or np.abs(values).max() > LARGEST_VARIANCE:
+        raise ValueError(
+            f"{name} must have variances from {SMALLEST_VARIANCE:g} to {LARGEST_VARIANCE:g}"
+        )
     if values.ndim == 1:
         return
     correlations = values / np.sqrt(np.outer(variances, variances))

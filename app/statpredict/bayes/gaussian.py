@@ -13,6 +13,9 @@ Array = NDArray[np.float64]
 Square = Vector | Matrix
 """A square matrix, or its diagonal where the rest is zero."""
 
+REACH = 40
+"""Beyond this many deviations, a normal has no mass in float64."""
+
 
 @dataclass(frozen=True)
 class Gaussian:
@@ -32,7 +35,7 @@ class Gaussian:
         if self.is_diagonal:
             return 4 * EPSILON * float(np.sqrt(len(self.mean)))
         deviations = np.linalg.norm(self.root, axis=1)
-        return 4 * EPSILON * float(np.sum(solve(self.root, np.diag(deviations)) ** 2))
+        return 4 * EPSILON * float(np.sum((deviations * feature_steps(self.root)) ** 2))
 
     def whiten(self, x: Array) -> Array:
         return solve(self.root, x - self.mean)
@@ -71,6 +74,14 @@ def solve(root: Square, rows: Array) -> Array:
         return rows / root
     solved: Array = scipy.linalg.solve_triangular(root, rows.T, lower=True, check_finite=False)
     return solved.T
+
+
+def feature_steps(root: Square) -> Vector:
+    """How many deviations a point moves when each feature changes by 1."""
+    if root.ndim == 1:
+        return 1 / root
+    steps: Vector = np.linalg.norm(solve(root, np.eye(len(root))), axis=1)
+    return steps
 
 
 def normal_mass(low: Array, high: Array) -> Array:

@@ -1,5 +1,7 @@
 """A predictor's outputs as functions of a standard normal vector."""
 
+import sys
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -65,8 +67,10 @@ class QuadraticForms:
     @property
     def deviations(self) -> Vector:
         """Each term's standard deviation."""
-        squares = (self.curvature**2).reshape(len(self.slope), -1)
-        deviations: Vector = np.sqrt(2 * squares.sum(axis=1) + (self.slope**2).sum(axis=1))
+        parts = np.hstack([np.sqrt(2) * self.curvature.reshape(len(self.slope), -1), self.slope])
+        # Scaled first, since a tiny slope decides like any other though its square underflows.
+        sizes = np.abs(parts).max(axis=1, initial=sys.float_info.min)
+        deviations: Vector = sizes * np.linalg.norm(parts / sizes[:, None], axis=1)
         return deviations
 
     @property
@@ -125,3 +129,7 @@ class QuadraticForms:
             else directions @ self.curvature
         )
         return replace(self, curvature=half @ directions.T, slope=self.slope @ directions.T)
+
+
+TermsIn = Callable[[Gaussian], QuadraticForms]
+"""A rule's terms, at the points of the given Gaussian."""

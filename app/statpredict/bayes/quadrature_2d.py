@@ -5,7 +5,6 @@ smooth except at the rule's events, so Gauss rules between the events integrate 
 """
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cache
 
@@ -13,9 +12,9 @@ import numpy as np
 
 from statpredict.bayes.boundaries import PlaneRule
 from statpredict.bayes.estimate import EPSILON, Rates
-from statpredict.bayes.gaussian import Gaussian, normal_density, normal_mass
+from statpredict.bayes.gaussian import normal_density, normal_mass
 from statpredict.bayes.laws.mixture import MixtureLaw
-from statpredict.bayes.quadratic_forms import QuadraticForms
+from statpredict.bayes.quadratic_forms import QuadraticForms, TermsIn
 from statpredict.core.arrays import Cube, Matrix, Vector
 from statpredict.core.parallel import report_progress
 
@@ -33,7 +32,7 @@ _BATCH_VALUES = 2**15
 
 
 def plane_rates(
-    terms_in: Callable[[Gaussian], QuadraticForms],
+    terms_in: TermsIn,
     costs: Matrix | None,
     law: MixtureLaw,
     stakes: Matrix,

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from statpredict.bayes.estimate import EPSILON, Estimate
-from statpredict.bayes.gaussian import normal_density, normal_mass
+from statpredict.bayes.estimate import EPSILON, Estimate, Method
+from statpredict.bayes.gaussian import REACH, normal_density, normal_mass
 from statpredict.bayes.laws.law import RegressionLaw
 from statpredict.bayes.laws.regression import LinearGaussianLaw, PolynomialLaw
 from statpredict.bayes.quadratic_forms import QuadraticForms
@@ -11,8 +11,8 @@ from statpredict.bayes.sobol import average
 from statpredict.core.arrays import Matrix, Vector
 from statpredict.models.predictor import Boxes, Predictor, Quadric
 
-# Beyond this many deviations a normal has no mass in float64.
-_REACH = 40.0
+# So many points of each batch show how far rounding moves the true mean.
+_SLACK_POINTS = 16
 
 
 def squared_distance(
@@ -34,14 +34,17 @@ def squared_distance(
         x, weights = cubature
         return _weighted_distance(predictor.outputs(x), x, weights, law)
 
+    slacks = []
+
     def squared_gaps(unit: Matrix) -> Vector:
         x = np.ascontiguousarray(law.draw(unit))
+        slacks.append(law.slack(x[:_SLACK_POINTS]).max())
         return np.square(predictor.outputs(x) - law.outputs(x))[:, 0]
 
     value, error = average(
         squared_gaps, law.n_columns, predictor.row_cost + law.row_cost, tolerance
     )
-    return Estimate(value, error, "sampling")
+    return _mean_square(value, max(slacks), error, "sampling")
 
 
 def _quadric_distance(quadric: Quadric, law: LinearGaussianLaw) -> Estimate:
@@ -55,13 +58,13 @@ def _quadric_distance(quadric: Quadric, law: LinearGaussianLaw) -> Estimate:
     terms = QuadraticForms.of(gap, law.features)
     value = float(terms.means[0] ** 2 + terms.deviations[0] ** 2)
     slack = terms.slack[0] + law.slack(quadric.center[None])[0]
-    return _closed_form(value, slack + law.features.rounding * np.sqrt(value))
+    return _mean_square(value, slack + law.features.rounding * np.sqrt(value))
 
 
 def _box_distance(boxes: Boxes, law: LinearGaussianLaw) -> Estimate:
     """Within a box the features are independent truncated normals."""
     features = law.features
-    low, high = np.clip(features.whiten(np.array([boxes.low, boxes.high])), -_REACH, _REACH)
+    low, high = np.clip(features.whiten(np.array([boxes.low, boxes.high])), -REACH, REACH)
     masses = normal_mass(low, high)
     reached = masses.prod(axis=1) > 0
     low, high, masses = low[reached], high[reached], masses[reached]
@@ -73,15 +76,17 @@ def _box_distance(boxes: Boxes, law: LinearGaussianLaw) -> Estimate:
     gaps = boxes.outputs[reached, 0] - law.outputs(law.mean[None])[0] - means @ slopes
     value = float(masses.prod(axis=1) @ (gaps**2 + variances @ slopes**2))
     cancelled = 16 * EPSILON * len(masses) * (value + float(slopes @ slopes))
-    return _closed_form(value, law.slack(law.mean[None])[0], cancelled)
+    return _mean_square(value, law.slack(law.mean[None])[0], cancelled)
 
 
 def _weighted_distance(outputs: Matrix, x: Matrix, weights: Vector, law: RegressionLaw) -> Estimate:
     value = float(weights @ np.square(outputs - law.outputs(x))[:, 0])
     slacks = law.slack(x) + 16 * EPSILON * np.abs(outputs[:, 0])
-    return _closed_form(value, float(np.sqrt(weights @ slacks**2)), EPSILON * len(x) * value)
+    return _mean_square(value, float(np.sqrt(weights @ slacks**2)), EPSILON * len(x) * value)
 
 
-def _closed_form(value: float, slack: float, rounding: float = 0.0) -> Estimate:
-    """A mean square, whose root may be off by `slack`."""
-    return Estimate(value, float(slack * (2 * np.sqrt(value) + slack) + rounding), "closed_form")
+def _mean_square(
+    value: float, slack: float, error: float = 0.0, method: Method = "closed_form"
+) -> Estimate:
+    """A value that may be off by `error`, and its root by `slack` besides."""
+    return Estimate(value, float(slack * (2 * np.sqrt(value) + slack) + error), method)

@@ -38,7 +38,7 @@ def sampled_rates(
     tilt = (np.log(shares) - np.log(law.priors))[:, None]
     knows_truth, scheme = predictor is law, _pooled(law, shares)
     if knows_truth and isinstance(law, MixtureLaw):
-        law = law.reduced(_MOST_REDUCED_FEATURES)
+        law = law.simplified(_MOST_REDUCED_FEATURES)
         scheme = (_stratified if len(law.means) <= _MOST_STRATA else _pooled)(law, shares)
     totals, counts = np.zeros_like(stakes), []
 
@@ -59,6 +59,7 @@ def sampled_rates(
     point_cost = law.row_cost + 30 * law.n_outputs + (0 if knows_truth else predictor.row_cost)
     ceiling = scheme.most_weight * float(np.max(worst / shares))
     _, error = average(risk, scheme.width, scheme.n_strata * point_cost, tolerance, ceiling)
+    error += float(worst @ np.minimum(law.draw_errors, 1))
     return Rates(totals / sum(counts), error, "sampling")
 
 

@@ -13,6 +13,8 @@ from statpredict.models.predictor import Predictor
 # Within these bounds, the square of any ratio of variances is still a float.
 LARGEST = 1e30
 SMALLEST = 1e-30
+LARGEST_VARIANCE = 1e60
+SMALLEST_VARIANCE = 1e-60
 
 
 @dataclass(frozen=True)
@@ -33,6 +35,11 @@ class ClassLaw(Predictor):
     def rounding(self) -> float:
         """The relative error of working with the densities."""
         return 4 * EPSILON
+
+    @property
+    @abstractmethod
+    def draw_errors(self) -> Vector:
+        """For each class, how far rounding can move a drawn point, as a share of its spread."""
 
     def drawable(self, shares: Vector) -> Vector:
         """The shares nearest to these in which `draw` can give the classes."""
@@ -55,7 +62,7 @@ class RegressionLaw(Predictor):
 
     def check(self) -> None:
         require(len(self.coefficients) and np.isfinite(self.coefficients).all(), "coefficients")
-        require(0 <= self.noise_variance <= LARGEST**2, "a noise variance")
+        require(0 <= self.noise_variance <= LARGEST_VARIANCE, "a noise variance")
 
     @property
     def n_outputs(self) -> int:

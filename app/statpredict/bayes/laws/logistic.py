@@ -6,7 +6,8 @@ from typing import Any, Self
 import numpy as np
 import scipy
 
-from statpredict.bayes.gaussian import normal_density, times
+from statpredict.bayes.estimate import EPSILON
+from statpredict.bayes.gaussian import REACH, feature_steps, normal_density, times
 from statpredict.bayes.laws.law import ClassLaw
 from statpredict.bayes.laws.regression import LinearGaussianLaw
 from statpredict.core.arrays import Indices, Matrix, Vector
@@ -15,8 +16,6 @@ from statpredict.models.families.linear.predictor import each_class
 from statpredict.models.predictor import Quadric
 from statpredict.tables.encoding.columns import Columns
 
-# Beyond this many widths, a normal has no mass and a logistic curve is flat.
-_REACH = 40
 _LEAST_PRIOR = 1e-100
 
 
@@ -47,6 +46,11 @@ class LogisticLaw(ClassLaw, kind="logistic"):
     @property
     def rounding(self) -> float:
         return self.log_odds.features.rounding
+
+    @property
+    def draw_errors(self) -> Vector:
+        features = self.log_odds.features
+        return np.full(2, EPSILON * np.abs(features.mean) @ feature_steps(features.root))
 
     def outputs(self, x: Matrix) -> Matrix:
         return np.hstack([np.zeros((len(x), 1)), self.log_odds.outputs(x)])
@@ -79,21 +83,19 @@ def joint_chances(
     """
     root = log_odds.features.root
     truth, rule = times(log_odds.coefficients, root), times(slope, root)
-    center, spread = (
-        log_odds.outputs(log_odds.mean[None]).item(),
-        float(np.hypot.reduce(truth, initial=0)),
-    )
+    center = log_odds.outputs(log_odds.mean[None]).item()
+    spread = float(np.hypot.reduce(truth, initial=0))
     axis = truth / (spread or 1.0)
     along = float(rule @ axis)
     across = float(np.hypot.reduce(rule - along * axis, initial=0))
 
     # Each of the three factors gets panels as wide as the scale on which it changes.
-    steps = np.arange(-_REACH, _REACH + 1.0)
+    steps = np.arange(-REACH, REACH + 1.0)
     edges = [steps]
     with np.errstate(over="ignore"):
         edges += [(steps - center) / spread] if spread else []
         edges += [(steps * across - at_mean) / along] if along else []
-    bounds = np.unique(np.clip(edges, -_REACH, _REACH))
+    bounds = np.unique(np.clip(edges, -REACH, REACH))
     points, weights = np.polynomial.legendre.leggauss(nodes)
     halves = np.diff(bounds)[:, None] / 2
     z = (bounds[:-1, None] + halves * (1 + points)).ravel()

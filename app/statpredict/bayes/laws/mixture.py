@@ -1,18 +1,20 @@
 """Classes that are Gaussians, or mixtures of them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 
+from statpredict.bayes.estimate import EPSILON
 from statpredict.bayes.gaussian import (
     Gaussian,
     Square,
     all_within,
     dense,
     diagonal,
+    feature_steps,
     normal_scores,
     solve,
     times,
@@ -30,6 +32,7 @@ _NEAR = 1e3
 # Points are drawn in to this distance, whose square is still a float.
 _FAR = 1e140
 _MOST_CONDITION = 1e6
+_HARMLESS_DRAW_ERROR = 1e-6
 _MOST_DENSE_VALUES = 2**24
 _BATCH_VALUES = 2**20
 
@@ -111,6 +114,12 @@ class MixtureLaw(ClassLaw, kind="gaussian_classes"):
     def rounding(self) -> float:
         return max(Gaussian(self.means[0], root).rounding for root in self._roots)
 
+    @cached_property
+    def draw_errors(self) -> Vector:
+        steps = np.array([feature_steps(root) for root in self._roots])[self.shapes]
+        errors: Vector = EPSILON * self.by_class(np.abs(self.means) * steps).sum(axis=1)
+        return errors
+
     def by_class(self, rows: Matrix) -> Matrix:
         """Average a row for each component into a row for each class."""
         return np.add.reduceat(self.weights[:, None] * rows, self._starts)
@@ -170,11 +179,17 @@ class MixtureLaw(ClassLaw, kind="gaussian_classes"):
             stacked, slope, constant, self._offsets, self.owners, np.zeros(len(slope))
         )
 
-    def reduced(self, most: int) -> Self:
-        """The law of the few directions in which the components differ, where they are few.
+    def simplified(self, most_features: int) -> Self:
+        """A law with the same Bayes loss that is better to sample: with fewer features, or
+        nearer the origin, unless its draws would lose more to rounding."""
+        centred = replace(self, means=self.means - self.means[0])
+        return min(
+            (self._reduced(most_features), centred, self),
+            key=lambda law: max(np.minimum(law.draw_errors, 1).sum(), _HARMLESS_DRAW_ERROR),
+        )
 
-        The other directions are noise, so the Bayes loss is the same.
-        """
+    def _reduced(self, most: int) -> Self:
+        """The law of the few directions in which the components differ, where they are few."""
         frame = self.components[0]
         most = min(most, self.n_columns - 1)
         found = self.has_terms_for(self) and self.terms(frame).directions(most)

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from statpredict.bayes.estimate import EPSILON
 from statpredict.bayes.gaussian import all_within
 from statpredict.bayes.laws.law import LARGEST, ClassLaw, pick
 from statpredict.core.arrays import Indices, Matrix, Vector
@@ -38,6 +39,10 @@ class DiscreteLaw(ClassLaw, kind="discrete_classes"):
     @property
     def row_cost(self) -> float:
         return 300.0 + 10 * (self.n_columns + self.n_outputs)
+
+    @property
+    def draw_errors(self) -> Vector:
+        return np.zeros(self.n_outputs)
 
     def outputs(self, x: Matrix) -> Matrix:
         places = np.array([self._places.get(key, -1) for key in point_keys(x)], dtype=np.int64)
@@ -83,6 +88,12 @@ class UniformLaw(ClassLaw, kind="uniform_classes"):
     @property
     def row_cost(self) -> float:
         return self.n_outputs * (40.0 + self.n_columns)
+
+    @property
+    def draw_errors(self) -> Vector:
+        sizes = np.maximum(-self.low, self.high)
+        errors: Vector = EPSILON * (sizes / (self.high - self.low)).sum(axis=1)
+        return errors
 
     def outputs(self, x: Matrix) -> Matrix:
         return self._outputs_within(x, x)
