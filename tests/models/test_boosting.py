@@ -156,13 +156,15 @@ def test_gradients_and_hessians_are_the_losss_derivatives(n_classes):
     np.testing.assert_allclose(objective.held_out_losses(), held_out)
 
 
-def test_bins_share_the_rows_evenly_beside_a_common_value():
-    values = np.concatenate([np.zeros(50_000), np.random.default_rng(0).exponential(size=25_400)])
+@pytest.mark.parametrize("common", [[-9], [0], [9], [-1, 0.5, 9]], ids=str)
+def test_common_values_have_bins_to_themselves_and_the_rest_share_evenly(common):
+    rest = np.random.default_rng(0).normal(size=25_400)
+    values = np.concatenate([rest, np.repeat(common, 50_000)])
     binned = Binned.of([values[:, None]], np.ones(len(values)), Columns.numbered(1))
-    counts = np.bincount(binned.bins[:, 0])
-    assert len(counts) == GAP
-    assert 50_000 <= counts[0] < 50_110
-    assert counts[1:-1].max() < 110
+    counts = np.sort(np.bincount(binned.bins[:, 0]))
+    assert len(counts) >= GAP - 1
+    assert counts[-len(common) :].tolist() == [50_000] * len(common)
+    assert counts[: -len(common)].max() < 140
     assert (binned.bins[:, 0] == np.searchsorted(binned.cuts[0], values)).all()
 
 

@@ -74,12 +74,13 @@ def _cuts(distinct: Vector, weights: Vector) -> Vector:
     """Midpoints between the values, at most GAP − 1 of them, that share the weight out evenly."""
     below = np.arange(len(distinct) - 1)
     if len(distinct) > GAP:
-        # A very common value fills one bin, and leaves the others to the rest.
+        # A very common value counts for two bins: it gets a cut on each side, and no more.
         for _ in range(8):
-            weights = np.minimum(weights, weights.sum() / GAP)
+            weights = np.minimum(weights, 2 * weights.sum() / GAP)
         totals = np.cumsum(weights)
         quantiles = (np.arange(GAP - 1) + _QUANTILE_OFFSET) / GAP * totals[-1]
-        below = np.unique(np.searchsorted(totals[:-2], quantiles))
+        nearest = np.searchsorted(totals - weights / 2, quantiles) - 1
+        below = np.unique(nearest.clip(0, len(distinct) - 2))
     low, high = distinct[below], distinct[below + 1]
     middle = low / 2 + high / 2
     return np.where((low <= middle) & (middle < high), middle, low)
