@@ -159,6 +159,14 @@ def test_folds_may_lack_classes(options, loss):
     assert model.validation_loss == model.baseline_loss == pytest.approx(1 / 30)
 
 
+@pytest.mark.parametrize("weight", [1e4, 1e100])
+def test_a_crf_fits_a_class_that_nothing_follows_under_any_weights(weight):
+    x, y = chains([4] * 10, size=2, noise=0.01)
+    x, y = [*x, [[5, 5]]], [*y, [2]]
+    model = fit(x, y, {"kind": "linear"}, task="sequence", weights=[weight] * 11, validate=False)
+    assert model.empirical_loss == 0
+
+
 def test_separable_chains_without_a_penalty_are_noted():
     model = fit(*chains([5] * 8, noise=0.01), {"kind": "linear", "l2": 0}, task="sequence")
     assert "no best fit exists" in model.notes[0]

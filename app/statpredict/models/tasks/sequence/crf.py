@@ -38,7 +38,7 @@ class Likelihood:
         self._columns, self._shares, self._lengths = columns, shares, lengths
         self._firsts = first_rows(lengths)
         sums = columns @ (np.equal.outer(y, np.arange(n_classes)) * shares[:, None])
-        self.observed = np.vstack([sums, count_transitions(y, shares, lengths, n_classes)]).T
+        self._observed = np.vstack([sums, count_transitions(y, shares, lengths, n_classes)]).T
 
     def split(self, weights: Matrix) -> tuple[Matrix, Matrix]:
         """The coefficients and the transitions."""
@@ -58,8 +58,8 @@ class Likelihood:
         steps = before[:-1].T @ after[1:] * np.exp(transitions[:-1])
         starts = marginals[self._firsts].sum(axis=0)
         expected = np.vstack([self._columns @ marginals, steps, starts]).T
-        score = np.sum(self.observed * np.hstack([coefficients, transitions.T]))
-        return float(self._shares @ log_scales - score), expected - self.observed
+        score = np.sum(self._observed * np.hstack([coefficients, transitions.T]))
+        return float(self._shares @ log_scales - score), expected - self._observed
 
 
 def fit_each(
@@ -77,12 +77,11 @@ def fit_each(
     penalties = [resolve_penalties(as_samples, options) for options in path]
     coordinates = Coordinates.of(basis, penalties)
     likelihood = Likelihood(coordinates.columns, y, basis.shares, lengths, size)
-    # A transition is like a column that is 1 after its class.
-    squares = np.r_[
-        np.square(coordinates.columns) @ basis.shares, likelihood.observed[:, -size - 1 :].sum(0)
-    ]
+    # A transition is like a column that is 1 after its class, and a start like one for first rows.
+    firsts = basis.shares[first_rows(lengths)].sum()
+    squares = np.r_[np.square(coordinates.columns) @ basis.shares, design.class_shares, firsts]
     transition_l2 = np.full(size + 1, 1 / (2 * design.weights.sum()))
-    weights = np.zeros(likelihood.observed.shape)
+    weights = np.zeros((size, len(squares)))
     for options, (l1, l2) in zip(path, penalties, strict=True):
         # With two classes the penalty is on the log-odds, of which each class holds half.
         ridge = np.r_[(2 if size == 2 else 1) * l2 * coordinates.l2_scales, transition_l2]

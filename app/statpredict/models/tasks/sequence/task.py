@@ -21,7 +21,7 @@ from statpredict.models.tasks.classification import Classification, SeenClasses,
 from statpredict.models.tasks.sequence import crf
 from statpredict.models.tasks.sequence.decoding import log_marginals, max_marginals, viterbi
 from statpredict.models.tasks.sequence.predictor import ChainPredictor
-from statpredict.models.tasks.sequence.transitions import counted_transitions
+from statpredict.models.tasks.sequence.transitions import smoothed_transitions
 from statpredict.models.tasks.structured import StructuredTask
 from statpredict.models.tasks.task import Assessment, PredictOptions, Trial
 from statpredict.prediction import Decided, by_chain
@@ -70,7 +70,7 @@ class SequenceLabelling(StructuredTask):
         if isinstance(options, LinearOptions):
             return next(crf.fit_each(design, rows.lengths, [options]))
         fitted = FAMILIES[options.kind].fit(design, options)
-        transitions = counted_transitions(design, rows.lengths, options.pseudo_count)
+        transitions = smoothed_transitions(design, rows.lengths, options.pseudo_count)
         chained = ChainPredictor(fitted.predictor, transitions, np.log(design.class_shares))
         return replace(fitted, predictor=chained, priors=None)
 
@@ -135,7 +135,7 @@ def _sweep(
         for fitted in crf.fit_each(design, lengths, cast(Sequence[LinearOptions], candidates)):
             yield fitted.predictor.outputs(x), cast(ChainPredictor, fitted.predictor).transitions
     else:
-        transitions = counted_transitions(design, lengths, first.pseudo_count)
+        transitions = smoothed_transitions(design, lengths, first.pseudo_count)
         for outputs in FAMILIES[first.kind].sweep(design, candidates, x):
             yield outputs - np.log(design.class_shares), transitions
 

@@ -17,7 +17,7 @@ def count_transitions(y: Indices, weights: Vector, lengths: Indices, n_classes: 
     return counts.astype(np.float64).reshape(-1, n_classes)
 
 
-def counted_transitions(design: Design, lengths: Indices, smoothing: float) -> Matrix:
+def smoothed_transitions(design: Design, lengths: Indices, smoothing: float) -> Matrix:
     """ln p(next | previous), smoothed toward the classes' shares as votes are."""
     y = design.y.astype(np.int64)
     counts = count_transitions(y, design.weights, lengths, len(design.classes))
