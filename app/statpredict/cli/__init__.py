@@ -1,5 +1,6 @@
 """The `statpredict` command. Job workers import this module, so it imports nothing at first."""
 
+import io
 import sys
 
 
@@ -8,6 +9,8 @@ def main() -> None:
     from statpredict.cli.spelling import in_own_words
     from statpredict.errors import StatpredictError
 
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")  # Windows's default cannot hold all users' text.
     try:
         cli()
     except StatpredictError as error:

@@ -1,5 +1,6 @@
 """The workbench: one static page that uses the public API."""
 
+import mimetypes
 from pathlib import Path
 
 from fastapi import FastAPI, Request, Response
@@ -26,6 +27,8 @@ class _Files(StaticFiles):
 
 def serve_workbench(app: FastAPI) -> None:
     """Serve the page at / and its files under /static/workbench."""
+    # Windows's registry often calls scripts plain text, and a browser would not run them.
+    mimetypes.add_type("text/javascript", ".js")
     files = _Files(directory=_FOLDER)
 
     async def page(request: Request) -> Response:
