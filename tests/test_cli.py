@@ -58,7 +58,7 @@ def test_fit_predict_and_list(run, fit, http, file, name, monkeypatch):
 def test_any_text_can_be_printed_whatever_the_systems_encoding(server, file):
     file.write_text(TABLE.replace("colour", "色"), encoding="utf-8")
     environment = clean_environment(url=server.url) | {"PYTHONIOENCODING": "cp1252"}
-    command = [COMMAND, "fit", file, "--target", "kind", "--model", "tree"]
+    command = [COMMAND, "fit", file, "--target", "kind", "--model", "tree", "--ignore", "typo"]
     printed = subprocess.run(command, env=environment, capture_output=True, check=True).stdout
     assert "色" in printed.decode()
 
