@@ -5,11 +5,12 @@ import warnings
 import zipfile
 from collections.abc import Sequence
 from datetime import date, datetime, time, timedelta
-from itertools import islice, zip_longest
+from itertools import zip_longest
 from types import NoneType
 from typing import Any
 
 import numpy as np
+import openpyxl
 import pyarrow as pa
 
 from statpredict.core.limits import MIB, Limits
@@ -18,7 +19,6 @@ from statpredict.tables.batch import TableFile
 from statpredict.tables.cells import EXACT_INTEGERS, as_text
 from statpredict.tables.files.grid import Cells, Grid, numbered
 from statpredict.tables.files.header import HEAD_ROWS, Header, find_header
-from statpredict.tables.files.sheets import Sheet, Workbook
 from statpredict.tables.files.unpacking import check_cells, check_unpacked
 from statpredict.tables.labels import listed
 from statpredict.tables.text import name_key, quoted
@@ -55,26 +55,36 @@ def read_workbook(file: TableFile, expected: set[str], limits: Limits) -> Grid:
     return Grid(header.names, columns, lines, "Row", notes=(on_sheets,) if on_sheets else ())
 
 
-def _read_rows(file: TableFile, expected: set[str], limits: Limits) -> tuple[list[list[Any]], str]:
+def _read_rows(
+    file: TableFile, expected: set[str], limits: Limits
+) -> tuple[list[Sequence[Any]], str]:
     """The rows as far as they have values, and a note if the sheet was not the only choice."""
     _check_size(zipfile.ZipFile(io.BytesIO(file.content)), limits)
-    book = Workbook(file.content)
+    book = openpyxl.load_workbook(
+        io.BytesIO(file.content), read_only=True, data_only=True, keep_links=False
+    )
+    for sheet in book.worksheets:
+        sheet.reset_dimensions()  # Many programs state a wrong size.
     sheet = _first_table(book, file, expected) if file.sheet is None else _named(book, file.sheet)
-    rows: list[list[Any]] = []
-    width = height = n_characters = 0
-    for row in book.rows(sheet):
+    rows: list[Sequence[Any]] = []
+    width = height = n_read = n_characters = 0
+    for row in sheet.iter_rows(values_only=True):
         if len(rows) == _LAST_ROW:
             raise TooLarge(f"The sheet goes on past row {_LAST_ROW:,}, which is Excel's last.")
-        rows.append(row)
-        if row:
-            width, height = max(width, len(row)), len(rows)
+        n_read += len(row)
+        length = len(row) if row.count(None) < len(row) else 0
+        while length and row[length - 1] is None:
+            length -= 1
+        rows.append(row[:length])
+        if length:
+            width, height = max(width, length), len(rows)
             limits.check_columns(width, "The sheet")
-            check_cells(width * height, limits)
             # One stored string can fill any number of cells.
-            n_characters += sum([len(cell) for cell in row if type(cell) is str])
+            n_characters += sum(len(cell) for cell in rows[-1] if type(cell) is str)
             check_unpacked(n_characters, limits)
+        check_cells(max(n_read, width * height), limits)
     limits.check_memory(40 * width * height + 4 * n_characters, "Reading the sheet")
-    others = [one.title for one in book.sheets if one is not sheet and file.sheet is None]
+    others = [one.title for one in book.worksheets if one is not sheet and file.sheet is None]
     note = f"The sheet {quoted(sheet.title)} was read; `?sheet=` can name {listed(others)}."
     if not height:
         raise Invalid(f"The sheet {quoted(sheet.title)} is empty. {note if others else ''}".strip())
@@ -99,28 +109,28 @@ def _check_size(archive: zipfile.ZipFile, limits: Limits) -> None:
     limits.check_memory(2 * unpacked, "Reading the workbook")
 
 
-def _first_table(book: Workbook, file: TableFile, expected: set[str]) -> Sheet:
+def _first_table(book: Any, file: TableFile, expected: set[str]) -> Any:
     """The first visible sheet that is no cover: empty, or one column with no expected name."""
-    visible = [sheet for sheet in book.sheets if sheet.is_visible] or book.sheets
-    for sheet in visible[:_MOST_COVERS] if file.header else ():
-        for row in islice(book.rows(sheet), HEAD_ROWS):
+    visible = [one for one in book.worksheets if one.sheet_state == "visible"] or book.worksheets
+    for sheet in visible[:_MOST_COVERS] if file.header and visible[1:] else ():
+        for row in sheet.iter_rows(max_row=HEAD_ROWS, values_only=True):
             cells = [cell for cell in row if cell is not None]
             if len(cells) > 1 or (cells and name_key(_as_text(cells[0])) in expected):
                 return sheet
     return visible[0]
 
 
-def _named(book: Workbook, name: str) -> Sheet:
-    for sheet in book.sheets:
+def _named(book: Any, name: str) -> Any:
+    for sheet in book.worksheets:
         if name_key(sheet.title) == name_key(name):
             return sheet
-    titles = listed([sheet.title for sheet in book.sheets])
+    titles = listed([sheet.title for sheet in book.worksheets])
     raise Invalid(f"`sheet` is {quoted(name)}, but the workbook has {titles}.")
 
 
 def _column(cells: Sequence[Any], file: TableFile) -> Cells:
     types = set(map(type, cells)) - {NoneType}
-    if types <= {int, float} and max(map(abs, filter(None, cells)), default=0) < EXACT_INTEGERS:
+    if types <= {int, float} and not any(cell and abs(cell) >= EXACT_INTEGERS for cell in cells):
         return pa.array(cells, pa.float64())
     # Excel has no dates, only moments.
     if not any(type(cell) is datetime and cell.time() != time() for cell in cells):
@@ -131,8 +141,6 @@ def _column(cells: Sequence[Any], file: TableFile) -> Cells:
 
 
 def _as_text(cell: Any) -> str:
-    if type(cell) is str:
-        return cell.strip()
     if isinstance(cell, date | time):
         return cell.isoformat()
-    return as_text(cell.total_seconds() if isinstance(cell, timedelta) else cell)
+    return as_text(cell.total_seconds() if isinstance(cell, timedelta) else cell).strip()
