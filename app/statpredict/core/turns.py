@@ -4,11 +4,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 from typing import Any, TypeVar
 
+import numpy as np
 from numpy.typing import NDArray
 
 Item = TypeVar("Item")
 
 _BLOCK_ITEMS = 2**14
+_BLOCK_BYTES = 2**20
 
 
 def taking_turns(items: Sequence[Item], width: int = 1) -> Iterable[Item]:
@@ -27,6 +29,12 @@ def as_list(values: NDArray[Any]) -> list[Any]:
         return values.tolist()  # type: ignore[no-any-return]
     blocks = _blocks(values, _BLOCK_ITEMS * len(values) // values.size + 1)
     return list(chain.from_iterable(block.tolist() for block in blocks))
+
+
+def count_bytes(content: bytes | memoryview, character: str, test: np.ufunc = np.equal) -> int:
+    """How many of the bytes, taken as signed, pass the test against an ASCII character."""
+    blocks = _blocks(np.frombuffer(content, np.int8), _BLOCK_BYTES)
+    return sum(int(np.count_nonzero(test(block, ord(character)))) for block in blocks)
 
 
 def empty(rows: list[Any]) -> None:

@@ -16,6 +16,7 @@ from pyarrow import csv as arrow_csv
 
 from statpredict.core.arrays import Indices
 from statpredict.core.limits import Limits
+from statpredict.core.turns import count_bytes
 from statpredict.errors import Invalid
 from statpredict.formats import MEDIA_TYPES
 from statpredict.tables.batch import TableFile
@@ -45,11 +46,9 @@ def read_csv(file: TableFile, expected: set[str], limits: Limits) -> Grid:
     header = find_header([row for one in separators for row in _first_rows(head, one)], expected)
     if not file.header:
         header = Header(numbered(len(header.cells)), 1 if declared else 0, header.separator)
-    *above, body = (text + "\n").split("\n", header.line)
-    if f"{header.separator} " in "".join(above[-1:]):
-        # pyarrow sees an opening quote only if it follows the separator at once.
-        body = re.sub(rf'("[^"]*")|(?<=[{header.separator}]) +(?=")', r"\1", body)
-    columns, lines = _Parser(body.rstrip("\n"), header, limits).parse()
+    content = text.encode()
+    del text  # A large file is not held once more than it must be.
+    columns, lines = _Parser(_below(header, content), header, limits).parse()
     names = (header.names + [""] * len(columns))[: len(columns)]
     return Grid(names, columns, lines, separator=header.separator)
 
@@ -80,6 +79,20 @@ def _decode(file: TableFile) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 
 
+def _below(header: Header, content: bytes) -> memoryview:
+    """The lines below the header, without the line ends that close the file."""
+    last = start = 0
+    for _ in range(header.line):
+        last, start = start, content.find(b"\n", start) + 1 or len(content)
+    if f"{header.separator} ".encode() in content[last:start]:
+        # pyarrow sees an opening quote only if it follows the separator at once.
+        spaces = rf'("[^"]*")|(?<=[{header.separator}]) +(?=")'.encode()
+        content, start = re.sub(spaces, rb"\1", content[start:]), 0
+    if content.endswith(b"\n\n"):
+        content = content.rstrip(b"\n")
+    return memoryview(content)[start : len(content) - content.endswith(b"\n")]
+
+
 def _first_rows(head: str, separator: str, count: int = HEAD_ROWS) -> Iterator[Header]:
     reader = csv.reader(io.StringIO(head), delimiter=separator, skipinitialspace=separator != " ")
     # Under a wrong separator, a cell can outgrow the module's limit.
@@ -91,17 +104,17 @@ def _first_rows(head: str, separator: str, count: int = HEAD_ROWS) -> Iterator[H
 class _Parser:
     """Reads the rows below a header. Either may end in separators that the other lacks."""
 
-    def __init__(self, body: str, header: Header, limits: Limits) -> None:
+    def __init__(self, body: memoryview, header: Header, limits: Limits) -> None:
         self._header = header
         self._n_named = max((at + 1 for at, name in enumerate(header.names) if name), default=1)
-        first = _first_rows(body[:_HEAD_CHARACTERS], header.separator)
+        first = _first_rows(str(body[:_HEAD_CHARACTERS], "utf-8", "ignore"), header.separator)
         widths = [len(row.cells) for row in first if self._fits(row.cells)]
         self._width = max(widths, key=widths.count, default=len(header.cells))
         limits.check_columns(max(self._width, len(header.cells)), "The file's header")
         # Every row stands between two line ends. An empty first row stands for the header, and an
         # empty last one shows that no open quote has swallowed the rest.
-        self._content = f"\n{body}\n\n".encode()
-        self._n_lines = int(np.count_nonzero(np.frombuffer(self._content, np.uint8) == ord("\n")))
+        self._content = b"".join([b"\n", body, b"\n\n"])
+        self._n_lines = count_bytes(self._content, "\n")
         limits.check_memory((200 + 24 * self._width) * self._n_lines, "Reading the file")
         self._uneven: dict[int, list[str]] = {}
         """The rows of another width that are sound all the same, by their place."""
@@ -118,7 +131,7 @@ class _Parser:
         if any(cells[-1].as_py() for cells in columns):
             raise Invalid(f"Line {lines[-1]} opens a quote that is never closed.")
         # As a signed byte, every byte of any space, in any script, is at most 32.
-        if np.count_nonzero(np.frombuffer(self._content, np.int8) <= ord(" ")) > len(lines):
+        if count_bytes(self._content, " ", np.less_equal) > len(lines):
             columns = [pc.utf8_trim_whitespace(cells) for cells in columns]
         for cells in columns[len(self._header.cells) :]:
             if (filled := is_filled(cells)).any():
@@ -150,7 +163,7 @@ class _Parser:
             if self._ragged is None:
                 raise Invalid(f"The file cannot be read as CSV: {error}.") from error
             raise self._refusal(self._ragged) from error
-        return [column.combine_chunks() for column in table.columns]
+        return [column.chunk(0) for column in table.combine_chunks().columns]
 
     def _on_other_width(self, row: Any) -> str:
         parsed = next(_first_rows(row.text, self._header.separator, 1), None)

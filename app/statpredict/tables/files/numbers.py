@@ -163,7 +163,8 @@ class NumberColumn:
         # A cast that fails goes on to the column's end, slowly, so its first cells are tried first.
         with suppress(pa.ArrowInvalid):
             _as_floats(cells[:64])
-            return _as_floats(pc.if_else(is_filled(cells), cells, None))
+            filled = is_filled(cells)
+            return _as_floats(cells if filled.all() else pc.if_else(filled, cells, None))
         with suppress(pa.ArrowInvalid):
             _as_floats(_with_digits(cells[:64]))
             numbers = _with_digits(cells)

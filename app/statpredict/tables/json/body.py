@@ -10,6 +10,7 @@ import numpy as np
 import orjson
 
 from statpredict.core.budget import charge
+from statpredict.core.turns import count_bytes
 from statpredict.errors import Malformed
 from statpredict.tables.json.numbers import Text, read_array
 from statpredict.tables.json.pieces import NotJson, decode, find_array
@@ -17,7 +18,6 @@ from statpredict.tables.json.pieces import NotJson, decode, find_array
 # Below this, making Python objects is quicker than avoiding them.
 LARGE_BYTES = 2048
 _COUNTED_BYTES = 2**17
-_BLOCK_BYTES = 2**20
 # The memory of the Python object that each of these characters stands for.
 _OBJECT_BYTES = {"[": 112, "{": 240, ",": 40, '"': 32}
 _WORK = "Reading this body"
@@ -55,7 +55,7 @@ def _with_array(body: bytes, bulk: Bulk) -> Any:
     if depth not in bulk.depths:
         return None
     # A number and its comma take two bytes or more. In a large body a closer bound is worth a pass.
-    most = len(body) // 2 if len(body) < _COUNTED_BYTES else _count(text, ",") + 1
+    most = len(body) // 2 if len(body) < _COUNTED_BYTES else count_bytes(body, ",") + 1
     charge(8 * most, _WORK)
     if (found := read_array(text, start, depth, most)) is None:
         return None
@@ -90,20 +90,14 @@ def _around(body: bytes, start: int, end: int) -> Any:
 
 def _as_objects(body: bytes) -> Any:
     if len(body) >= LARGE_BYTES:
-        text = np.frombuffer(body, np.uint8)
-        objects = sum(size * _count(text, mark) for mark, size in _OBJECT_BYTES.items())
+        objects = sum(size * count_bytes(body, mark) for mark, size in _OBJECT_BYTES.items())
         charge(objects + len(body), _WORK)
     return decode(body, 0, len(body))
 
 
 def _malformed(body: bytes, cause: str, offset: int) -> Malformed:
-    before = np.frombuffer(body, np.uint8)[:offset]
-    line, column = _count(before, "\n") + 1, offset - body.rfind(b"\n", 0, offset)
+    before = memoryview(body)[:offset]
+    line, column = count_bytes(before, "\n") + 1, offset - body.rfind(b"\n", 0, offset)
     near = body[offset : offset + 80].decode(errors="ignore")[:20]
     where = f"line {line}, column {column}" + (f", at {near!r}" if near else "")
     return Malformed(f"The body is not valid JSON: {cause} ({where}).")
-
-
-def _count(text: Text, character: str) -> int:
-    blocks = (text[at : at + _BLOCK_BYTES] for at in range(0, len(text), _BLOCK_BYTES))
-    return sum(int(np.count_nonzero(block == ord(character))) for block in blocks)
