@@ -67,10 +67,12 @@ class QuadraticForms:
     @property
     def deviations(self) -> Vector:
         """Each term's standard deviation."""
-        parts = np.hstack([np.sqrt(2) * self.curvature.reshape(len(self.slope), -1), self.slope])
+        parts = np.hstack([self.slope, self.curvature.reshape(len(self.slope), -1)])
+        parts[:, self.slope.shape[1] :] *= np.sqrt(2)
         # Scaled first, since a tiny slope decides like any other though its square underflows.
-        sizes = np.abs(parts).max(axis=1, initial=sys.float_info.min)
-        deviations: Vector = sizes * np.linalg.norm(parts / sizes[:, None], axis=1)
+        sizes = np.maximum(parts.max(axis=1), -parts.min(axis=1)) + sys.float_info.min
+        parts /= sizes[:, None]
+        deviations: Vector = sizes * np.sqrt(np.vecdot(parts, parts))
         return deviations
 
     @property
