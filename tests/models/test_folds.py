@@ -80,6 +80,27 @@ def test_ids_that_are_few_or_repeat_only_in_copies_are_no_group():
     assert (twice.roles.group, twice.grouping.copies) == (None, 100)
 
 
+def test_in_time_the_baseline_is_a_constant_from_each_blocks_past():
+    t, y = np.arange(120), np.arange(120) + noise(120)
+    x, roles = np.c_[t, noise(120, 1)], {"features": ("t", "a"), "time": "t"}
+    errors = [y[start : start + 20] - y[:start].mean() for start in range(20, 120, 20)]
+    model = fit(x, y, LINEAR, task="regression", **roles)
+    assert model.baseline_loss == pytest.approx(np.mean(np.square(errors)))
+    # The positives are in the first block, so never predicting one is all that a model can do.
+    model = fit(x, (t < 20) & (t % 3 == 0) | (t == 100), {"kind": "tree", "prune": 1}, **roles)
+    assert model.validation_loss == model.baseline_loss == 0.01
+    assert "no better than a constant" in model.notes[-1]
+
+
+def test_the_interval_allows_for_a_group_whose_only_later_row_is_costly():
+    x = np.c_[noise(12), [0, 1, 2] * 4, [1] * 9 + [2] * 3]
+    costs = {"kind": "binary_costs", "positive": 1, "false_negative": 50}
+    roles = {"features": ("a", "g", "t"), "group": "g", "time": "t"}
+    model = fit(x, [0] * 11 + [1], LINEAR, loss=costs, **roles)
+    low, high = model.validation_interval
+    assert 0 <= low < model.validation_loss < high <= 50
+
+
 def test_a_row_with_no_group_stands_alone_and_one_with_no_time_is_never_learned_from():
     gaps = [None if row % 10 == 0 else row // 10 for row in range(100)]
     assert posed({"g": gaps, "a": noise(100)}, group="g").grouping.n_groups == 20
@@ -150,6 +171,34 @@ def test_features_that_recur_with_other_labels_are_no_copies():
     product = rng.integers(40, size=600)
     sold = rng.random(600) < rng.random(40)[product]
     assert copies(rng.normal(size=(40, 2))[product], sold) == 0
+
+
+def test_few_kinds_of_rows_with_mixed_labels_are_no_copies_however_their_features_depend():
+    rng = np.random.default_rng(0)
+    kind = rng.integers(8, size=800)
+    x = np.c_[kind, kind**2, -kind]
+    assert copies(x, rng.random(800) < 0.2 + 0.6 * (kind % 2)) == 0
+
+
+@pytest.mark.parametrize("visits", [60, 10**7])
+@pytest.mark.parametrize("kind", ["tree", "knn"])
+def test_a_table_of_counts_validates_as_its_samples_would(kind, visits):
+    rng = np.random.default_rng(0)
+    rates = rng.choice([0.1, 0.9], size=12)
+    clicks = rng.binomial(visits, rates)
+    x, y = np.tile(np.arange(12), 2)[:, None], np.repeat([1, 0], 12)
+    model = fit(x, y, {"kind": kind}, weights=np.r_[clicks, visits - clicks])
+    assert model.validation_loss == pytest.approx(0.1, abs=0.03)
+    assert model.n_samples == 24
+    assert "look like counts" in model.notes[-1]
+
+
+def test_other_whole_weights_leave_each_row_in_one_fold():
+    rng = np.random.default_rng(0)
+    kinds, y = np.tile(np.arange(20), 2)[:, None], np.repeat([1, 0], 20)
+    survey = rng.integers(1, 50, size=40)
+    for x, weights in ((kinds, 1 + 9 * y), (kinds % 7, survey), (noise(40)[:, None], survey)):
+        assert len(Problem(*problem(x, y, weights=weights)).samples) == 40
 
 
 def test_a_row_counter_is_left_out_where_the_table_was_sorted_by_its_labels():

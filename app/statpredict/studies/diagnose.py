@@ -169,7 +169,7 @@ def _known_bounds(oracle: Oracle) -> dict[str, Any]:
 
 def _outgrown(scorer: Scorer, version: Model | None, curve: Curve) -> Outgrown | None:
     """Its own samples are among those that score a version, so the gain is understated."""
-    if version is None or version.n_samples >= _UP_TO_DATE * len(scorer.problem.samples):
+    if version is None or version.n_samples >= _UP_TO_DATE * scorer.problem.n_given:
         return None
     try:
         rows, _ = encode(version, scorer.rows.samples, "impute")

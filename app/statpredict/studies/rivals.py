@@ -81,7 +81,7 @@ def standing_against(
     if held_out is None or held_out.samples is None or promoted.history is None:
         return Standing(ref)
     model, own = promoted.model, promoted.history()[0]
-    places = np.flatnonzero(held_out.samples >= len(own))
+    places = np.flatnonzero(problem.origins[held_out.samples] >= len(own))
     if not len(places):
         return Standing(ref)
     places = places[held_out.samples[places].argsort()]  # Copies are known by their order too.

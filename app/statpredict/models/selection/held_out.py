@@ -67,6 +67,12 @@ class Validation:
         weights = problem.task.loss_weights(problem.samples, problem.spec.loss)
         groups, sizes = problem.grouping.groups, np.bincount(folds.parts)
         learned = [sizes[list(train)].sum() for train, _ in folds.splits]
+        possible = problem.task.loss_range(problem.rows, problem.spec.loss)
+        bounds = _bounds(possible, weights, groups)
+        if possible and bounds and len(samples) < len(groups):
+            # In time only a group's later samples are tested, and they may be its costliest.
+            tested = Draws.of(possible.greatest[samples], weights[samples], groups[samples])
+            bounds = bounds[0], max(bounds[1], float(tested.losses.max()))
         return cls(
             np.concatenate([trial.losses for trial in trials]),
             weights[samples],
@@ -75,7 +81,7 @@ class Validation:
             np.concatenate(scores) if scores else None,
             None if folds.periods is None else folds.periods[samples],
             problem.scheme(folds),
-            _bounds(problem.task.loss_range(problem.rows, problem.spec.loss), weights, groups),
+            bounds,
             1 - float(np.mean(learned)) / len(groups),
         )
 

@@ -11,6 +11,11 @@ from statpredict.tables.text import quoted
 
 def data_notes(problem: Problem) -> list[str]:
     notes = []
+    if len(problem.samples) > problem.n_given:
+        notes.append(
+            "The weights look like counts of equal samples, so validation spread each row over "
+            "the folds: the loss is that for more samples of these same kinds."
+        )
     declared = problem.spec.schema.classes or ()
     if absent := [declared[k] for k in np.flatnonzero(positions_of(declared, problem.classes) < 0)]:
         notes.append(f"No sample has the class {listed(absent)}, so the model never predicts it.")

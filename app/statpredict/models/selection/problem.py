@@ -7,13 +7,14 @@ from typing import Self
 
 import numpy as np
 
-from statpredict.core.arrays import Mask
+from statpredict.core.arrays import Indices, Mask
 from statpredict.core.limits import Limits
 from statpredict.errors import Conflict
 from statpredict.models.encoded import Encoded
 from statpredict.models.families import FAMILIES, Options
 from statpredict.models.families.family import Size
 from statpredict.models.losses import Loss
+from statpredict.models.selection.splitting.counts import are_counts, pieces_of
 from statpredict.models.selection.splitting.folds import FoldChoice, Folds, draw_folds
 from statpredict.models.selection.splitting.grouping import Grouping, group_samples
 from statpredict.models.selection.splitting.roles import Roles
@@ -48,6 +49,9 @@ class Problem:
         self.spec = spec
         self.task: Task = TASKS[spec.schema.task]
         self.samples = counted(samples)
+        self.n_given = len(self.samples)
+        self.origins: Indices = np.arange(self.n_given)
+        """Each sample's place among those given. The pieces of a row of counts share one."""
         if not len(self.samples):
             raise Conflict("There is nothing to fit: every sample has weight 0.")
         self.classes = classes or self.task.classes(spec.schema, self.samples)
@@ -58,9 +62,18 @@ class Problem:
                 self.samples, self.schema, spec.limits, grouping=lambda: self.grouping
             )
             self.notes = (*self.roles.notes, *notes)
+            if spec.schema.task == "classification" and are_counts(self.samples, blueprint.names):
+                self._cut_counts()
         self.blueprint = blueprint
         self._restyled: dict[Style, Self] = {}
         self._readings = Readings(self.samples, blueprint, spec.schema, spec.limits)
+
+    def _cut_counts(self) -> None:
+        pieces = pieces_of(self.samples)
+        self.origins = self.origins.repeat(pieces)
+        shared = replace(self.samples, weights=self.samples.weights / pieces)
+        self.samples = shared.take(self.origins)
+        vars(self).pop("grouping", None)
 
     def for_family(self, options: Options) -> Self:
         """The same problem in the columns that this family takes. Nothing is learned again."""
@@ -108,7 +121,8 @@ class Problem:
 
     @cached_property
     def grouping(self) -> Grouping:
-        return group_samples(self.samples, self.spec.schema, self.roles, self.spec.seed)
+        is_uncut = len(self.samples) == self.n_given
+        return group_samples(self.samples, self.spec.schema, self.roles, self.spec.seed, is_uncut)
 
     def folds(self, choice: FoldChoice = None) -> Folds:
         """The same for every model, so that their losses can be compared sample by sample."""

@@ -9,6 +9,7 @@ from statpredict.models.averages import mean_loss
 from statpredict.models.evaluation import encode
 from statpredict.models.model import Model
 from statpredict.models.profiles.profiling import profile_of
+from statpredict.models.selection.baseline import baseline_loss
 from statpredict.models.selection.calibration.conformal import Calibration
 from statpredict.models.selection.calibration.intervals import Intervals
 from statpredict.models.selection.calibration.residuals import Residuals, learn_intervals
@@ -33,7 +34,7 @@ def reported(problem: Problem, model: Model, validation: Validation | None) -> M
     )
     outputs = model.predictor.outputs(rows.x)
     losses = task.losses(model, outputs, PredictOptions(), rows)
-    baseline = task.baseline(problem.rows, model.loss)
+    baseline = baseline_loss(problem, validation)
     model = replace(
         model,
         empirical_loss=mean_loss(losses, task.loss_weights(rows.samples, model.loss)),

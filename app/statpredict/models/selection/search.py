@@ -87,6 +87,6 @@ def as_model(problem: Problem, fitted: Fitted[Any]) -> Model:
         classes=problem.classes,
         priors=fitted.priors,
         options=fitted.options,
-        n_samples=len(problem.samples),
+        n_samples=problem.n_given,
         notes=(*problem.notes, *fitted.notes),
     )

@@ -11,7 +11,13 @@ from statpredict.core.arrays import Indices, Mask, Matrix, Vector
 from statpredict.core.distinct import row_ranks
 from statpredict.errors import Invalid
 from statpredict.models.selection.splitting.repeats import Cells, independent_draws
-from statpredict.models.selection.splitting.roles import Roles, comparable, of_samples, times_of
+from statpredict.models.selection.splitting.roles import (
+    Roles,
+    comparable,
+    comparable_matrix,
+    of_samples,
+    times_of,
+)
 from statpredict.tables.schema import Schema
 from statpredict.tables.table import Samples, first_rows
 from statpredict.tables.text import quoted
@@ -53,14 +59,16 @@ class Grouping:
         return replace(self, times=_ranks(first_seen)[self.groups])
 
 
-def group_samples(samples: Samples, schema: Schema, roles: Roles, seed: int) -> Grouping:
+def group_samples(
+    samples: Samples, schema: Schema, roles: Roles, seed: int, may_be_copies: bool = True
+) -> Grouping:
     ids = np.full(len(samples), np.nan) if roles.group is None else _ids(samples, roles.group)
     groups, copies, points = np.empty(len(samples), np.int64), 0, None
     has_id = ~np.isnan(ids)
     groups[has_id] = _ranks(ids[has_id])
     if not has_id.all():
         others = samples.take(~has_id) if has_id.any() else samples
-        draws, points = _draws(others, schema, roles.identifying(samples, schema))
+        draws, points = _draws(others, schema, roles.identifying(samples, schema), may_be_copies)
         groups[~has_id] = draws + groups[has_id].max(initial=-1) + 1
         copies = len(draws) - int(draws.max()) - 1
     shuffle = np.random.default_rng(seed).permutation(int(groups.max()) + 1)
@@ -81,10 +89,14 @@ def _ids(samples: Samples, position: int) -> Vector:
     return ids
 
 
-def _draws(samples: Samples, schema: Schema, positions: list[int]) -> tuple[Indices, Indices]:
+def _draws(
+    samples: Samples, schema: Schema, positions: list[int], may_be_copies: bool
+) -> tuple[Indices, Indices]:
     """Each sample's number among the independent draws, which its copies share, and its point."""
-    features = np.column_stack([comparable(samples.x, position) for position in positions])
-    features[np.isnan(features)] = np.inf
+    x = _ranks(comparable(samples.x, positions[0]))
+    if samples.lengths is None and x.max() + 1 == len(x):  # One measurement tells them apart.
+        return x, x
+    features = comparable_matrix(samples.x, positions)
     x = _sample_ranks(features, samples.lengths)
     if x.max() + 1 == len(x):
         return x, x
@@ -97,7 +109,10 @@ def _draws(samples: Samples, schema: Schema, positions: list[int]) -> tuple[Indi
     counts, first = np.diff(starts, append=len(x)), order[starts]
     has_classes = not (schema.shape.numeric or schema.shape.is_structured)
     cells = Cells(counts, x[first], y[first] if has_classes else np.zeros_like(first))
-    draws = independent_draws(cells, _points(features, samples, np.unique(x, return_index=True)[1]))
+    draws = counts
+    if may_be_copies:
+        distinct = np.unique(x, return_index=True)[1]
+        draws = independent_draws(cells, _points(features, samples, distinct))
 
     cell = np.repeat(np.arange(len(counts)), counts)
     within = (np.arange(len(x)) - starts[cell]) % draws[cell]

@@ -20,6 +20,7 @@ _LEAST_CELLS_POSTED = 30
 # A cell is a default row if it holds a fold's share of the table, or if it holds the smaller share
 # and is this many times as large as its class's median cell.
 _FOLD_SHARE, _DEFAULT_SHARE, _DEFAULT_RATIO = 0.2, 0.02, 10
+_COARSE_SHARE = 2 / 3
 # How many rows' worth of weight a value's overall frequency has beside its frequency in context.
 _PRIOR_ROWS = 2.0
 
@@ -43,7 +44,7 @@ def independent_draws(cells: Cells, points: Matrix) -> Indices:
 
     counts = -(-cells.counts // _postings(cells.counts))
     tested = (counts > 1) & ~_are_defaults(counts, cells.strata)
-    if not tested.any():
+    if not tested.any() or _are_coarse(cells.points):
         return counts
     at_point = np.bincount(cells.points, counts).astype(np.int64)
     chance = _chances(points, at_point, np.unique(cells.points[tested]))
@@ -79,6 +80,14 @@ def _are_defaults(counts: Indices, strata: Indices) -> Mask:
     stand_out = (shares >= _DEFAULT_SHARE) & (counts > _DEFAULT_RATIO * medians[strata])
     defaults: Mask = stand_out | (shares > _FOLD_SHARE)
     return defaults
+
+
+def _are_coarse(points: Indices) -> bool:
+    """Whether most cells share their features with another label, which no copy does.
+
+    Samples then meet all the time, however much more often than their values' frequencies suggest.
+    """
+    return bool(np.mean(np.bincount(points)[points] > 1) > _COARSE_SHARE)
 
 
 def _chances(points: Matrix, counts: Indices, wanted: Indices) -> Vector:

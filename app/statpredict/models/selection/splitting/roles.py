@@ -1,10 +1,11 @@
 """The columns that say how samples depend on each other: their group, their time, their order."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from statpredict.core.arrays import Vector
+from statpredict.core.arrays import Matrix, Vector
 from statpredict.errors import Invalid
 from statpredict.models.selection.splitting.file_order import (
     first_labels,
@@ -101,6 +102,16 @@ def comparable(table: Table, position: int) -> Vector:
         return column
     keys = np.array(list(map(category_key, table.levels[position])), dtype=object)
     return recode(column, np.unique(keys, return_inverse=True)[1])
+
+
+def comparable_matrix(table: Table, positions: Sequence[int]) -> Matrix:
+    """Some `comparable` columns, in which gaps equal each other."""
+    matrix = table.values.take(positions, axis=1)
+    for place, position in enumerate(positions):
+        if position in table.levels:
+            matrix[:, place] = comparable(table, position)
+    matrix[np.isnan(matrix)] = np.inf
+    return matrix
 
 
 def times_of(samples: Samples, position: int) -> Vector:
