@@ -8,6 +8,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from scipy.signal import lfilter
 from scipy.stats import norm
 
 from statpredict.core.limits import Limits
@@ -141,6 +142,18 @@ def test_in_time_the_model_learns_from_the_latest_rows():
     assert model.validation.scheme == "time"
     assert model.validation_loss > 1  # No block saw the jump coming.
     assert predict(model, [[600, 1.0]])["prediction"][0] == pytest.approx(6, abs=1)
+
+
+@pytest.mark.parametrize("choice", [AUTO, as_options({"kind": "boosting"})], ids=["auto", "boost"])
+def test_in_time_the_drift_that_a_block_shares_does_not_flatter(choice):
+    wins = []
+    for seed in range(14):
+        steps = np.random.default_rng(seed).normal(size=(240, 5))
+        y, *unrelated = lfilter([1], [1, -0.95], steps, axis=0).T
+        x = np.column_stack([*unrelated, np.arange(240)])
+        model = auto(x, y, choice, task="regression", features=tuple("abcdt"), time="t")
+        wins.append(model.validation_loss < model.baseline_loss)
+    assert np.mean(wins) < 0.7
 
 
 def test_costs_move_its_decisions():

@@ -41,8 +41,8 @@ class BaggedFamily(Family[Chosen]):
         """
 
     @abstractmethod
-    def typical(self, members: Sequence[Member[Chosen]]) -> Chosen:
-        """Options, with none left "auto", that fit one model like most of the members."""
+    def typical(self, resolved: Sequence[Chosen]) -> Chosen:
+        """Of some members' options, those that fit one model like most of them."""
 
     @abstractmethod
     def merge(

@@ -47,15 +47,15 @@ class BoostingFamily(BaggedFamily[BoostingOptions]):
 
         return boost(train, held_out, options, seconds)
 
-    def typical(self, members: Sequence[Member[BoostingOptions]]) -> BoostingOptions:
-        by_size = sorted((member.options for member in members), key=lambda one: one.trees)
-        return by_size[len(members) // 2]
+    def typical(self, resolved: Sequence[BoostingOptions]) -> BoostingOptions:
+        return sorted(resolved, key=lambda one: one.trees)[len(resolved) // 2]
 
     def merge(
         self, members: Sequence[Member[BoostingOptions]], design: Design, options: BoostingOptions
     ) -> Fitted[BoostingOptions]:
         predictors = [cast(BoostingPredictor, member.predictor) for member in members]
-        return Fitted(BoostingPredictor.average(predictors), self.typical(members))
+        typical = self.typical([member.options for member in members])
+        return Fitted(BoostingPredictor.average(predictors), typical)
 
     def memory(self, size: Size, options: BoostingOptions) -> float:
         plan, lanes = Plan.of(size, options), NARROW if size.outputs <= 2 else WIDE

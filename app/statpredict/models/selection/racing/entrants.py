@@ -66,11 +66,16 @@ class Entrant:
     def losses(self, candidate: int) -> Vector:
         return np.concatenate([trial.losses for trial in self.trials(candidate)])
 
-    def final_model(self, problem: Problem, candidate: int, in_time: bool) -> Model:
+    def settled_by(self, heats: Sequence[Heat]) -> Options:
+        """A bagged entrant's options as the latest of these heats resolved them."""
+        return typical(self.options, heats[-_LATEST_HEATS:])
+
+    def settle(self) -> None:
+        """From now on it is one model with fixed options, and no average."""
+        self.path, self.is_bagged = [self.settled_by(self.heats)], False
+
+    def final_model(self, problem: Problem, candidate: int) -> Model:
         options = self.path[candidate]
-        if not self.is_bagged:
-            return fitted_on_all(problem, options)
-        if not in_time:
+        if self.is_bagged:
             return averaged(problem, options, self.heats)
-        # A model for the future must learn from the latest rows, which no fold in time does.
-        return fitted_on_all(problem, typical(options, self.heats[-_LATEST_HEATS:]))
+        return fitted_on_all(problem, options)

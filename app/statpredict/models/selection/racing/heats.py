@@ -50,6 +50,8 @@ class Heat(NamedTuple):
     member: Sealed[Member[Any]] | None
     """The fold's model, where the final one averages those."""
     seconds: float
+    resolved: Options | None = None
+    """The member's options, as its held-out samples settled them."""
     detail: Sealed[Detail] | None = None
 
 
@@ -88,9 +90,8 @@ def run_heat(
         scores = _scores(trials)
     except FAILURES as error:
         return as_refusal(error)
-    return Heat(
-        scores, Sealed(trials), None if member is None else Sealed(member), time.time() - started
-    )
+    kept = None if member is None or in_time else Sealed(member)
+    return Heat(scores, Sealed(trials), kept, time.time() - started, member and member.options)
 
 
 def run_detailed_heat(
@@ -101,7 +102,7 @@ def run_detailed_heat(
     train, held_out = _sides(problem, *split, in_time)
     assert train.groups is not None
     seen = train.take(first_groups(np.ones(len(train.x), np.bool_), train.groups, _SEEN_SAMPLES))
-    task, loss = problem.task, problem.spec.loss
+    task, loss, member = problem.task, problem.spec.loss, None
     try:
         if is_bagged(problem, path[0]):
             member = _member(path[0], train, held_out, clock.seconds_from(started))
@@ -118,7 +119,9 @@ def run_detailed_heat(
     if len(held_out.x) >= _DECISIVE_SAMPLES:
         outputs = [outputs[np.argmin(scores @ held_out.weights)]] * len(outputs)
     detail = Sealed(Detail(outputs, empirical))
-    return Heat(scores, Sealed(trials), None, time.time() - started, detail)
+    return Heat(
+        scores, Sealed(trials), None, time.time() - started, member and member.options, detail
+    )
 
 
 def first_groups(samples: Mask, groups: Indices, count: int) -> Mask:
@@ -129,19 +132,16 @@ def first_groups(samples: Mask, groups: Indices, count: int) -> Mask:
 
 def averaged(problem: Problem, options: Options, heats: Sequence[Heat]) -> Model:
     design = _design(problem.for_family(options).rows)
-    fitted = _bagged(options).merge(_members(heats), design, options)
+    members = [heat.member.open() for heat in heats if heat.member is not None]
+    fitted = _bagged(options).merge(members, design, options)
     return as_model(
         problem, replace(fitted, priors=design.class_shares if design.classes else None)
     )
 
 
 def typical(options: Options, heats: Sequence[Heat]) -> Options:
-    settled: Options = _bagged(options).typical(_members(heats))
+    settled: Options = _bagged(options).typical([heat.resolved for heat in heats])
     return settled
-
-
-def _members(heats: Sequence[Heat]) -> list[Member[Any]]:
-    return [heat.member.open() for heat in heats if heat.member is not None]
 
 
 def _sides(

@@ -8,6 +8,7 @@ import math
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from itertools import compress
 
 import numpy as np
 
@@ -30,7 +31,7 @@ from statpredict.models.selection.racing.heats import (
     first_groups,
     run_heat,
 )
-from statpredict.models.selection.racing.pace import UNHURRIED, Pace
+from statpredict.models.selection.racing.pace import UNHURRIED, Clock, Pace
 from statpredict.models.selection.racing.standings import Standings
 from statpredict.models.selection.search import Search
 from statpredict.models.selection.splitting.folds import DEFAULT_FOLDS, FoldChoice
@@ -71,6 +72,8 @@ class Race(Search):
             self._line_up()
             self._screen(problem, splits[-1], partial(parallel_map, share=_SCREEN_SHARE * share))
             self._run_splits(problem, splits, parallel_map, (1 - _SCREEN_SHARE) * share)
+            if self._in_time:
+                self._settle(problem, splits, partial(parallel_map, share=0))
         self._was_cut_off = self._pace.is_cut_off
 
     def conclude(self, problem: Problem) -> tuple[Model, Validation]:
@@ -150,9 +153,34 @@ class Race(Search):
             if not affordable:
                 return
 
+    def _settle(self, problem: Sealed[Problem], splits: list[Split], run: ParallelMap) -> None:
+        """Give each bagged entrant fixed options, since in time no fold has the latest rows.
+
+        A block's rows drift together, so stopping on some of them flatters the others too. Each
+        block is therefore scored again, with the options that the other blocks resolved.
+        """
+        periods = self._folds.periods
+        assert periods is not None
+        for one in [one for one in self._running if self.entrants[one].is_bagged]:
+            entrant, tasks = self.entrants[one], []
+            done = splits[-len(entrant.heats) :]
+            blocks = [periods[test][0] for _, test in done]
+            for split, block in zip(done, blocks, strict=True):
+                if others := list(compress(entrant.heats, np.not_equal(blocks, block))):
+                    path = [entrant.settled_by(others)]
+                    tasks.append(partial(self.heat_runner, problem, path, split, True, Clock()))
+            entrant.settle()
+            if tasks and not self._pace.is_cut_off:
+                entrant.forget()
+                self._record(done, {one: run(tasks)})
+
     def _contenders(self, is_last_round: bool) -> list[int]:
         """Those that are worth another round, the best first."""
         hopeful = self._standings(self._running).hopeful()
+        if self._in_time:  # Until they are settled, bagged entrants are too flattered to oust any.
+            plain = [one for one in self._running if not self.entrants[one].is_bagged]
+            spared = self._standings(plain).hopeful() if plain else []
+            hopeful += [one for one in spared if one not in hopeful]
         if not is_last_round or len(self._groups) * self._rows_a_sample < _ONE_BAGGED_FROM:
             return hopeful
         spare = [one for one in hopeful if self.entrants[one].is_bagged][1:]
@@ -191,7 +219,9 @@ class Race(Search):
 
     def _keep(self, best_first: list[int], n_splits: int) -> int:
         """Go on with as many as have time for `n_splits`, or the best. Gives how many it allows."""
-        seconds = [self.entrants[one].seconds_a_split for one in best_first]
+        entrants = [self.entrants[one] for one in best_first]
+        # In time, a bagged entrant runs each split twice.
+        seconds = [one.seconds_a_split * (1 + self._in_time * one.is_bagged) for one in entrants]
         while seconds[1:] and self._pace.splits_in_time(seconds) < n_splits:
             seconds.pop()
         self._running = sorted(best_first[: len(seconds)])
@@ -202,7 +232,7 @@ class Race(Search):
         while True:
             winner, candidate = self._standings(self._running).winner()
             try:
-                return self.entrants[winner].final_model(problem, candidate, self._in_time)
+                return self.entrants[winner].final_model(problem, candidate)
             except FAILURES as error:
                 self._retire(winner, as_refusal(error))
             if not self._running:
@@ -215,12 +245,17 @@ class Race(Search):
         return Standings(scores, self._weights[samples], self._groups[samples])
 
     def _honest_losses(self, standings: Standings) -> Vector:
-        """Each fifth of the groups is judged by the winner among the other four fifths."""
-        groups = self._groups[self.entrants[self._running[0]].samples]
-        fifths = np.unique(groups, return_inverse=True)[1] % DEFAULT_FOLDS
-        losses = np.empty(len(groups))
-        for fifth in np.unique(fifths):
-            own = fifths == fifth
+        """Each fifth of the groups, or each block of time, is judged by the others' winner."""
+        samples = self.entrants[self._running[0]].samples
+        parts = np.unique(self._groups[samples], return_inverse=True)[1] % DEFAULT_FOLDS
+        if self._folds.periods is not None:
+            # The first block alone shows which candidates break down on a short past, so it goes
+            # by groups still. Judged by the later blocks' winner, its loss would be far too high.
+            periods = self._folds.periods[samples]
+            parts = np.where(periods == periods.min(), parts, DEFAULT_FOLDS + periods)
+        losses = np.empty(len(samples))
+        for part in np.unique(parts):
+            own = parts == part
             winner, candidate = (standings if own.all() else standings.among(~own)).winner()
             losses[own] = self.entrants[winner].losses(candidate)[own]
         return losses
