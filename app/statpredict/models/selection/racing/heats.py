@@ -90,8 +90,9 @@ def run_heat(
         scores = _scores(trials)
     except FAILURES as error:
         return as_refusal(error)
+    resolved = member.options if member else None
     kept = None if member is None or in_time else Sealed(member)
-    return Heat(scores, Sealed(trials), kept, time.time() - started, member and member.options)
+    return Heat(scores, Sealed(trials), kept, time.time() - started, resolved)
 
 
 def run_detailed_heat(
@@ -118,10 +119,8 @@ def run_detailed_heat(
         return as_refusal(error)
     if len(held_out.x) >= _DECISIVE_SAMPLES:
         outputs = [outputs[np.argmin(scores @ held_out.weights)]] * len(outputs)
-    detail = Sealed(Detail(outputs, empirical))
-    return Heat(
-        scores, Sealed(trials), None, time.time() - started, member and member.options, detail
-    )
+    resolved, detail = member.options if member else None, Sealed(Detail(outputs, empirical))
+    return Heat(scores, Sealed(trials), None, time.time() - started, resolved, detail)
 
 
 def first_groups(samples: Mask, groups: Indices, count: int) -> Mask:
