@@ -78,6 +78,14 @@ def test_the_default_features_are_those_that_decide():
     assert "The other 38 features are held at typical values." in notes(figure)
 
 
+def test_a_date_is_held_at_a_day():
+    x = np.random.default_rng(0).normal(size=(301, 2))
+    days = np.datetime64("2016-03-01") + np.arange(301)
+    rows = [[*row, str(day)] for row, day in zip(x.tolist(), days, strict=True)]
+    y = x[:, 0] + np.linspace(-2, 2, 301) > 0
+    assert "x2 = 2016-07-29." in notes(draw_regions(fitted(rows, y, {"kind": "linear"}), 0, 1))
+
+
 def test_a_feature_that_is_mostly_missing_is_held_missing():
     x = np.random.default_rng(0).normal(size=(400, 3))
     has_gap = np.arange(400) < 300

@@ -16,6 +16,7 @@ from statpredict.plots.scenes.context import PlotContext, affordable_rows, thinn
 from statpredict.plots.wording import label, number
 from statpredict.tables.encoding.categories import MISSING, CategoryFeature
 from statpredict.tables.encoding.columns import Style
+from statpredict.tables.encoding.dates.feature import DateFeature, day_of
 from statpredict.tables.encoding.feature import Feature
 from statpredict.tables.encoding.numbers import NumberFeature
 from statpredict.tables.encoding.texts import TextFeature
@@ -261,4 +262,6 @@ def _blank_is_a_value(feature: Feature) -> bool:
 def _spelled(feature: Feature, value: float) -> str:
     if isinstance(feature, CategoryFeature):
         return f"{label(feature.name)} = {label(feature.levels[int(value)])}"
+    if isinstance(feature, DateFeature):
+        return f"{label(feature.name)} = {day_of(value)}"
     return f"{label(feature.outputs(Style())[0].name)} = {number(value)}"

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from datetime import date
+from datetime import date, timedelta
 from typing import Literal, NamedTuple, Self
 
 import numpy as np
@@ -184,6 +184,11 @@ class DateFeature(Feature):
         modes = (float(totals(part, training.weights[present], 0).argmax()) for part in parts)
         fills = (training.mean(values[:, 0]), *modes)
         return replace(self, fills=fills, had_missing=not present.all())
+
+
+def day_of(years: float) -> date:
+    """The day of a time in years. Rounding to seconds keeps midnight from slipping back."""
+    return date(1970, 1, 1) + timedelta(seconds=round((years - 1970) * _SECONDS_A_YEAR))
 
 
 def _periods(years: Vector) -> Indices:
