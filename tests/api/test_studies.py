@@ -53,6 +53,14 @@ def test_a_study_of_a_distribution_gives_its_bayes_loss(http, kind):
     assert result["bayes_loss"]["value"] == pytest.approx(0.158655254)
 
 
+def test_a_session_alone_is_enough_for_the_studies_that_refit(http, new_session):
+    name = new_session(drawn(http, BELLS, 100), model=GENERATIVE)
+    (curve,) = ok(study(http, "learning-curve", session=name, repeats=2))["curves"]
+    assert (curve["model"]["kind"], curve["sizes"]) == ("generative", [5, 10, 20, 40, 80])
+    (result,) = ok(study(http, "bias-variance", session=name, repeats=2))["results"]
+    assert result["model"]["kind"] == "generative"
+
+
 def test_diagnose_judges_the_version_that_it_is_asked_about(http, new_session):
     name = new_session(drawn(http, BELLS, 200), model=GENERATIVE, distribution=BELLS)
     assert ok(study(http, "diagnose", session=name))["ref"] is None

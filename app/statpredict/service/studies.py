@@ -21,7 +21,7 @@ from statpredict.studies.bias_variance import bias_variance
 from statpredict.studies.bounds import bayes_bounds
 from statpredict.studies.compare import compare
 from statpredict.studies.diagnose import Subject, diagnose
-from statpredict.studies.learning_curve import learning_curve
+from statpredict.studies.learning_curve import learning_curve, usual_sizes
 from statpredict.studies.sources import Data, Truth
 
 
@@ -35,8 +35,12 @@ def comparison(
 
 
 def curves(
-    study_input: StudyInput, models: Sequence[ModelChoice], sizes: Sequence[int], repeats: int
+    study_input: StudyInput,
+    models: Sequence[ModelChoice] | None,
+    sizes: Sequence[int] | None,
+    repeats: int,
 ) -> Work:
+    models, sizes = models or [study_input.options], sizes or usual_sizes(study_input.n_samples)
     study_input = study_input.drawing_afresh()
     if (count := study_input.n_samples) and max(sizes) >= count:
         raise Invalid(
@@ -54,11 +58,12 @@ def curves(
 
 def decomposition(
     study_input: StudyInput,
-    models: Sequence[ModelChoice],
+    models: Sequence[ModelChoice] | None,
     sizes: Sequence[int] | None,
     repeats: int,
 ) -> Work:
     study_input.require_single_answers("bias-variance")
+    models = models or [study_input.options]
     if (drawing := study_input.drawing_afresh()) is not study_input:
         own_size = [study_input.n_samples] if study_input.n_samples else None
         study_input, sizes = drawing, sizes or own_size

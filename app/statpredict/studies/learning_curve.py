@@ -26,6 +26,7 @@ from statpredict.tables.encoding.blueprint import learn_blueprint
 
 # Scoring more samples than this costs time, and adds little to a mean over repeats.
 _MOST_SCORED = 4000
+_USUAL_STEPS, _LARGEST_DRAWN = 5, 800
 
 
 class Point(NamedTuple):
@@ -56,6 +57,12 @@ def learning_curve(
         measure = partial(_on_data, source, models, sizes)
     grids = list(chain(*parallel_map([partial(measure, batch) for batch in batches(repeats)])))
     return {"bayes_loss": least, "curves": _curves(models, sizes, grids)}
+
+
+def usual_sizes(n_samples: int | None) -> list[int]:
+    """Sizes that double up to what a fold learns from."""
+    largest = n_samples * (DEFAULT_FOLDS - 1) // DEFAULT_FOLDS if n_samples else _LARGEST_DRAWN
+    return sorted({max(largest >> halvings, 1) for halvings in range(_USUAL_STEPS)})
 
 
 def _curves(

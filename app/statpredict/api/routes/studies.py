@@ -88,15 +88,19 @@ class CompareRequest(SamplesRequest, RowsBody):
         return monitoring.comparison_of_versions(service, self.refs, batch, self.loss, self.unknown)
 
 
-class CurveRequest(StudyRequest):
-    models: Models
-    sizes: Sizes
-    """Numbers of training samples; on a session, fewer than it has."""
+class RefittingRequest(StudyRequest):
+    models: Models | None = None
+    """By default the session's model, or `auto`."""
+
+
+class CurveRequest(RefittingRequest):
+    sizes: Sizes | None = None
+    """Numbers of training samples. On a session they are fewer than it has, and by default
+    double up to four fifths of them."""
     repeats: Repeats = 20
 
 
-class BiasVarianceRequest(StudyRequest):
-    models: Models
+class BiasVarianceRequest(RefittingRequest):
     n: Count | Sizes | None = None
     """The size of each training set, or a list of sizes. On a session, by default all of the
     samples that are not held out."""
