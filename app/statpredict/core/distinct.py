@@ -27,6 +27,18 @@ def row_ranks(rows: NDArray[Any]) -> Indices:
     return np.unique(keys, return_inverse=True)[1]
 
 
+def renumbered(numbers: Indices) -> Indices:
+    """Numbers such as those of groups, in the same order but from 0 with none left out."""
+    return np.asarray((np.bincount(numbers) > 0).cumsum()[numbers] - 1)
+
+
+def stable_order(values: NDArray[Any]) -> Indices:
+    """A stable `argsort`. The unstable one is several times as quick, and serves without ties."""
+    order = values.argsort()
+    ordered = values[order]
+    return order if (ordered[1:] > ordered[:-1]).all() else values.argsort(kind="stable")
+
+
 def joined_hash(first: Hashes, second: Hashes) -> Hashes:
     """One hash of two, mixed as in SplitMix64."""
     mixed = first * np.uint64(0x9E3779B97F4A7C15) + second + np.uint64(1)

@@ -3,6 +3,7 @@
 import numpy as np
 
 from statpredict.core.arrays import Indices, Vector
+from statpredict.core.distinct import renumbered
 from statpredict.errors import Invalid
 
 _TAIL = 0.025
@@ -28,7 +29,7 @@ def standard_error(losses: Vector, weights: Vector, groups: Indices | None = Non
     """Of the weighted mean. The samples of a group count as one draw."""
     deviations = (losses - mean_loss(losses, weights)) * (weights / weights.sum())
     if groups is not None:
-        deviations = np.bincount(np.unique(groups, return_inverse=True)[1], deviations)
+        deviations = np.bincount(renumbered(groups), deviations)
     draws = len(deviations)
     unit = np.abs(deviations).max(initial=0.0) or 1.0  # So that no square overflows.
     return float(unit * np.linalg.norm(deviations / unit) * np.sqrt(draws / max(draws - 1, 1)))

@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from statpredict.core.arrays import Indices, Vector
+from statpredict.core.distinct import renumbered
 from statpredict.models.averages import relative
 from statpredict.models.evaluation import encode
 from statpredict.models.model import Model
@@ -59,7 +60,7 @@ def profile_of(model: Model, problem: Problem) -> Profile:
         chosen = _some(grouping.groups, most_rows / len(owners))
         some = samples.take(chosen)
         rows = chosen[some.row_owners]
-        groups = np.unique(grouping.groups[rows], return_inverse=True)[1]
+        groups = renumbered(grouping.groups[rows])
         weights = relative(samples.weights[rows])
         return some, _Rows(weights, groups, None if periods is None else periods[rows], dependent)
 

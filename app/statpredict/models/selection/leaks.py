@@ -3,6 +3,7 @@
 import numpy as np
 
 from statpredict.core.arrays import Vector
+from statpredict.core.distinct import stable_order
 from statpredict.models.selection.problem import Problem
 from statpredict.models.selection.splitting.roles import comparable
 
@@ -19,7 +20,9 @@ def leaking_feature(problem: Problem) -> str | None:
     if len(fitted) < 2 or problem.spec.schema.shape.is_structured:
         return None
     # One sample a group, in the groups' shuffled order, which then breaks a feature's ties.
-    chosen = np.unique(problem.grouping.groups, return_index=True)[1][:_MOST_ROWS]
+    groups = problem.grouping.groups
+    some = np.flatnonzero(groups < _MOST_ROWS)
+    chosen = some[np.unique(groups[some], return_index=True)[1]]
     rows = problem.rows
     labels = (rows.truth if problem.classes else rows.targets)[chosen]
     _, codes, counts = np.unique(labels, return_inverse=True, return_counts=True)
@@ -30,7 +33,7 @@ def leaking_feature(problem: Problem) -> str | None:
 
     def unlikeness(column: Vector) -> float:
         """Below 1 for a leak."""
-        steps = np.diff(ranks[column.argsort(kind="stable")])
+        steps = np.diff(ranks[stable_order(column)])
         if problem.classes:
             by_chance = 1 - np.square(counts / len(chosen)).sum()
             return float(np.mean(steps != 0) / by_chance / _CLASSES_DIFFER)

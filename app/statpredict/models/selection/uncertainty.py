@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from statpredict.core.arrays import Indices, Vector
+from statpredict.core.distinct import renumbered
 from statpredict.models.averages import loss_interval, mean_loss, relative, standard_error
 
 Bounds = tuple[float, float]
@@ -33,7 +34,7 @@ class Draws(NamedTuple):
 
     @classmethod
     def of(cls, losses: Vector, weights: Vector, groups: Indices) -> "Draws":
-        owners, weights = np.unique(groups, return_inverse=True)[1], relative(weights)
+        owners, weights = renumbered(groups), relative(weights)
         totals = np.asarray(np.bincount(owners, weights), dtype=np.float64)
         return cls(
             np.bincount(owners, losses * (weights / totals[owners])).astype(np.float64), totals

@@ -41,7 +41,9 @@ class Calibration:
 
     @classmethod
     def of(cls, scores: Vector, weights: Vector, strata: Indices, n_strata: int) -> "Calibration":
-        order = np.lexsort((weights, scores, strata))
+        order = np.lexsort((weights, scores)) if np.ptp(weights) else scores.argsort()
+        # NumPy sorts short integers by radix.
+        order = order[strata[order].astype(np.min_scalar_type(n_strata)).argsort(kind="stable")]
         return cls(scores[order], weights[order], np.bincount(strata, minlength=n_strata), True)
 
     def at_least(self, floor: "Calibration") -> "Calibration":

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from statpredict.core.arrays import Indices, Matrix, Vector
+from statpredict.core.distinct import stable_order
 from statpredict.models.averages import relative
 from statpredict.models.selection.calibration.intervals import Intervals
 from statpredict.models.selection.calibration.smoothing import (
@@ -47,7 +48,8 @@ class Residuals(NamedTuple):
 
 
 def learn_intervals(held_out: Residuals, x: Matrix, limits: Range) -> Intervals:
-    order = np.lexsort((held_out.residuals, held_out.groups))
+    order = stable_order(held_out.residuals)
+    order = order[stable_order(held_out.groups[order])]
     held_out = held_out._replace(weights=relative(held_out.weights)).take(order)
     some = held_out.take(np.arange(0, len(order), math.ceil(len(order) / _MOST_ROWS)))
     fit = _LocationScale(some, x[some.rows])
@@ -78,7 +80,7 @@ class _LocationScale:
 
     def __init__(self, held_out: Residuals, x: Matrix) -> None:
         self._x, self._weights = x, held_out.weights / held_out.weights.sum()
-        shared = len(np.unique(held_out.groups)) < len(x)
+        shared = np.bincount(held_out.groups).max() > 1
         self._clusterings = [held_out.groups if shared else None]
         self._clusterings += [] if held_out.periods is None else [held_out.periods]
         self._unit = float(self._weights @ np.abs(held_out.residuals)) or 1.0
@@ -143,14 +145,14 @@ class _LocationScale:
             self._recentre()
 
     def _log_scale(self) -> Vector:
-        terms = (smoother.basis @ term.heights for smoother, term in self._columns.values())
-        log_scale: Vector = sum(terms, self._along.basis @ self._scale.heights)
+        terms = (smoother.at_values(term) for smoother, term in self._columns.values())
+        log_scale: Vector = sum(terms, self._along.at_values(self._scale))
         return log_scale
 
     def _scores(self) -> Vector:
-        basis = self._along.basis
-        centred = self._residuals - basis @ self._shift.heights
-        sided = np.where(centred > 0, basis @ self._above.heights, basis @ self._below.heights)
+        along = self._along.at_values
+        centred = self._residuals - along(self._shift)
+        sided = np.where(centred > 0, along(self._above), along(self._below))
         scores: Vector = centred / np.exp(self._log_scale() + sided)
         return scores
 
@@ -159,12 +161,12 @@ class _LocationScale:
         scores, scale = self._scores(), np.exp(self._log_scale())
         slope = max(float(self._weights @ (np.abs(scores) < _HUBER)), 0.5)
         steps = np.clip(scores, -_HUBER, _HUBER) / slope
-        responses = self._along.basis @ self._shift.heights + scale * steps
+        responses = self._along.at_values(self._shift) + scale * steps
         self._shift = self._along.fit(responses, self._precisions(steps) / scale**2, _PRICE)
 
     def _rescaled(self, smoother: Smoother, term: Smooth, sizes: Vector, share: float) -> Smooth:
         steps, precisions = self._scale_step(sizes, share)
-        fitted = smoother.fit(smoother.basis @ term.heights + steps, precisions, _PRICE)
+        fitted = smoother.fit(smoother.at_values(term) + steps, precisions, _PRICE)
         # Newton's method overshoots where the scale was far too small, and never ends at zero.
         heights = fitted.heights.clip(term.heights - 1, term.heights + 1).clip(-7, 7)
         return fitted._replace(heights=heights)
@@ -202,7 +204,7 @@ class _LocationScale:
 def _quantiles(scores: Vector, held_out: Residuals) -> tuple[Vector, Vector]:
     """Some sorted scores, and the chance that a new score is below each."""
     size = effective_size(np.sign(scores), held_out.weights, [held_out.groups])
-    order = scores.argsort(kind="stable")
+    order = stable_order(scores)
     scores, weights = scores[order], held_out.weights[order]
     # The i-th of n independent scores has i / (n + 1) of new ones below it, on average.
     shares = ((weights.cumsum() - weights / 2) / weights.sum() * size + 0.5) / (size + 1)

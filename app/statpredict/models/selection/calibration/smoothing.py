@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from statpredict.core.arrays import Indices, Matrix, Vector
+from statpredict.core.arrays import Indices, Vector
 from statpredict.models.averages import standard_error
 
 # Knots lie at the quantiles of evenly spaced normal scores. A curve with equal steps from knot to
@@ -43,20 +43,31 @@ class Smoother:
             self.knots = np.unique(quantiles(values[known], _KNOT_SHARES, weights[known]))
         size = len(self.knots)
         places = np.interp(values, self.knots, np.arange(size, dtype=np.float64))
-        # Laid out knot by knot, since NumPy is slow along a short last axis.
-        self.basis: Matrix = np.fmax(1 - np.abs(places - np.arange(size)[:, None]), 0).T
-        self.basis[~known] = 0
-        self._counts = np.maximum(self.basis.sum(axis=0), 1e-9)
-        past, lower = np.modf(np.nan_to_num(places))
-        self._lower, self._overlaps = lower.astype(np.int64), past * (1 - past)
+        places[~known] = 0
+        # A known value is shared between the knots on either side of it.
+        self._lower = places.astype(np.int64)
+        self._to_upper = places - self._lower
+        self._to_lower = known - self._to_upper
+        self._counts = np.maximum(self._totals(np.ones(len(values))), 1e-9)
         self.flat = Smooth(np.zeros(size))
+
+    def at_values(self, curve: Smooth) -> Vector:
+        lower, upper = curve.heights[self._lower], np.append(curve.heights[1:], 0)[self._lower]
+        return np.asarray(lower * self._to_lower + upper * self._to_upper)
+
+    def _totals(self, amounts: Vector) -> Vector:
+        """Each knot's share of the amounts, which are one a value."""
+        size = len(self.knots)
+        totals = np.bincount(self._lower, amounts * self._to_lower, size).astype(np.float64)
+        totals[1:] += np.bincount(self._lower, amounts * self._to_upper, size)[:-1]
+        return totals
 
     def fit(self, responses: Vector, precisions: Vector, price: float) -> Smooth:
         """A response has variance 1 / precision. Each degree of freedom must gain `price` in χ²."""
-        mass, moments = precisions @ self.basis, (precisions * responses) @ self.basis
+        mass, moments = self._totals(precisions), self._totals(precisions * responses)
         size = len(self.knots)
         # A value's shares of two neighbouring knots sum to 1, so the Gram matrix is a band.
-        shared = np.bincount(self._lower, self._overlaps * precisions, size)[:-1]
+        shared = np.bincount(self._lower, self._to_lower * self._to_upper * precisions, size)[:-1]
         steps = np.diff(np.eye(size), axis=0)
         gram = np.diag(mass) - (steps.T * shared) @ steps
         if not mass.sum() > 0:

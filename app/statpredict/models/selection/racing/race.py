@@ -13,6 +13,7 @@ from itertools import compress
 import numpy as np
 
 from statpredict.core.arrays import Vector
+from statpredict.core.distinct import renumbered
 from statpredict.core.parallel import ParallelMap, Sealed, serial_map
 from statpredict.errors import StatpredictError
 from statpredict.models.auto import Candidate
@@ -42,8 +43,8 @@ _SCREEN_ABOVE = 2 * _SCREEN_ROWS
 _MOST_AFTER_SCREEN = 4
 _SCREEN_SHARE = 0.1
 # Bagged entrants take most of the time and differ little, so from this many rows on, only the best
-# of them runs the last round.
-_ONE_BAGGED_FROM = 1_000
+# of them runs the last round. From this many cells on, it alone runs the second too.
+_ONE_BAGGED_ROWS, _ONE_BAGGED_CELLS = 1_000, 4_000_000
 
 
 class Race(Search):
@@ -60,7 +61,8 @@ class Race(Search):
         self._in_time = self._folds.periods is not None
         self._weights = problem.task.loss_weights(problem.samples, problem.spec.loss)
         self._groups = problem.grouping.groups
-        self._rows_a_sample = problem.size.rows / len(problem.samples)
+        self._size = problem.size
+        self._rows_a_sample = self._size.rows / len(problem.samples)
         self._running: list[int] = []
         self._was_cut_off = False
 
@@ -181,7 +183,8 @@ class Race(Search):
             plain = [one for one in self._running if not self.entrants[one].is_bagged]
             spared = self._standings(plain).hopeful() if plain else []
             hopeful += [one for one in spared if one not in hopeful]
-        if not is_last_round or len(self._groups) * self._rows_a_sample < _ONE_BAGGED_FROM:
+        is_large = self._size.rows * self._size.columns >= _ONE_BAGGED_CELLS
+        if not is_large and (not is_last_round or self._size.rows < _ONE_BAGGED_ROWS):
             return hopeful
         spare = [one for one in hopeful if self.entrants[one].is_bagged][1:]
         return [one for one in hopeful if one not in spare]
@@ -247,7 +250,7 @@ class Race(Search):
     def _honest_losses(self, standings: Standings) -> Vector:
         """Each fifth of the groups, or each block of time, is judged by the others' winner."""
         samples = self.entrants[self._running[0]].samples
-        parts = np.unique(self._groups[samples], return_inverse=True)[1] % DEFAULT_FOLDS
+        parts = renumbered(self._groups[samples]) % DEFAULT_FOLDS
         if self._folds.periods is not None:
             # The first block alone shows which candidates break down on a short past, so it goes
             # by groups still. Judged by the later blocks' winner, its loss would be far too high.
