@@ -19,6 +19,7 @@ from statpredict.models.averages import loss_interval
 from statpredict.models.families import FAMILIES
 from statpredict.models.families.family import Size
 from statpredict.models.selection import training
+from statpredict.models.selection.problem import Problem
 from statpredict.models.selection.racing import entrants, heats, pace
 from statpredict.models.selection.racing.standings import Standings
 from statpredict.models.selection.training import Training, train
@@ -154,6 +155,22 @@ def test_in_time_the_drift_that_a_block_shares_does_not_flatter(choice):
         model = auto(x, y, choice, task="regression", features=tuple("abcdt"), time="t")
         wins.append(model.validation_loss < model.baseline_loss)
     assert np.mean(wins) < 0.7
+
+
+def test_a_held_out_label_does_not_show_in_the_scores_of_its_category():
+    rng = np.random.default_rng(0)
+    town = rng.integers(200, size=600)
+    y = rng.normal(size=200)[town] + rng.normal(size=600)
+    x = [{"town": f"t{one}{'abc'[one % 3]}", "a": rng.normal()} for one in town]
+    posed = Problem(*problem(x, y, "regression"))
+    assert posed.blueprint.has_scores
+    folds = posed.folds()
+    training, tested = map(folds.members, folds.splits[0])
+    moved = np.where(tested, -y, y)
+    other = Problem(replace(posed.samples, targets=moved), posed.spec, blueprint=posed.blueprint)
+    sides = (heats._sides(one, training, tested, in_time=False) for one in (posed, other))
+    for ours, theirs in zip(*sides, strict=True):
+        np.testing.assert_array_equal(ours.x, theirs.x)
 
 
 def test_costs_move_its_decisions():

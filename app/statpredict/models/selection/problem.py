@@ -26,6 +26,8 @@ from statpredict.tables.encoding.readings import Readings
 from statpredict.tables.schema import Schema
 from statpredict.tables.table import Label, Samples
 
+_DISTINCT_SHARE = 0.9
+
 
 @dataclass(frozen=True)
 class ProblemSpec:
@@ -124,6 +126,17 @@ class Problem:
         is_uncut = len(self.samples) == self.n_given
         return group_samples(self.samples, self.spec.schema, self.roles, self.spec.seed, is_uncut)
 
+    @cached_property
+    def scores_share_labels(self) -> bool:
+        """Whether a feature is scored by the labels of other rows that have the very same value.
+
+        A tree can then read a held-out row's label from the scores of the rows that it learns from.
+        """
+        table = self.samples.x
+        scored = (table.names.index(one.name) for one in self.blueprint.features if one.embedding)
+        columns = (column[~np.isnan(column)] for column in (table.values[:, at] for at in scored))
+        return any(len(np.unique(one)) < _DISTINCT_SHARE * len(one) for one in columns)
+
     def folds(self, choice: FoldChoice = None) -> Folds:
         """The same for every model, so that their losses can be compared sample by sample."""
         return draw_folds(self.grouping, self.task.strata(self.rows), choice)
@@ -137,14 +150,17 @@ class Problem:
             return Scheme("time", time, len(np.unique(folds.periods[folds.tested])), group)
         return Scheme("random" if group is None else "group", group, len(folds.splits))
 
-    def hold_out(self, training: Mask, tested: Mask | None = None) -> tuple[Encoded, Encoded]:
+    def hold_out(
+        self, training: Mask, tested: Mask | None = None, same_columns: bool = False
+    ) -> tuple[Encoded, Encoded]:
         """The training samples and the tested ones, by default all of the others.
 
-        Both are encoded by what the training samples alone show.
+        Both are encoded by what the training samples alone show. With `same_columns`, only what
+        rests on labels is learned again, so that models of several folds can be averaged.
         """
         tested = ~training if tested is None else tested
         learned, parts = self._readings.split(
-            training, tested, lambda: self.grouping.take(training)
+            training, tested, lambda: self.grouping.take(training), same_columns
         )
         blueprint = learned.in_style(self.blueprint.style)
         inside, outside = (

@@ -31,7 +31,7 @@ class Readings:
         self._samples, self._blueprint = samples, blueprint
         self._schema, self._limits = schema, limits
         self._whole: Matrix | None = None
-        self._splits: dict[bytes, Split] = {}
+        self._splits: dict[tuple[bool, bytes], Split] = {}
 
     def whole(self, grouping: Callable[[], Grouping]) -> Matrix:
         if (values := self._whole) is None:
@@ -39,13 +39,18 @@ class Readings:
             self._whole = values if self._blueprint.has_scores else None
         return values
 
-    def split(self, training: Mask, tested: Mask, grouping: Callable[[], Grouping]) -> Split:
-        """`grouping` is that of the training samples."""
-        key = np.packbits([training, tested]).tobytes()
+    def split(
+        self, training: Mask, tested: Mask, grouping: Callable[[], Grouping], same_columns: bool
+    ) -> Split:
+        """`grouping` is that of the training samples. The same columns still get new scores."""
+        key = same_columns, np.packbits([training, tested]).tobytes()
         if key in self._splits:
             return self._splits[key]
         inside, outside = self._samples.take(training), self._samples.take(tested)
-        blueprint, _ = learn_blueprint(inside, self._schema, self._limits, like=self._blueprint)
+        if same_columns:
+            blueprint = self._blueprint.rescored(inside)
+        else:
+            blueprint, _ = learn_blueprint(inside, self._schema, self._limits, like=self._blueprint)
         values = blueprint.read_training(inside, grouping), blueprint.read(outside.x, "impute")[0]
         split = Split(blueprint, list(zip((inside, outside), values, strict=True)))
         size = self._samples.x.values.nbytes + sum(part.nbytes for part in values)

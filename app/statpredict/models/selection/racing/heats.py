@@ -146,14 +146,21 @@ def typical(options: Options, heats: Sequence[Heat]) -> Options:
 def _sides(
     problem: Problem, training: Mask, tested: Mask, in_time: bool
 ) -> tuple[Encoded, Encoded]:
-    """All folds share the whole problem's encoding, in which no row has seen its own label.
+    """Folds share the whole problem's encoding, in which no row has seen its own label.
 
-    That encoding has seen the future, though, so a fold in time learns its own.
+    That encoding has seen the future, though, and in it a row's label may show in another's score.
     """
-    if not in_time:
+    if not in_time and not problem.scores_share_labels:
         return problem.grouped_rows.take(training), problem.grouped_rows.take(tested)
-    train, held_out = problem.hold_out(training, tested)
+    train, held_out = problem.hold_out(training, tested, same_columns=not in_time)
     return train, held_out.grouped(problem.grouping.groups[tested])
+
+
+def encode_ahead(problem: Problem, splits: Sequence[Split], in_time: bool) -> None:
+    """The problem keeps the scores that folds learn, which each heat would otherwise learn anew."""
+    if problem.blueprint.has_scores and (in_time or problem.scores_share_labels):
+        for split in splits:
+            _sides(problem, *split, in_time)
 
 
 def _member(

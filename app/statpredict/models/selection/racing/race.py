@@ -29,6 +29,7 @@ from statpredict.models.selection.racing.heats import (
     Outcome,
     Split,
     as_refusal,
+    encode_ahead,
     first_groups,
     run_heat,
 )
@@ -65,10 +66,11 @@ class Race(Search):
         self._rows_a_sample = self._size.rows / len(problem.samples)
         self._running: list[int] = []
         self._was_cut_off = False
+        splits = self._splits()
+        encode_ahead(problem, splits[-1:] if pace.is_planned else splits, self._in_time)
 
     def run(self, problem: Sealed[Problem], parallel_map: ParallelMap, share: float) -> None:
-        members = self._folds.members
-        splits = [(members(train), members(test)) for train, test in self._folds.splits]
+        splits = self._splits()
         # If all that were still running fail, those that had been dropped start again.
         while not self._running:
             self._line_up()
@@ -102,6 +104,10 @@ class Race(Search):
         found = {one: self._candidate(at) for at, one in enumerate(self.entrants) if one.heats}
         winner = replace(found.pop(self.winner()), model=resolved)
         return (winner, *sorted(found.values(), key=lambda one: one.loss))
+
+    def _splits(self) -> list[Split]:
+        members = self._folds.members
+        return [(members(train), members(test)) for train, test in self._folds.splits]
 
     def _line_up(self) -> None:
         """All that have not failed start from nothing."""
