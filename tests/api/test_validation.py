@@ -35,6 +35,19 @@ def test_a_version_records_how_and_when_it_was_validated(http, new_model):
     assert len(ok(http.post(f"/v1/models/{model['ref']}/predict", json=rows))["prediction"]) == 2
 
 
+def test_a_table_of_counts_is_fitted_and_studied_as_its_samples(http, new_model):
+    clicks = [6, 54] * 6
+    counts = {
+        "x": [[page] for page in range(12)] * 2,
+        "y": [1] * 12 + [0] * 12,
+        "weights": clicks + clicks[::-1],
+    }
+    model = new_model(counts, model=TREE)
+    study = ok(http.post("/v1/studies/importance", json={"ref": model["ref"]}))
+    assert model["validation_loss"] == pytest.approx(0.1)
+    assert study["held_out_loss"] == pytest.approx(0.1)
+
+
 def test_none_turns_a_guess_off_and_an_absent_field_leaves_it_on(server, name):
     with Client(server.url) as client:
         session = client.create_session(name, "regression", group=None, range=(0, None))

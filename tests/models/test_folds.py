@@ -86,6 +86,7 @@ def test_in_time_the_baseline_is_a_constant_from_each_blocks_past():
     errors = [y[start : start + 20] - y[:start].mean() for start in range(20, 120, 20)]
     model = fit(x, y, LINEAR, task="regression", **roles)
     assert model.baseline_loss == pytest.approx(np.mean(np.square(errors)))
+    assert fit(x, np.full(120, 3.7), LINEAR, task="regression", **roles).baseline_loss == 0
     # The positives are in the first block, so never predicting one is all that a model can do.
     model = fit(x, (t < 20) & (t % 3 == 0) | (t == 100), {"kind": "tree", "prune": 1}, **roles)
     assert model.validation_loss == model.baseline_loss == 0.01

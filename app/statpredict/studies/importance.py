@@ -16,7 +16,7 @@ from statpredict.models.encoded import labels_present
 from statpredict.models.evaluation import encode
 from statpredict.models.model import Model
 from statpredict.models.selection.held_out import Validation
-from statpredict.models.selection.problem import Problem, ProblemSpec, counted
+from statpredict.models.selection.problem import Problem, ProblemSpec
 from statpredict.models.selection.search import LEAST_TO_VALIDATE
 from statpredict.models.selection.splitting.grouping import Grouping
 from statpredict.models.tasks import TASKS
@@ -130,6 +130,7 @@ def _plan(model: Model, history: History, spec: ProblemSpec, repeats: int | None
     if len(own) < LEAST_TO_VALIDATE:
         raise Conflict(f"A study needs {LEAST_TO_VALIDATE} samples; the version has {len(own)}.")
     problem = Problem(own, spec, blueprint=model.blueprint)
+    own = problem.samples
     by_arrival = model.validation is not None and model.validation.scheme == "time"
     folds = problem.folds("time" if by_arrival else None)
     splits = [
@@ -166,7 +167,7 @@ def _refit_and_shuffle(
     model: Model, history: History, spec: ProblemSpec, fold: _Fold, repeats: int, place: int
 ) -> Matrix:
     assert model.options is not None
-    own = counted(history()[0])
+    own = Problem(history()[0], spec, blueprint=model.blueprint).samples
     training = own.take(fold.training)
     blueprint, _ = learn_blueprint(training, spec.schema, spec.limits, like=model.blueprint)
     classes = TASKS[model.task].classes(spec.schema, own)

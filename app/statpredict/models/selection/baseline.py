@@ -31,6 +31,7 @@ def _constant(rows: Encoded, past: Mask) -> Vector:
     """The outputs of a model that sees no feature."""
     weights = rows.weights[past]
     if not rows.classes:
-        return np.array([mean_loss(rows.targets[past], weights)])
+        first = rows.targets[past][0]  # So that the mean of a constant is exact.
+        return np.array([first + mean_loss(rows.targets[past] - first, weights)])
     shares = np.bincount(rows.truth[past], weights, len(rows.classes)) / weights.sum()
     return np.asarray(np.log(np.maximum(shares, 1e-300)))

@@ -47,7 +47,10 @@ class Problem:
         classes: tuple[Label, ...] | None = None,
         blueprint: Blueprint | None = None,
     ) -> None:
-        """The classes and the encoding are learned from the samples, unless they are given."""
+        """The classes and the encoding are learned from the samples, unless they are given.
+
+        Samples that come with their classes are part of another problem, and are taken as they are.
+        """
         self.spec = spec
         self.task: Task = TASKS[spec.schema.task]
         self.samples = counted(samples)
@@ -64,8 +67,9 @@ class Problem:
                 self.samples, self.schema, spec.limits, grouping=lambda: self.grouping
             )
             self.notes = (*self.roles.notes, *notes)
-            if spec.schema.task == "classification" and are_counts(self.samples, blueprint.names):
-                self._cut_counts()
+        is_whole_classification = classes is None and spec.schema.task == "classification"
+        if is_whole_classification and are_counts(self.samples, blueprint.names):
+            self._cut_counts()
         self.blueprint = blueprint
         self._restyled: dict[Style, Self] = {}
         self._readings = Readings(self.samples, blueprint, spec.schema, spec.limits)
