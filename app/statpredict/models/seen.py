@@ -5,7 +5,9 @@ discrete features, though, fresh samples equal old ones all the time, and leavin
 bias the loss. So equal content counts only where chance does not explain it.
 """
 
+from collections.abc import Iterator
 from dataclasses import replace
+from functools import reduce
 
 import numpy as np
 
@@ -18,6 +20,7 @@ from statpredict.tables.selecting import with_features
 from statpredict.tables.shapes import TaskName
 from statpredict.tables.table import Samples, concatenate, first_rows
 
+_BLOCK_ROWS = 4096
 _LONGEST_RUN = 1024
 _IMPROBABLE = 1e-3
 _FEW_PAIRS = 0.01
@@ -26,22 +29,22 @@ _FEW_PAIRS = 0.01
 def seen_among(own: Samples, samples: Samples, task: TaskName) -> Mask:
     """Which of the labelled samples are among a model's `own`, judged by the columns they have."""
     own = with_features(own, samples.x.names)
-    known = {str(one) for one in own.ids or () if one is not None}
     seen = np.zeros(len(samples), np.bool_)
-    if known and samples.ids:
+    if own.ids and samples.ids:
+        known = {str(one) for one in own.ids if one is not None}
         seen[:] = [one is not None and str(one) in known for one in samples.ids]
     if not len(own) or seen.all():
         return seen
     both = concatenate([replace(one, ids=None) for one in (own, samples)])
-    cells = _cells(both)
-    old, new = np.split(_sample_hashes(cells, both.lengths), [len(own)])
-    if not np.isin(new[~seen], old).any():
+    old, new = np.split(_sample_hashes(both), [len(own)])
+    ordered = np.sort(old)
+    if not _find(np.sort(new[~seen]), ordered)[1].any():
         return seen
-    if len(old) == len(new) and np.array_equal(np.sort(old), np.sort(new)):
+    if len(old) == len(new) and np.array_equal(ordered, np.sort(new)):
         return np.ones_like(seen)
     seen |= _in_copied_runs(old, new)
     if not seen.all():
-        own_cells = cells[: len(own.x.values)] if own.lengths is None else None
+        own_cells = np.hstack(list(_cells(own))) if own.lengths is None else None
         seen[~seen] = _beyond_chance(old, new[~seen], copies_among(own, task), own_cells)
     return seen
 
@@ -54,30 +57,42 @@ def copies_among(samples: Samples, task: TaskName) -> Indices:
     return group_samples(samples, Schema(task, samples.x.names), Roles(), 0).groups
 
 
-def _cells(samples: Samples) -> Matrix:
-    """Each row's features and label as numbers, whose bits are equal where the cells are."""
+def _cells(samples: Samples) -> Iterator[Matrix]:
+    """Each row's features and label as numbers, whose bits are equal where the cells are.
+
+    They come in blocks of rows, column by column, so that each pass stays in the processor's cache.
+    """
     table = samples.x
-    labels = samples.codes if samples.targets is None else samples.targets
+    labels = samples.codes if samples.targets is None else samples.targets[:, None]
     assert labels is not None
-    cells = np.column_stack([table.values, labels])
-    for at in table.levels:
-        cells[:, at] = comparable(table, at)
-    # Single precision lets a row be known again after a spreadsheet has cut its last digits.
-    with np.errstate(over="ignore"):
-        rounded = cells.astype(np.float32)
-    exact = (cells == np.rint(cells)) | ~np.isfinite(rounded) | (rounded == 0)
-    return np.where(np.isnan(cells), np.inf, np.where(exact, cells, rounded) + 0.0)
+    texts = {at: comparable(table, at) for at in table.levels}
+    for start in range(0, len(labels), _BLOCK_ROWS):
+        rows = slice(start, start + _BLOCK_ROWS)
+        cells = np.vstack([table.values[rows].T, labels[rows].T]).copy("C")
+        for at, column in texts.items():
+            cells[at] = column[rows]
+        # Single precision lets a row be known again after a spreadsheet has cut its last digits.
+        with np.errstate(over="ignore"):
+            rounded = cells.astype(np.float32)
+        exact = (cells == np.rint(cells)) | ~np.isfinite(rounded) | (rounded == 0)
+        yield np.where(np.isnan(cells), np.inf, np.where(exact, cells, rounded) + 0.0)
 
 
-def _sample_hashes(cells: Matrix, lengths: Indices | None) -> Hashes:
-    rows = np.zeros(len(cells), np.uint64)
-    for column in cells.view(np.uint64).T:
-        rows = joined_hash(rows, column)
+def _sample_hashes(samples: Samples) -> Hashes:
+    blocks = (cells.view(np.uint64) for cells in _cells(samples))
+    rows = np.concatenate([reduce(joined_hash, block, np.zeros_like(block[0])) for block in blocks])
+    lengths = samples.lengths
     if lengths is None:
         return rows
     starts = first_rows(lengths)
     steps = np.arange(len(rows)) - np.repeat(starts, lengths)
     return np.add.reduceat(joined_hash(rows, steps.astype(np.uint64)), starts)
+
+
+def _find(hashes: Hashes, ordered: Hashes) -> tuple[Indices, Mask]:
+    """Each one's place among the ordered hashes, and whether it is there."""
+    places = np.minimum(ordered.searchsorted(hashes), len(ordered) - 1)
+    return places, ordered[places] == hashes
 
 
 def _in_copied_runs(old: Hashes, new: Hashes) -> Mask:
@@ -89,11 +104,12 @@ def _in_copied_runs(old: Hashes, new: Hashes) -> Mask:
     while not are_distinct:
         if 2 * length > min(len(seen), _LONGEST_RUN) or len(old) <= length:
             return seen
-        are_distinct = len(np.unique(old)) >= 0.99 * len(old)
+        are_distinct = int(np.count_nonzero(np.diff(np.sort(old)))) + 1 >= 0.99 * len(old)
         old, new = (joined_hash(runs[:-length], runs[length:]) for runs in (old, new))
         length *= 2
     runs, counts = np.unique(old, return_counts=True)
-    starts = np.isin(new, runs[counts == 1])
+    places, matched = _find(new, runs)
+    starts = (counts[places] == 1) & matched
     return np.convolve(starts, np.ones(length)) > 0
 
 
@@ -110,15 +126,14 @@ def _beyond_chance(old: Hashes, new: Hashes, draws: Indices, cells: Matrix | Non
     one_a_draw = np.unique(draws, return_index=True)[1]
     counts = np.maximum(np.bincount(content_of[one_a_draw], minlength=len(contents)), 1)
     total, once = counts.sum(), counts == 1
-    places = np.minimum(contents.searchsorted(new), len(contents) - 1)
-    matched = contents[places] == new
+    places, matched = _find(new, contents)
     # Fresh samples also bring new content, at a rate that bounds how many of them there can be.
     fresh = float(len(new))
     if once.any():
         novel = np.count_nonzero(~matched) + 1
         fresh = min(fresh, (novel + 3 * np.sqrt(novel)) * total / once.sum())
     by_values = (
-        np.zeros(len(counts)) if cells is None else _chance_by_values(cells[first].T, counts)
+        np.zeros(len(counts)) if cells is None else _chance_by_values(cells[:, first], counts)
     )
     distinctive, twice = by_values == 0, counts == 2
     # A few pairs of common values may look like copies, yet come from a corner where rows do meet.

@@ -34,7 +34,8 @@ class Origin:
         samples = concatenate([chunk.samples for chunk in chunks])
         earlier = np.concatenate([chunk.serials for chunk in chunks]) < self.next_serial
         counts = samples.weights > 0
-        return samples.take(earlier & counts), samples.take(~earlier & counts)
+        own = samples if (earlier & counts).all() else samples.take(earlier & counts)
+        return own, samples.take(~earlier & counts)
 
 
 def next_serial(connection: Connection, name: str, number: int) -> int:
