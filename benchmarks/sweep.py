@@ -5,6 +5,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from functools import partial
+from io import BytesIO
 from typing import Any
 
 import numpy as np
@@ -73,7 +74,9 @@ def request(server: Server, method: str, path: str, body: Any = None, **more: An
     content = body if body is None or isinstance(body, bytes) else to_json(body)
 
     def send() -> None:
-        if not (reply := server.http.request(method, path, content=content, **more)).is_success:
+        # Given bytes, httpx would copy all that is left after each partial write.
+        reply = server.http.request(method, path, content=content and BytesIO(content), **more)
+        if not reply.is_success:
             raise RuntimeError(f"{path}: {reply.text}")
 
     return send

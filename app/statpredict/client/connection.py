@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
+from io import BytesIO
 from itertools import count
 from time import sleep
 from typing import Any, Self
@@ -87,7 +88,8 @@ class Connection:
                 response = self._http.request(
                     method,
                     url,
-                    content=payload.content,
+                    # Given bytes, httpx would copy all that is left after each partial write.
+                    content=payload.content and BytesIO(payload.content),
                     headers=httpx.Headers(payload.headers, encoding="utf-8"),
                     params=without_none(payload.query),
                 )

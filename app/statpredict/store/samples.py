@@ -1,6 +1,5 @@
 """A session's samples, in chunks of bounded size, so that a change costs only what it touches."""
 
-import json
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -8,6 +7,7 @@ from hashlib import blake2b
 from typing import NamedTuple
 
 import numpy as np
+import orjson
 import sqlalchemy as sa
 from sqlalchemy import Connection
 
@@ -166,7 +166,7 @@ def _append(connection: Connection, session: Session, samples: Samples, added: I
         connection.execute(chunks.insert(), row)
         digests.append(b"".join([_digest(one) for one in part.ids or () if one is not None]))
     counts = [len(joined) // _DIGEST_BYTES for joined in digests]
-    _index(connection, session, b"".join(digests), np.repeat(starts, counts))
+    _index(connection, session, b"".join(digests), np.repeat(np.array(starts, np.int64), counts))
 
 
 def _index(connection: Connection, session: Session, digests: bytes, starts: Indices) -> None:
@@ -176,7 +176,8 @@ def _index(connection: Connection, session: Session, digests: bytes, starts: Ind
     order = halves[:, 0].argsort()
     for first in range(0, len(order), _IDS_A_QUERY):
         some = order[first : first + _IDS_A_QUERY]
-        values = {"digests": halves[some].tobytes(), "starts": json.dumps(starts[some].tolist())}
+        listed = orjson.dumps(starts[some], option=orjson.OPT_SERIALIZE_NUMPY).decode()
+        values = {"digests": halves.take(some, axis=0).tobytes(), "starts": listed}
         connection.execute(_INDEX_IDS[connection.dialect.name], {"session": session.key, **values})
 
 
