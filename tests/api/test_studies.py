@@ -56,9 +56,17 @@ def test_a_study_of_a_distribution_gives_its_bayes_loss(http, kind):
 def test_a_session_alone_is_enough_for_the_studies_that_refit(http, new_session):
     name = new_session(drawn(http, BELLS, 100), model=GENERATIVE)
     (curve,) = ok(study(http, "learning-curve", session=name, repeats=2))["curves"]
-    assert (curve["model"]["kind"], curve["sizes"]) == ("generative", [5, 10, 20, 40, 80])
+    assert (curve["model"]["kind"], curve["sizes"]) == ("generative", [3, 7, 15, 30, 60])
     (result,) = ok(study(http, "bias-variance", session=name, repeats=2))["results"]
     assert result["model"]["kind"] == "generative"
+
+
+def test_the_usual_sizes_suit_groups_that_span_time(http, new_session):
+    x = [{"shop": f"s{n % 20}", "week": n // 20, "size": n % 7} for n in range(400)]
+    samples = {"x": x, "y": [n % 7 + n % 3 for n in range(400)]}
+    name = new_session(samples, "regression", model=LINEAR, group="shop", time="week")
+    (curve,) = ok(study(http, "learning-curve", session=name, repeats=2))["curves"]
+    assert curve["sizes"][-1] == 240
 
 
 def test_diagnose_judges_the_version_that_it_is_asked_about(http, new_session):

@@ -60,8 +60,8 @@ def learning_curve(
 
 
 def usual_sizes(n_samples: int | None) -> list[int]:
-    """Sizes that double up to what a fold learns from."""
-    largest = n_samples * (DEFAULT_FOLDS - 1) // DEFAULT_FOLDS if n_samples else _LARGEST_DRAWN
+    """Sizes that double. The largest leaves some to score that are both late and of new groups."""
+    largest = n_samples * 3 // 5 if n_samples else _LARGEST_DRAWN
     return sorted({max(largest >> halvings, 1) for halvings in range(_USUAL_STEPS)})
 
 

@@ -96,7 +96,7 @@ class RefittingRequest(StudyRequest):
 class CurveRequest(RefittingRequest):
     sizes: Sizes | None = None
     """Numbers of training samples. On a session they are fewer than it has, and by default
-    double up to four fifths of them."""
+    double up to three fifths of them."""
     repeats: Repeats = 20
 
 
