@@ -30,6 +30,7 @@ def test_floats_of_every_size_get_the_bits_that_python_gives():
         assert_same_bits(list(map(form.format, values)))
     for places in range(1, 19):
         assert_same_bits([f"{value:.{places}f}" for value in rng.normal(size=1000)])
+    assert_same_bits([f"0.{'0' * zeros}{'7' * n}" for zeros in range(25) for n in range(1, 17)])
     assert_same_bits(["0", "-0.0", "0e5", "0.000" + "1" * 19, "1e23", str(2**53 - 1), "1.0"])
 
 
@@ -149,6 +150,13 @@ def test_pieces_of_any_document_and_of_its_damaged_copies(document, indent, rand
             at = random.randrange(len(text))
             damage = random.choice(["", *',:[]{}"1 '])
             assert_read_as_by_python(text[:at] + damage + text[at + random.randrange(2) :])
+
+
+def test_a_body_cut_anywhere_is_refused():
+    text = '{"a": {}, "x": [[-1.25e+2, 0.1234567890123 ], [3,4]] }'
+    for end in range(1, len(text) + 1):
+        assert_read_as_by_python(text[:end])
+        assert_read_as_by_python(text[:end] + "}")
 
 
 @pytest.mark.parametrize("row", ["[1, 2]", '{"é": 1}'])

@@ -50,7 +50,7 @@ def decode_json(body: bytes, bulk: Bulk = ROWS) -> Any:
 
 def _with_array(body: bytes, bulk: Bulk) -> Any:
     """The document with its bulk as an array, or None if that is not plainly numbers."""
-    text, (*parents, key) = np.frombuffer(body, np.uint8), bulk.path
+    text, (*parents, key) = np.frombuffer(body, np.uint8, body.rfind(b"}") + 1), bulk.path
     start, depth = find_array(text, _spelled(key), len(bulk.path))
     if depth not in bulk.depths:
         return None

@@ -22,20 +22,27 @@ Text = Annotated[NDArray[np.uint8], Layout(np.uint8, 1)]
 Words = Annotated[NDArray[u64], Layout(u64, 1)]
 OutWords = Annotated[NDArray[u64], Layout(u64, 1, writable=True)]
 
-_OPEN, _CLOSE, _COMMA, _MINUS, _PLUS, _POINT, _ZERO, _LOWER_E = b"[],-+.0e"
+_OPEN, _CLOSE, _BRACE, _COMMA, _MINUS, _PLUS, _POINT, _ZERO, _LOWER_E = b"[]},-+.0e"
 _DECLINED = -1
 _MOST_DIGITS = 19  # What 64 bits always hold.
+_EXACT_DIGITS = 15  # What a float always holds.
 # Within these powers of ten, no number is subnormal or infinite.
 _LEAST_POWER, _MOST_POWER = -300, 280
 _TENS = 10 ** np.arange(9, dtype=u64)
 _FLOAT = np.dtype(np.float64)
+_FLOAT_TENS = np.array([float(10**k) for k in range(23)])
 _EACH_BYTE = 0x0101010101010101
 
 
 def read_array(
     text: Text, start: int, depth: int, most: int
 ) -> tuple[NDArray[Any] | Chains, int] | None:
-    """The list, rows or chains at `start`, and where they end. `most` bounds their numbers."""
+    """The list, rows or chains at `start`, and where they end. `most` bounds their numbers.
+
+    The text must end in a brace. No loop passes over one, so none needs to watch for the end.
+    """
+    if start >= len(text) or text[-1] != _BRACE:
+        return None
     bits, lengths = np.empty(most, u64), np.empty(most if depth == 3 else 0, np.int64)
     end, count, width, n_chains = _read_table(text, start, depth, _FIVES, bits, lengths)
     if end == _DECLINED:
@@ -85,7 +92,7 @@ def _load_word(_: Any, text: Any, at: Any) -> Any:
 
 @inlined
 def _byte(text: Text, at: int) -> int:
-    return np.int64(text[u64(at)]) if at < len(text) else 0  # type: ignore[return-value]
+    return np.int64(text[u64(at)])  # type: ignore[return-value]
 
 
 @inlined
@@ -108,24 +115,27 @@ def _digits(text: Text, at: int, value: Any) -> tuple[int, Any]:
 
 
 @inlined
+def _joined(digits: Any) -> Any:
+    """The number that eight digits make. Neighbours join into two digits, then four, then eight."""
+    digits = (digits * u64(10 << 8 | 1) >> u64(8)) & u64(0x00FF00FF00FF00FF)
+    digits = (digits * u64(100 << 16 | 1) >> u64(16)) & u64(0x0000FFFF0000FFFF)
+    return digits * u64(10_000 << 32 | 1) >> u64(32)
+
+
+@inlined
 def _many_digits(text: Text, at: int, value: Any) -> tuple[int, Any]:
     """As `_digits`, eight at a time."""
     while at + 8 <= len(text):
         digits = _load_word(text, at) ^ u64(_ZERO * _EACH_BYTE)
         # Adding 118 sets the top bit of a byte that is over 9.
         others = ((digits + u64(118 * _EACH_BYTE)) | digits) & (u64(_EACH_BYTE) << u64(7))
-        count = np.int64(trailing_zeros(others)) >> 3
-        if count == 0:
-            return at, value
-        digits <<= u64(64 - 8 * count)
-        # Neighbours join into numbers of two digits, then four, then eight.
-        digits = (digits * u64(10) + (digits >> u64(8))) & u64(0x00FF00FF00FF00FF)
-        digits = (digits * u64(100) + (digits >> u64(16))) & u64(0x0000FFFF0000FFFF)
-        digits = (digits * u64(10_000) + (digits >> u64(32))) & u64(0xFFFFFFFF)
-        value = value * _TENS[u64(count)] + digits
-        if count < 8:
-            return at + count, value  # type: ignore[return-value]
-        at += 8
+        if others:
+            count = trailing_zeros(others) >> u64(3)
+            # In two steps, since a shift by all 64 bits is undefined.
+            digits = digits << u64(8) << (u64(56) - u64(8) * count)
+            value = value * _TENS[count] + _joined(digits)
+            return at + np.int64(count), value  # type: ignore[return-value]
+        at, value = at + 8, value * u64(10**8) + _joined(digits)
     return _digits(text, at, value)
 
 
@@ -177,6 +187,10 @@ def _number(text: Text, at: int, fives: Words) -> tuple[int, Any]:
         if not 0 < at - first <= 4:
             return _DECLINED, digits
         power += -np.int64(exponent) if sign == _MINUS else np.int64(exponent)  # type: ignore[assignment]
+    elif count <= _EXACT_DIGITS and -power < len(_FLOAT_TENS):
+        # Both are floats exactly, so their quotient is rounded just once.
+        quotient = np.float64(np.int64(digits)) / _FLOAT_TENS[u64(-power)]
+        return at, np.float64(quotient).view(u64) | (u64(negative) << u64(63))
     # An integer too long for a float may be a category's code, and must keep its digits.
     is_long_integer = at == whole_end and digits >= u64(2**53)
     if is_long_integer or count > _MOST_DIGITS or not _LEAST_POWER <= power <= _MOST_POWER:
