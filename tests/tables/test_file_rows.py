@@ -173,6 +173,17 @@ def test_a_named_charset(charset):
     assert read(file)[0].x.levels == {0: ("Köln",)}
 
 
+def test_utf_16_needs_no_mark():
+    file = TableFile("a,y\nKöln,1".encode("utf-16-le"), "y", charset="utf-16")
+    assert read(file)[0].x.levels == {0: ("Köln",)}
+
+
+def test_line_ends_and_characters_may_straddle_the_blocks_of_a_file(monkeypatch):
+    monkeypatch.setattr("statpredict.tables.files.delimited._BLOCK_CHARACTERS", 1)
+    samples, _ = read(TableFile("\ufeffa,y\r\nKöln,1\r\n東京,2\r".encode(), "y"))
+    assert (samples.x.names, samples.x.levels) == (("a",), {0: ("Köln", "東京")})
+
+
 def test_zero_padded_codes_are_the_categories_that_json_would_send():
     expected, _ = read([{"zip": "94110"}, {"zip": "02134"}, {"zip": None}], [1, 2, 3])
     assert_same_samples(read(csv("zip,y\n94110,1\n02134,2\n,3"))[0], expected)

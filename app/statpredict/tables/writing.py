@@ -11,6 +11,7 @@ import orjson
 from numpy.typing import NDArray
 
 from statpredict.core.budget import charge
+from statpredict.core.buffer import Buffer
 from statpredict.errors import Invalid
 from statpredict.tables.cells import as_text, from_text
 from statpredict.tables.schema import Schema
@@ -64,15 +65,15 @@ def samples_as_csv(samples: Samples, schema: Schema) -> bytes:
 
 def columns_as_csv(columns: Mapping[str, Sequence[Any] | NDArray[Any]]) -> bytes:
     """UTF-8 CSV in which no cell is a formula. None is an empty cell, and a list is a ranking."""
-    file = io.BytesIO()
-    file.write(_csv_lines([map(guard, columns)]))
+    file = Buffer()
+    file.add(_csv_lines([map(guard, columns)]))
     # In blocks, since one call holds the interpreter and keeps other requests waiting.
     step = _CELLS_AT_ONCE // len(columns) + 1
     for start in range(0, max(map(len, columns.values())), step):
         block = (_csv_cells(column[start : start + step]) for column in columns.values())
         lines = _csv_lines(zip(*block, strict=True))
         charge(len(lines), "Writing the reply")
-        file.write(lines)
+        file.add(lines)
     return file.getvalue()
 
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Coroutine
 from functools import partial
-from io import BytesIO
 from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, Request, Response
@@ -12,6 +11,7 @@ from starlette.datastructures import Headers
 
 from statpredict.api.http.bodies import is_file, read_body, unpacked
 from statpredict.api.http.errors import DOCUMENTED
+from statpredict.core.buffer import Buffer
 from statpredict.core.turns import empty
 from statpredict.errors import Invalid
 from statpredict.service.service import Service
@@ -37,9 +37,9 @@ async def unpack_body(request: Request) -> None:
     """From here on, `request.body()` gives the bytes without their `Content-Encoding`."""
     if hasattr(request, "_body"):
         return
-    with BytesIO() as content:  # Joining the chunks at the end would take twice the memory.
+    with Buffer() as content:  # Joining the chunks at the end would take twice the memory.
         async for chunk in request.stream():
-            content.write(chunk)
+            content.add(chunk)
         request._body = content.getvalue()
     if coding := request.headers.get("content-encoding"):
         limits = request.app.state.service.limits

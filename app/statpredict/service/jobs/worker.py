@@ -31,7 +31,7 @@ class Worker:
     """The server's end. One thread at a time talks to a worker, and any thread may kill it.
 
     The server sends a `Parcel`. The worker answers with any number of floats, its progress, and
-    then with the pickled result or an exception.
+    then with a tuple that holds the result, or with an exception.
     """
 
     def __init__(self) -> None:
@@ -62,12 +62,12 @@ class Worker:
             _send(self._channel, parcel._replace(values=missing))
             while isinstance(answer := pickle.load(self._channel), float):
                 self.progress = answer
-        except (OSError, EOFError, pickle.UnpicklingError, MemoryError) as error:
+        except Exception as error:  # Whatever it was, the rest of the answer is still unread.
             self.kill()
             raise Unavailable(DIED) from error
         if isinstance(answer, Exception):
             raise answer
-        return pickle.loads(answer)
+        return answer[0]
 
     def clear(self) -> None:
         """Drop the shared values. For a new worker, this waits until it has started."""
@@ -108,21 +108,23 @@ def _serve(connection: socket.socket) -> None:
     with suppress(EOFError, ConnectionError), connection, connection.makefile("rwb") as channel:
         progress_listener.set(_reporter(channel))
         while True:
-            _send(channel, _answer(pickle.load(channel), values))
+            channel.write(_answer(pickle.load(channel), values))
+            channel.flush()
 
 
-def _answer(parcel: Parcel, values: dict[int, object]) -> bytes | Exception:
+def _answer(parcel: Parcel, values: dict[int, object]) -> bytes:
+    """Pickled whole before any is sent, so that a failure to pickle can be reported too."""
     for key in values.keys() - parcel.keep:
         del values[key]
     values.update(parcel.values)
     try:
-        return pickle.dumps(unpack_task(parcel.pickled, values)(), 5)
+        return pickle.dumps((unpack_task(parcel.pickled, values)(),), 5)
     except StatpredictError as refusal:
-        return refusal.with_traceback(None)
+        return pickle.dumps(refusal)
     except MemoryError:
-        return TooLarge("The job ran out of memory. Nothing was changed.")
+        return pickle.dumps(TooLarge("The job ran out of memory. Nothing was changed."))
     except Exception:
-        return RuntimeError(f"A task failed in its worker:\n{traceback.format_exc()}")
+        return pickle.dumps(RuntimeError(f"A task failed in its worker:\n{traceback.format_exc()}"))
 
 
 def _reporter(channel: BufferedRWPair) -> Callable[[float], None]:

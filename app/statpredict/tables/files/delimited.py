@@ -15,6 +15,7 @@ import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
 from statpredict.core.arrays import Indices
+from statpredict.core.buffer import Buffer
 from statpredict.core.limits import Limits
 from statpredict.core.turns import count_bytes
 from statpredict.errors import Invalid
@@ -24,9 +25,11 @@ from statpredict.tables.files.grid import Cells, Grid, is_filled, numbered
 from statpredict.tables.files.header import HEAD_ROWS, Header, find_header
 from statpredict.tables.text import quoted
 
+_LINE_END = np.frombuffer(b"\n", np.uint8)
 _SEPARATORS = "\t;,|"
 _DECLARED_SEPARATOR = re.compile(r'"?sep=([^\w\n"\\^\]])"?[\t;,|]*\n', re.IGNORECASE)
-_HEAD_CHARACTERS = 2**21
+_HEAD_BYTES = 2**22
+_BLOCK_CHARACTERS = 2**18
 # Python's text codecs that are no character set. Some of them take quadratic time.
 _NOT_CHARSETS = {"idna", "punycode", "raw-unicode-escape", "unicode-escape"}
 # How zip archives, old workbooks, Parquet and gzip files start.
@@ -34,26 +37,25 @@ _BINARY_STARTS = (b"PK\3\4", b"\xd0\xcf\x11\xe0", b"PAR1\x15", b"\x1f\x8b")
 
 
 def read_csv(file: TableFile, expected: set[str], limits: Limits) -> Grid:
-    text = _decode(file)
-    if file.header and text.strip() and "\n" not in text:
+    content = _as_utf8(file)
+    head = _head(content)
+    if file.header and head.strip() and b"\n" not in content:
         raise Invalid(
             "The file is a single line, so it has no rows below its header. If curl sent it, use "
             "--data-binary: -d drops the line ends."
         )
-    head = text[:_HEAD_CHARACTERS]
     declared = _DECLARED_SEPARATOR.match(head)
     separators = declared[1] if declared and declared[1].isascii() else _SEPARATORS
     header = find_header([row for one in separators for row in _first_rows(head, one)], expected)
     if not file.header:
         header = Header(numbered(len(header.cells)), 1 if declared else 0, header.separator)
-    content = text.encode()
-    del text  # A large file is not held once more than it must be.
     columns, lines = _Parser(_below(header, content), header, limits).parse()
     names = (header.names + [""] * len(columns))[: len(columns)]
     return Grid(names, columns, lines, separator=header.separator)
 
 
-def _decode(file: TableFile) -> str:
+def _as_utf8(file: TableFile) -> bytes:
+    """With plain line ends and no byte-order mark."""
     if file.content.startswith(_BINARY_STARTS):
         raise Invalid(
             "The file is binary, not CSV. Send an Excel workbook (.xlsx) with `Content-Type: "
@@ -63,11 +65,14 @@ def _decode(file: TableFile) -> str:
             "unpack a .zip file."
         )
     try:
-        if codecs.lookup(file.charset).name in _NOT_CHARSETS:
+        if (charset := codecs.lookup(file.charset).name) in _NOT_CHARSETS:
             raise LookupError(file.charset)
-        text = file.content.decode(file.charset)
-        if not text.isascii():
-            text.encode()
+        if charset == "utf-16" and file.content[:2] not in (b"\xff\xfe", b"\xfe\xff"):
+            charset = "utf-16-le"  # As .NET sends it. Python reads no stream without a mark.
+        text, content = io.TextIOWrapper(io.BytesIO(file.content), charset), Buffer()
+        # In blocks, since one call would hold the interpreter.
+        while block := text.read(_BLOCK_CHARACTERS):
+            content.add((block if content.tell() else block.removeprefix("\ufeff")).encode())
     except UnicodeError as error:
         raise Invalid(
             f"The file is not {file.charset} text. Save it as UTF-8, or name its encoding, as in "
@@ -75,8 +80,11 @@ def _decode(file: TableFile) -> str:
         ) from error
     except (LookupError, ValueError) as error:
         raise Invalid(f"The charset {quoted(file.charset)} is unknown.") from error
-    text = text.removeprefix("\ufeff")
-    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+    return content.getvalue()
+
+
+def _head(content: bytes | memoryview) -> str:
+    return str(content[:_HEAD_BYTES], "utf-8", "ignore")
 
 
 def _below(header: Header, content: bytes) -> memoryview:
@@ -107,13 +115,14 @@ class _Parser:
     def __init__(self, body: memoryview, header: Header, limits: Limits) -> None:
         self._header = header
         self._n_named = max((at + 1 for at, name in enumerate(header.names) if name), default=1)
-        first = _first_rows(str(body[:_HEAD_CHARACTERS], "utf-8", "ignore"), header.separator)
+        first = _first_rows(_head(body), header.separator)
         widths = [len(row.cells) for row in first if self._fits(row.cells)]
         self._width = max(widths, key=widths.count, default=len(header.cells))
         limits.check_columns(max(self._width, len(header.cells)), "The file's header")
         # Every row stands between two line ends. An empty first row stands for the header, and an
         # empty last one shows that no open quote has swallowed the rest.
-        self._content = b"".join([b"\n", body, b"\n\n"])
+        parts = [_LINE_END, np.frombuffer(body, np.uint8), _LINE_END, _LINE_END]
+        self._content = np.concatenate(parts).data
         self._n_lines = count_bytes(self._content, "\n")
         limits.check_memory((200 + 24 * self._width) * self._n_lines, "Reading the file")
         self._uneven: dict[int, list[str]] = {}
@@ -196,8 +205,8 @@ class _Parser:
         ]
 
     def _refusal(self, row: Any) -> Invalid:
-        start = self._content.find(b"\n%b\n" % row.text.rstrip("\n").encode())
-        line = self._header.line + self._content.count(b"\n", 0, start + 1)
+        start = bytes(self._content).find(b"\n%b\n" % row.text.rstrip("\n").encode())
+        line = self._header.line + count_bytes(self._content[: start + 1], "\n")
         return self._wrong_width(line, row.actual_columns, f": {quoted(row.text)}")
 
     def _wrong_width(self, line: int, count: int, shown: str = "") -> Invalid:

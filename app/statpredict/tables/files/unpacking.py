@@ -4,6 +4,7 @@ import gzip
 import io
 import zlib
 
+from statpredict.core.buffer import Buffer
 from statpredict.core.limits import MIB, Limits
 from statpredict.errors import Malformed, TooLarge
 
@@ -28,13 +29,13 @@ def check_cells(n_cells: int, limits: Limits) -> None:
 
 
 def gunzip(content: bytes, limits: Limits) -> bytes:
-    unpacked = io.BytesIO()
+    unpacked = Buffer()
     try:
         with gzip.GzipFile(fileobj=io.BytesIO(content)) as file:
             while chunk := file.read(MIB):
                 check_unpacked(unpacked.tell() + len(chunk), limits)
                 limits.check_memory(len(chunk), "Unpacking the body")
-                unpacked.write(chunk)
+                unpacked.add(chunk)
     except (OSError, EOFError, zlib.error) as error:
         raise Malformed(f"The data is not valid gzip: {error}.") from error
     return unpacked.getvalue()
