@@ -2,6 +2,7 @@
 
 import time
 from concurrent.futures import ThreadPoolExecutor
+from io import BytesIO
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -67,10 +68,15 @@ def beside_large_work() -> None:
             "a k-NN batch of 20,000 rows": ("/v1/models/large/predict", {"x": x[:20_000]}),
             "a linear batch of 10,000 rows": ("/v1/models/small/predict", {"x": x[:10_000]}),
             "a linear batch of 100,000 rows": ("/v1/models/small/predict", {"x": x}),
+            "a linear batch of a million rows": (
+                "/v1/models/small/predict",
+                {"x": np.tile(x.round(4), (10, 1))},
+            ),
         }
         for name, (path, body) in works.items():
             with ThreadPoolExecutor(1) as thread:
-                work, waits = thread.submit(server.http.post, path, content=to_json(body)), []
+                work = thread.submit(server.http.post, path, content=BytesIO(to_json(body)))
+                waits = []
                 while not work.done():
                     waits.append(other.post("/v1/models/small/predict", content=ONE_ROW).elapsed)
                     time.sleep(0.002)

@@ -27,6 +27,11 @@ TITANIC = SHARED / "data" / "titanic.csv"
 def run(only: str) -> None:
     heading("Studies", "study", "statpredict", "mlxtend", "× as fast", "× mlxtend on all cores")
     with our_server() as server:
+        # Both sides start their worker processes before the clock does.
+        x, y = blobs(100, 20)
+        load(server.http, "warm", x, y)
+        post(server.http, "/v1/studies/compare", {"session": "warm"})
+        _on_all_cores(FIXED["LDA"][1], (x, y, x, y))
         for n in (500, 5000):
             x, y = blobs(n, 20)
             load(server.http, f"blobs-{n}", x, y)
