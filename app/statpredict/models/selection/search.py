@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from contextlib import suppress
-from typing import Any
+from typing import Any, ClassVar
 
 from statpredict.core.arrays import Vector
 from statpredict.core.parallel import ParallelMap, Sealed
@@ -25,7 +25,7 @@ class Search(ABC):
     It holds no rows, so that the coordinator, which is a thread of the server, stays light.
     """
 
-    cells_worth_spreading: float
+    cells_worth_spreading: ClassVar[int]
     """With fewer cells, one worker is done before another has started."""
 
     @abstractmethod

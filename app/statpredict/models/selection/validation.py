@@ -1,6 +1,5 @@
 """Tuning one family's options by nested cross-validation, with an honest loss for having tuned."""
 
-import math
 from collections.abc import Iterable
 from functools import partial
 from typing import NamedTuple
@@ -18,7 +17,6 @@ from statpredict.models.selection.splitting.folds import FoldChoice, Folds, Part
 from statpredict.models.tasks.task import Trial
 
 # Scores this close are equal, so that rounding never picks the more complex model.
-_CELLS_WORTH_SPREADING = 200_000
 _TIE = 1e-9
 
 
@@ -39,12 +37,13 @@ class CrossValidation(Search):
     final choice.
     """
 
+    cells_worth_spreading = 200_000
+
     def __init__(
         self, problem: Problem, candidates: list[Options], choice: FoldChoice, validates: bool
     ) -> None:
         self._candidates, self._validates = candidates, validates
         self._folds = problem.folds(choice) if validates or candidates[1:] else None
-        self.cells_worth_spreading = math.inf if self._folds is None else _CELLS_WORTH_SPREADING
         self._tuning: dict[Parts, _Tried] = {}
         self._checking: dict[Parts, _Tried] = {}
         self._model: Sealed[Model]
