@@ -302,6 +302,13 @@ def test_a_workbook_shows_which_sheet_was_read_and_takes_no_id_for_the_target(be
     assert bench.text("#reading-notes") == ""
 
 
+def test_of_two_ends_like_labels_the_target_is_the_one_with_no_gaps(bench, tmp_path):
+    path = tmp_path / "passengers.csv"
+    path.write_text("survived,age,port\n0,22,S\n1,38,C\n1,26,\n0,35,S\n")
+    bench.upload(path)
+    assert bench.field("data", "Target", "combobox").input_value() == "survived"
+
+
 def test_by_keyboard_on_a_narrow_screen(open_bench, new_session, samples):
     session = new_session(samples, features=["a_very_long_name_" * 6, "b"])
     bench = open_bench(session, width=360)

@@ -13,9 +13,10 @@ export function guessTarget(table) {
   const labelLike = ({ n_distinct, type }) =>
     n_distinct === 2 || (type === "categorical" && n_distinct <= 30);
   const [first, last] = [columns[0], columns.at(-1)];
+  const isWholer = first.n_missing === 0 && last.n_missing > 0;
   return (
     table.columns.find(({ name }) => TARGET_NAME.test(name)) ??
-    (labelLike(first) && !labelLike(last) ? first : last)
+    (labelLike(first) && (isWholer || !labelLike(last)) ? first : last)
   );
 }
 
