@@ -221,7 +221,6 @@ def test_predictions_as_a_workbook(run, fit, name, tmp_path):
     assert [row[0] for row in cells] == [*tags[:-2], datetime(2020, 2, 3), 5]
     assert (header[:2], cells[0][1]) == (("tag", "prediction"), LABELS[0])
     assert sum(cells[0][2:4]) == pytest.approx(1)
-    assert "not .parquet" in run("predict", name, new, "-o", tmp_path / "out.parquet").error
 
 
 def test_evaluate_counts_each_class(run, fit, name, tmp_path):

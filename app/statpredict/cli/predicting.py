@@ -20,9 +20,6 @@ from statpredict.cli.options import (
 )
 from statpredict.errors import Invalid
 
-_NOT_WRITTEN = {".gz", ".json", ".ods", ".parquet", ".pq", ".xls", ".xlsm", ".zip"}
-"""Names under which a program would not expect CSV."""
-
 
 def predict(
     model: Ref,
@@ -55,12 +52,9 @@ def predict(
     )
     if output and output.exists() and output.samefile(file):
         raise Invalid(f"The output would overwrite {file}; choose another.")
-    suffix = output.suffix.lower() if output else ""
-    if suffix in _NOT_WRITTEN:
-        raise Invalid(f"--output writes .csv or .xlsx, not {suffix}.")
     with Client(url) as client, display.bar(f"Predicting {file.name}"):
         content = client.predict_as_csv(model, table, keep or (), level=level, unknown=unknown)
-    if suffix == ".xlsx":
+    if output and output.suffix.lower() == ".xlsx":
         from statpredict.cli.spreadsheet import as_workbook
 
         content = as_workbook(content)
