@@ -11,7 +11,7 @@ import numpy as np
 import psutil
 
 from benchmarks.harness import blobs, duration, heading, load, our_server, post, row, to_json
-from tests.servers import Server
+from tests.servers import COMMAND, Server
 
 X, Y = blobs(500, 20)
 ONE_ROW = to_json({"x": X[:1]})
@@ -19,7 +19,8 @@ ONE_ROW = to_json({"x": X[:1]})
 
 def run(only: str) -> None:
     heading("Footprint", "measure", "value")
-    for name, measure in {"start": start, "rounds": rounds, "beside": beside_large_work}.items():
+    measures = {"first": first, "start": start, "rounds": rounds, "beside": beside_large_work}
+    for name, measure in measures.items():
         if only in name:
             measure()
 
@@ -27,6 +28,20 @@ def run(only: str) -> None:
 def mebibytes(server: Server, with_workers: bool = False) -> str:
     processes = [psutil.Process(server.process.pid), *(server.children() if with_workers else [])]
     return f"{sum(process.memory_info().rss for process in processes) / 2**20:.0f} MiB"
+
+
+def first() -> None:
+    for cores, count in (("0,1", "two cores"), ("0", "one core")):
+        with TemporaryDirectory() as folder:
+            empty_caches = [f"NUMBA_CACHE_DIR={folder}/numba", f"XDG_CACHE_HOME={folder}/user"]
+            command = ["env", *empty_caches, "taskset", "-c", cores, COMMAND, "serve"]
+            started = time.perf_counter()
+            with Server(Path(folder) / "data", command) as server:
+                serving = time.perf_counter() - started
+                load(server.http, "small", X, Y)
+                post(server.http, "/v1/sessions/small/fit")
+                shown = f"{duration(serving)}, {duration(time.perf_counter() - started)}"
+                row(f"the first start on {count}: until it serves, and until it has fitted", shown)
 
 
 def start() -> None:
