@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from statpredict.client import Client, Csv, connection
+from statpredict.client import Client, Csv, File, connection
 from statpredict.client.encoding import to_json
 from statpredict.errors import Busy, Conflict, Invalid, NotFound, Unavailable
 from tests.servers import free_port, ok
@@ -276,3 +276,13 @@ def test_families_go_by_name_in_a_study_and_a_version_is_drawn(client, http, nam
     query = {"x": "x1", "y": "x0", "loss": json.dumps(loss)}
     expected = http.get(f"/v1/models/{name}/plots/regions", params=query).raise_for_status()
     assert client.picture(name, "regions", x="x1", y="x0", loss=loss) == expected.content
+
+
+def test_a_file_is_read_once_whatever_columns_are_named_later(tmp_path):
+    path = tmp_path / "pipe"
+    path.write_bytes(b"a,y\n1,2\n")
+    file = File(path)
+    named = file.naming("target", "y")
+    assert file.content == b"a,y\n1,2\n"
+    path.write_bytes(b"")
+    assert (named.content, named.target, file.target) == (file.content, "y", None)

@@ -1,6 +1,7 @@
 """Files for the server to read as they are."""
 
-from dataclasses import KW_ONLY, asdict, dataclass, field
+from copy import copy
+from dataclasses import KW_ONLY, dataclass, field
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
@@ -46,8 +47,9 @@ class File:
 
     def naming(self, option: str, column: str | None) -> "File":
         """The same file, with another column as its `target`, `weight`, `id` or `group`."""
-        fields: dict[str, Any] = asdict(self) | {option: column}
-        return File(**fields)
+        named = copy(self)
+        vars(named).update({option: column}, content=self.content)  # A pipe can be read only once.
+        return named
 
     @property
     def headers(self) -> dict[str, str]:
