@@ -173,8 +173,10 @@ def test_a_named_charset(charset):
     assert read(file)[0].x.levels == {0: ("Köln",)}
 
 
-def test_utf_16_needs_no_mark():
-    file = TableFile("a,y\nKöln,1".encode("utf-16-le"), "y", charset="utf-16")
+@pytest.mark.parametrize("charset", ["utf-16", "utf-32"])
+@pytest.mark.parametrize(("mark", "order"), [("", "le"), ("\ufeff", "le"), ("\ufeff", "be")])
+def test_a_wide_charset_is_little_endian_unless_marked(charset, mark, order):
+    file = TableFile(f"{mark}a,y\nKöln,1".encode(f"{charset}-{order}"), "y", charset=charset)
     assert read(file)[0].x.levels == {0: ("Köln",)}
 
 

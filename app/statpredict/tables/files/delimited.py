@@ -32,6 +32,7 @@ _HEAD_BYTES = 2**22
 _BLOCK_CHARACTERS = 2**18
 # Python's text codecs that are no character set. Some of them take quadratic time.
 _NOT_CHARSETS = {"idna", "punycode", "raw-unicode-escape", "unicode-escape"}
+_BYTE_ORDER_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)
 # How zip archives, old workbooks, Parquet and gzip files start.
 _BINARY_STARTS = (b"PK\3\4", b"\xd0\xcf\x11\xe0", b"PAR1\x15", b"\x1f\x8b")
 
@@ -67,8 +68,8 @@ def _as_utf8(file: TableFile) -> bytes:
     try:
         if (charset := codecs.lookup(file.charset).name) in _NOT_CHARSETS:
             raise LookupError(file.charset)
-        if charset == "utf-16" and file.content[:2] not in (b"\xff\xfe", b"\xfe\xff"):
-            charset = "utf-16-le"  # As .NET sends it. Python reads no stream without a mark.
+        if charset in ("utf-16", "utf-32") and not file.content.startswith(_BYTE_ORDER_MARKS):
+            charset += "-le"  # As .NET sends them. Python refuses a stream that has no mark.
         text, content = io.TextIOWrapper(io.BytesIO(file.content), charset), Buffer()
         # In blocks, since one call would hold the interpreter.
         while block := text.read(_BLOCK_CHARACTERS):
