@@ -9,21 +9,30 @@ _PREFIX = "presence-"
 
 
 class Presence:
-    """Each process locks an empty file of its own. The system unlocks it when the process dies."""
+    """Each process locks an empty file of its own. The system unlocks it when the process dies.
+
+    Where the file cannot be made or opened, as on a full disk, the process counts as absent, and
+    only its heartbeats show that it is alive.
+    """
 
     def __init__(self, folder: Path, owner: str) -> None:
         self._folder = folder
         for path in folder.glob(f"{_PREFIX}*"):  # Clears away the files of those that died.
             self.is_here(path.name.removeprefix(_PREFIX))
-        self._lock = FileLock(folder / (_PREFIX + owner), thread_local=False)
-        self._lock.acquire()
+        own = folder / (_PREFIX + owner)
+        self._lock = FileLock(own, thread_local=False)
+        with suppress(OSError):
+            # Another process that is starting may clear the file away before it is locked.
+            while not own.exists():
+                self._lock.release()
+                self._lock.acquire()
 
     def is_here(self, owner: str) -> bool:
         lock = FileLock(self._folder / (_PREFIX + owner), blocking=False)
         try:
             lock.acquire()
-        except Timeout:
-            return True
+        except OSError as error:
+            return isinstance(error, Timeout)
         _remove(lock)
         return False
 
@@ -32,6 +41,7 @@ class Presence:
 
 
 def _remove(lock: FileLock) -> None:
-    lock.release()
-    with suppress(OSError):  # Another process may be looking at it, or have removed it.
+    # Removed first, or its owner might lock it in between. On Windows the release removes it.
+    with suppress(OSError):
         Path(lock.lock_file).unlink()
+    lock.release()
