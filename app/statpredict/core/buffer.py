@@ -15,7 +15,7 @@ class Buffer(BytesIO):
         if self.tell() <= _SMALL_BYTES < self.tell() + len(part):
             so_far = self.getvalue()
             with suppress(MemoryError):
-                # These zeros are never touched, and the mapping outlasts its shrinking.
+                # Untouched zeros use no memory, and the block stays mapped when it is truncated.
                 super().__init__(bytes(_MAPPED_BYTES))
             self.seek(0)
             self.truncate()

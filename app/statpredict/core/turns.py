@@ -38,7 +38,7 @@ def count_bytes(content: bytes | memoryview, character: str, test: np.ufunc = np
 
 
 def empty(rows: list[Any]) -> None:
-    """As `rows.clear()`. Freeing a million rows at once takes a twentieth of a second."""
+    """As `rows.clear()`, which for a million rows would hold the interpreter for 50 ms."""
     while rows:
         del rows[-_BLOCK_ITEMS // 16 :]
 

@@ -24,7 +24,8 @@ _CHUNK_CELLS = 2**17
 _BYTES_A_LISTED_CELL = 200
 _IDS_A_QUERY = 5000
 _DIGEST_BYTES = 16
-# The database cuts the rows from two values: binding three a row would take most of an upload.
+# Many ids go as one string of digests and one JSON list of chunks, which the database splits into
+# rows. Binding each row's values would take most of an upload's time.
 _INDEX_IDS = {
     dialect: sa.text(
         "INSERT INTO sample_ids (session, digest, chunk) SELECT :session, "

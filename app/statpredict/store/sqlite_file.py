@@ -67,7 +67,10 @@ class SqliteFile:
             )
 
     def may_defer_checkpoint(self, connection: sqlite3.Connection) -> bool:
-        """A large write need not wait to be copied from the log. One at a time bounds the log."""
+        """Whether a large write may leave it to the next scrub to copy it from the log.
+
+        Not while a scrub is due or running, or the log could grow without bound.
+        """
         is_idle = not (self.needs_scrub or self._scrubbing.locked())
         return is_idle and self._size_and_growth(connection)[1] > _LARGE_WRITE_BYTES
 

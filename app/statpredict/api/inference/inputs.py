@@ -144,7 +144,7 @@ def _from_json(tensor: Input) -> Cells:
     cells: Cells = [] if tensor.data is None else tensor.data
     width = prod(tensor.shape[1:])
     if isinstance(cells, np.ndarray):
-        # Its rows are all of one width, so the first shows what is wrong with any.
+        # Rows of the wrong width are all wrong, so the check below needs only the first.
         cells = cells.ravel() if cells.shape[1:] in ((), (width,)) else cells[:1].tolist()
     if len(cells) and type(cells[0]) is list:
         for index, row in enumerate(cells):
