@@ -87,8 +87,8 @@ class Database:
             yield connection
             if not self._file:
                 return
-            self._file.require_room(_driver(connection))
-            if not self._file.may_defer_checkpoint(_driver(connection)):
+            growth = self._file.require_room(_driver(connection))
+            if not self._file.may_defer_checkpoint(growth):
                 return
             connection.exec_driver_sql("PRAGMA wal_autocheckpoint = 0")
             connection.detach()  # The setting must not reach another write.

@@ -160,7 +160,8 @@ def _append(connection: Connection, session: Session, samples: Samples, added: I
     step = int(np.clip(_CHUNK_CELLS * len(samples) // samples.x.values.size, 1, _CHUNK_SAMPLES))
     digests: list[bytes] = []
     starts = range(session.next_serial, session.next_serial + len(added), step)
-    for start, first in zip(starts, range(0, len(added), step), strict=True):
+    for start in starts:
+        first = start - session.next_serial
         part = samples.take(added[first : first + step])
         content = _packed(start + np.arange(len(part)), part)
         row = {"session": session.key, "start": start, "content": content}

@@ -58,21 +58,25 @@ class SqliteFile:
                 self._shrinks = False
                 logger.warning("The database will not shrink until a later start: %s", error)
 
-    def require_room(self, connection: sqlite3.Connection) -> None:
-        """Refuse a write that fits the log but not the file: that log could never be emptied."""
-        size, growth = self._size_and_growth(connection)
+    def require_room(self, connection: sqlite3.Connection) -> int:
+        """Refuse a write that fits the log but not the file: that log could never be emptied.
+
+        Gives the bytes by which a checkpoint will grow the file.
+        """
+        size = _pragma(connection, "page_count") * _pragma(connection, "page_size")
+        growth = size - self.path.stat().st_size
         if growth > 0 and growth + _reserved_for(size) > self._room():
             raise Unavailable(
                 "The disk is full. Delete sessions, models or studies to give space back."
             )
+        return growth
 
-    def may_defer_checkpoint(self, connection: sqlite3.Connection) -> bool:
+    def may_defer_checkpoint(self, growth: int) -> bool:
         """Whether a large write may leave it to the next scrub to copy it from the log.
 
         Not while a scrub is due or running, or the log could grow without bound.
         """
-        is_idle = not (self.needs_scrub or self._scrubbing.locked())
-        return is_idle and self._size_and_growth(connection)[1] > _LARGE_WRITE_BYTES
+        return growth > _LARGE_WRITE_BYTES and not (self.needs_scrub or self._scrubbing.locked())
 
     def must_skip_zeros(self) -> bool:
         """Whether the log may lack room for the zeros that would overwrite a large deletion.
@@ -147,11 +151,6 @@ class SqliteFile:
         connection = sqlite3.connect(self.path, timeout=wait_seconds, isolation_level=None)
         connection.execute("PRAGMA secure_delete = ON")
         return connection
-
-    def _size_and_growth(self, connection: sqlite3.Connection) -> tuple[int, int]:
-        """The file's size after a checkpoint, and how much more that is than now."""
-        size = _pragma(connection, "page_count") * _pragma(connection, "page_size")
-        return size, size - self.path.stat().st_size
 
     def _room(self) -> int:
         """By how many bytes the file could grow."""
