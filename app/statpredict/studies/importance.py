@@ -167,11 +167,11 @@ def _refit_and_shuffle(
     model: Model, history: History, spec: ProblemSpec, fold: _Fold, repeats: int, place: int
 ) -> Matrix:
     assert model.options is not None
-    own = Problem(history()[0], spec, blueprint=model.blueprint).samples
+    whole = Problem(history()[0], spec, blueprint=model.blueprint)
+    own = whole.samples
     training = own.take(fold.training)
     blueprint, _ = learn_blueprint(training, spec.schema, spec.limits, like=model.blueprint)
-    classes = TASKS[model.task].classes(spec.schema, own)
-    problem = TrainingSet(training, spec, classes, blueprint, lambda: fold.grouping)
+    problem = TrainingSet(training, spec, whole.classes, blueprint, lambda: fold.grouping)
     refitted = problem.model(model.options)
     seed = int(seed_of(spec, place).generate_state(1)[0])
     return _shuffle(refitted, own.take(fold.tested), range(len(blueprint.names)), repeats, seed)
