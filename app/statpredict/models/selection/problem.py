@@ -14,7 +14,7 @@ from statpredict.models.encoded import Encoded
 from statpredict.models.families import FAMILIES, Options
 from statpredict.models.families.family import Size
 from statpredict.models.losses import Loss
-from statpredict.models.selection.splitting.counts import are_counts, pieces_of
+from statpredict.models.selection.splitting.counts import is_table_of_counts, pieces_of
 from statpredict.models.selection.splitting.folds import FoldChoice, Folds, draw_folds
 from statpredict.models.selection.splitting.grouping import Grouping, group_samples
 from statpredict.models.selection.splitting.roles import Roles
@@ -68,7 +68,7 @@ class Problem:
             )
             self.notes = (*self.roles.notes, *notes)
         is_whole_classification = classes is None and spec.schema.task == "classification"
-        if is_whole_classification and are_counts(self.samples, blueprint.names):
+        if is_whole_classification and is_table_of_counts(self.samples, blueprint.names):
             self._cut_counts()
         self.blueprint = blueprint
         self._restyled: dict[Style, Self] = {}

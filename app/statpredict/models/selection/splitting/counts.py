@@ -18,7 +18,7 @@ _MOST_PIECES, _LEAST_PIECES_A_ROW = 20_000, 5
 _LEAST_MIXED_SHARE = 0.25
 
 
-def are_counts(samples: Samples, features: Sequence[str]) -> bool:
+def is_table_of_counts(samples: Samples, features: Sequence[str]) -> bool:
     """Whether a classification's weights count the samples that have each row's features and class.
 
     Such weights are whole, and no row is listed twice, though features recur with other classes.
