@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from statpredict.core.arrays import Cube, Indices, Matrix, Vector
+from statpredict.core.distinct import renumbered
 from statpredict.models.decision import log_probabilities
 from statpredict.models.encoded import Encoded
 from statpredict.models.selection.racing.heats import first_groups
@@ -25,7 +26,7 @@ def blended(outputs: Sequence[Matrix], rows: Encoded) -> Matrix:
         stacked = np.stack(each, axis=2)
     else:
         stacked = np.stack(outputs, axis=2)
-    fifths = np.unique(rows.groups, return_inverse=True)[1] % DEFAULT_FOLDS
+    fifths = renumbered(rows.groups) % DEFAULT_FOLDS
     blend = np.empty(stacked.shape[:2])
     for fifth in np.unique(fifths):
         own = fifths == fifth

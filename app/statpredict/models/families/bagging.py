@@ -8,6 +8,7 @@ from typing import Generic
 import numpy as np
 
 from statpredict.core.arrays import Mask, Matrix
+from statpredict.core.distinct import renumbered
 from statpredict.models.families.family import Chosen, Design, Family, Fitted
 from statpredict.models.predictor import Predictor
 
@@ -69,7 +70,7 @@ def _held_out(design: Design) -> list[Mask]:
     assert design.groups is not None
     if design.latest is not None:
         return [design.latest]
-    groups, n_rows = np.unique(design.groups, return_inverse=True)[1], len(design.x)
+    groups, n_rows = renumbered(design.groups), len(design.x)
     n_groups = int(groups.max()) + 1
     if n_groups == 1:  # Such as one long chain, whose later rows must then serve.
         return [np.arange(n_rows) >= n_rows - n_rows // _MEMBERS]

@@ -11,6 +11,7 @@ from typing import Protocol
 import numpy as np
 
 from statpredict.core.arrays import Indices, Vector
+from statpredict.core.distinct import renumbered
 from statpredict.errors import Invalid
 from statpredict.tables.table import Samples
 
@@ -54,7 +55,7 @@ class Training:
         owners = self.samples.row_owners
         if self._grouping is None:
             return owners
-        return np.unique(self._grouping().groups[self._positive], return_inverse=True)[1][owners]
+        return renumbered(self._grouping().groups[self._positive])[owners]
 
     def with_copies_apart(self) -> "Training":
         """For a table of one category alone, in which equal rows are samples and not copies."""

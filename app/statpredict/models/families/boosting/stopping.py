@@ -7,6 +7,7 @@ the number that all the rows choose, and each half of them is scored at the othe
 import numpy as np
 
 from statpredict.core.arrays import Matrix
+from statpredict.core.distinct import renumbered
 from statpredict.models.families.boosting.objectives import Objective
 from statpredict.models.families.boosting.plan import Plan
 from statpredict.models.families.family import Design
@@ -22,7 +23,7 @@ class EarlyStopping:
     def __init__(self, objective: Objective, held_out: Design, plan: Plan) -> None:
         assert held_out.groups is not None
         self._objective = objective
-        self._in_second = np.unique(held_out.groups, return_inverse=True)[1] % 2 == 1
+        self._in_second = renumbered(held_out.groups) % 2 == 1
         parts = np.array([~self._in_second, self._in_second, np.ones_like(self._in_second)])
         self._weights = parts * (held_out.weights / held_out.weights.max(initial=0))
         wait = min(max(1 / plan.rates[0], _SHORTEST_WAIT), _LONGEST_WAIT)

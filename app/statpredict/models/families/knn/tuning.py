@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from statpredict.core.arrays import Cube, Indices, Matrix, Vector
+from statpredict.core.distinct import renumbered
 from statpredict.models.averages import relative
 from statpredict.models.families.family import Design
 from statpredict.models.families.knn.options import KnnOptions
@@ -39,7 +40,7 @@ class LeaveOneOut:
         late = design.latest
         among = np.arange(len(point)) if late is None else np.flatnonzero(late)
         self.rows, self.weights = _queries(design, point, groups, among)
-        self._draws = np.unique(groups[self.rows], return_inverse=True)[1]
+        self._draws = renumbered(groups[self.rows])
         groups = groups if late is None else late.astype(np.int64)
         queried, self._groups = np.unique(groups[self.rows], return_inverse=True)
         is_queried = np.isin(groups, queried)
